@@ -1,6 +1,8 @@
 from django.conf import settings
 from django.db import models
 
+from evaluations.models.fields import OrderedJSONField
+
 
 class Pack(models.Model):
     """One immutable version of a set of tasks."""
@@ -47,7 +49,7 @@ class Task(models.Model):
     needs = models.JSONField(default=list)
     image = models.CharField(max_length=64, blank=True, help_text="Its own choice, or its pack's.")
     problems = models.JSONField(default=list)
-    definition = models.JSONField(default=dict, help_text="The task's file, unknown keys included.")
+    definition = OrderedJSONField(default=dict, help_text="The task's file, unknown keys included.")
     content_hash = models.CharField(max_length=64, help_text="Of the definition and its assets.")
 
     class Meta:

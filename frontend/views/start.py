@@ -56,8 +56,8 @@ def _waive_network(tasks: list[Task], user: User) -> None:
     """For this page only. Where a policy may give a task its network, starting it will tell."""
     online = Study.objects.filter(policy__network__in=("allowlist", "open"))
     any_task = is_researcher(user) and online.exists()
-    listing = current_tasks().filter(definition__has_key="allowed_domains")
-    with_domains = set(listing.values_list("pk", flat=True))
+    likely = current_tasks().filter(definition__contains="allowed_domains")
+    with_domains = {each.pk for each in likely if "allowed_domains" in each.definition}
     for task in tasks:
         if any_task or task.pk in with_domains:
             task.needs = [need for need in task.needs if need != "network"]

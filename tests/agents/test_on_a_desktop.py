@@ -27,7 +27,7 @@ def solve(site, transactional_db, cast):
     started = []
 
     def solve(spec, user=None):
-        task = library.resolve_pack("starter").tasks.get(definition__id="09-delete-proposal")
+        task = library.resolve_pack("starter").tasks.get(key__endswith="09-delete-proposal")
         model = cast(spec, SIZE)
         model.play(*task.definition["solution"])
         plan = sessions.plan_session(

@@ -43,19 +43,27 @@ def test_the_first_releases_home_is_migrated(tmp_path):
     assert (total["passed"], total["failed"]) == (1, 1)
 
 
+@pytest.mark.parametrize("release", ["0.2", pytest.param("0.3", marks=pytest.mark.slow)])
 @pytest.mark.parametrize("database", ["sqlite", pytest.param("postgres", marks=pytest.mark.slow)])
-def test_a_releases_backup_is_restored(database, tmp_path, request):
+def test_a_releases_backup_is_restored(release, database, tmp_path, request):
     url = ""
     if database == "postgres":
         url = (server := Postgres().__enter__()).create()
         request.addfinalizer(server.__exit__)
     site = Installation(tmp_path / "home", {"DESKCRAFT_DATABASE_URL": url})
-    site.cli("restore", unpacked("0.2/backup.zip", tmp_path / "backup"))
-    check_nothing_is_lost(site, "0.2/export.zip", tmp_path)
+    site.cli("restore", unpacked(f"{release}/backup.zip", tmp_path / "backup"))
+    check_nothing_is_lost(site, f"{release}/export.zip", tmp_path)
     site.add_user("a new row")
 
 
-@pytest.mark.parametrize("release", [pytest.param("0.1", marks=pytest.mark.slow), "0.2"])
+@pytest.mark.parametrize(
+    "release",
+    [
+        pytest.param("0.1", marks=pytest.mark.slow),
+        "0.2",
+        pytest.param("0.3", marks=pytest.mark.slow),
+    ],
+)
 def test_a_releases_export_is_imported(release, tmp_path):
     site = Installation(tmp_path / "home")
     site.cli("results", "import", FOLDER / release / "export.zip")

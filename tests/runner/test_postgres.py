@@ -15,6 +15,7 @@ HERE = Path(__file__).parent
     "suite",
     [
         "test_concurrency.py",
+        pytest.param("../releases/test_migrations.py", marks=pytest.mark.slow),
         pytest.param("../queue/test_races.py", marks=pytest.mark.slow),
         pytest.param("../studies/test_running.py", marks=pytest.mark.slow),
         pytest.param("../studies/test_withdrawal.py", marks=pytest.mark.slow),

@@ -1,0 +1,17 @@
+import json
+from typing import Any
+
+from django.db import models
+
+
+class OrderedJSONField(models.TextField[Any, Any]):
+    """JSON as text, since PostgreSQL's `jsonb` sorts keys and a checker may go by their order."""
+
+    def from_db_value(self, value: str | None, *_: object) -> Any:
+        return value and json.loads(value)
+
+    def to_python(self, value: Any) -> Any:
+        return value
+
+    def get_prep_value(self, value: Any) -> str:
+        return json.dumps(value)

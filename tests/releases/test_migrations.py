@@ -1,0 +1,28 @@
+"""What a database keeps, also when it is migrated where it stands."""
+
+from django.core.management import call_command
+from django.db import connection
+from django.db.migrations.loader import MigrationLoader
+
+from evaluations import library
+from evaluations.models import Task
+from tests.support.tasks import task, write_pack
+
+RELEASE_0_2 = ("evaluations", "0013_parking_and_deletion")
+COLUMNS = {"Quantity": 1e22, "Name": "你好", "Id": [1.0, None]}
+
+
+def test_a_tasks_definition_outlives_the_upgrade(transactional_db):
+    call_command("migrate", *RELEASE_0_2, verbosity=0)
+    try:
+        then = MigrationLoader(connection).project_state(RELEASE_0_2).apps
+        pack = then.get_model("evaluations.Pack").objects.create(name="old")
+        pack.tasks.create(key="a", definition=task(note="你好\n"))
+    finally:
+        call_command("migrate", verbosity=0)
+    assert Task.objects.get().definition == task(note="你好\n")
+
+
+def test_a_definition_keeps_the_order_of_its_keys_and_the_kind_of_its_numbers(db, tmp_path):
+    library.import_pack(write_pack(tmp_path / "pack", a=task(columns=COLUMNS)))
+    assert repr(Task.objects.get().definition["columns"]) == repr(COLUMNS)
