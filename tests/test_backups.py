@@ -19,7 +19,9 @@ OWN = "images/5b/5b3975651c3cab92d044c096dc30a1c2d9525497457472de48c51ecb363d1f4
 
 
 @pytest.fixture
-def session(transactional_db, settings, tmp_path):
+def session(transactional_db, settings, tmp_path, monkeypatch):
+    # Or else Django's tests would refuse the database that a backup of PostgreSQL is written to.
+    monkeypatch.setattr("django.test.testcases.NO_DB_ALIAS", "backup")
     settings.MEDIA_ROOT = tmp_path / "files"
     own = ev.ScreenObserved(image=StoredImages().put(b"own", "webp"))
     return record(None, [*working(), own, delivered({"a": b"a"}), *failed_check()])

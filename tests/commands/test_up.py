@@ -1,7 +1,5 @@
 import socket
-import sqlite3
 import subprocess
-from contextlib import closing
 from urllib.request import urlopen
 
 import pytest
@@ -15,9 +13,14 @@ def start_long_session(site, tmp_path, seconds):
     pack = write_pack(tmp_path / "pack", one=task())
     agent = script(tmp_path, {"action": "wait", "duration": seconds})
     run = site.spawn("run", pack, "--agent", agent, stderr=subprocess.DEVNULL)
-    started = "SELECT 1 FROM evaluations_event WHERE kind = 'action_started'"
-    with closing(sqlite3.connect(site.home / "deskcraft.sqlite3")) as database:
-        wait_for(lambda: database.execute(started).fetchall(), "the session's first action")
+    site.shell(
+        "import time\n"
+        "from evaluations.models import Event\n"
+        "until = time.monotonic() + 90\n"
+        "while not Event.objects.filter(kind='action_started').exists():\n"
+        "    assert time.monotonic() < until, 'the session took no action'\n"
+        "    time.sleep(0.1)"
+    )
     return run
 
 

@@ -7,6 +7,7 @@ import os
 import threading
 
 import pytest
+from django.apps import apps
 from django.conf import settings
 
 from evaluations.exports.frame import write_export
@@ -67,7 +68,9 @@ def test_a_secret_reaches_the_password_field_and_nothing_else(start, fake, tmp_p
     assert list((tmp_path / "whole").glob("images/*"))
     folders = (settings.DESKCRAFT_HOME, tmp_path / "whole")
     files = [path for folder in folders for path in folder.rglob("*") if path.is_file()]
-    assert any(b"Yes, it is" in path.read_bytes() for path in files if "sqlite" in path.name)
+    stored = repr([list(model.objects.values_list()) for model in apps.get_models()])
+    assert "Yes, it is" in stored
+    assert "correct-h" not in stored
     assert not [path for path in files if b"correct-h" in path.read_bytes()]
     assert "correct-h" not in requests
 
