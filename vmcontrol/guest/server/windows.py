@@ -1,5 +1,6 @@
 """Finding, opening and raising windows."""
 
+import re
 import shutil
 import time
 
@@ -38,6 +39,11 @@ def titles() -> dict[str, str]:
     return {row[0]: row[3] for row in fields if len(row) == 4 and row[1] != "-1"}
 
 
+def bears(title: str, name: str) -> bool:
+    """Not as part of a word: nearly every title has the "a" of a.json."""
+    return bool(re.search(rf"(?<![a-z]){re.escape(name)}(?![a-z])", title, re.IGNORECASE))
+
+
 def open_file(name: str) -> None:
     """Open a file, a folder or a program, and raise the window that bears its name."""
     path = files.expand(name)
@@ -55,9 +61,7 @@ def open_file(name: str) -> None:
         for window, title in titles().items():
             # An old title may hold the name by chance, so it counts only once the opener is done.
             fresh = earlier.get(window) != title
-            if (fresh and path.stem.lower() in title.lower()) or (
-                status == 0 and path.name in title
-            ):
+            if (fresh and bears(title, path.stem)) or (status == 0 and bears(title, path.name)):
                 commands.run(["wmctrl", "-i", "-a", window], _WMCTRL_SECONDS)
                 return
         if status:
