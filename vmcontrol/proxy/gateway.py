@@ -18,7 +18,8 @@ from typing import Any
 from vmcontrol.backends.processes import Process
 from vmcontrol.files import locked, opened
 from vmcontrol.guest.server import streams
-from vmcontrol.guest.server.limits import EGRESS_WAIT_SECONDS, HANDED_OVER
+from vmcontrol.guest.server.limits import EGRESS_WAIT_SECONDS
+from vmcontrol.guest.transport import ask_for_stream
 from vmcontrol.proxy import squid
 from vmcontrol.proxy.folder import ProxyFolder, WayIn
 from vmcontrol.proxy.journal import Journal
@@ -151,14 +152,7 @@ def _fetch(folder: ProxyFolder, way_in: WayIn) -> socket.socket:
         else:
             channel.connect(("127.0.0.1", way_in.port))
             channel.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
-        request = f"GET /egress HTTP/1.0\r\nAuthorization: Bearer {way_in.token}\r\n\r\n"
-        channel.sendall(request.encode())
-        reply = b""
-        while len(reply) < len(HANDED_OVER) and (
-            more := channel.recv(len(HANDED_OVER) - len(reply))
-        ):
-            reply += more
-        if reply != HANDED_OVER:
+        if not ask_for_stream(channel, "/egress", way_in.token):
             raise ConnectionError("no connection was handed over")
         channel.settimeout(None)
     except BaseException:

@@ -9,8 +9,7 @@ from functools import partial
 from vmcontrol.backends.libvirt.machine import Machine
 from vmcontrol.desktop import ConnectedDesktop
 from vmcontrol.errors import DesktopError
-from vmcontrol.guest.server.limits import HANDED_OVER
-from vmcontrol.guest.transport import exchange
+from vmcontrol.guest.transport import ask_for_stream, exchange
 from vmcontrol.settling import SettleRule
 
 _ANSWER_SECONDS = 30
@@ -66,15 +65,8 @@ def _call(machine: Machine, path: str, content: tuple[str, bytes] | None, second
 def _connect_screen(machine: Machine) -> socket.socket:
     channel = connect(machine)
     try:
-        request = f"GET /screen HTTP/1.1\r\nAuthorization: Bearer {machine.token}\r\n\r\n"
-        channel.sendall(request.encode())
-        reply = b""
-        while len(reply) < len(HANDED_OVER) and (
-            more := channel.recv(len(HANDED_OVER) - len(reply))
-        ):
-            reply += more
-        if reply != HANDED_OVER:
-            raise DesktopError(f"the desktop is not running, or refused its screen: {reply!r}")
+        if not ask_for_stream(channel, "/screen", machine.token):
+            raise DesktopError("the desktop is not running, or refused its screen")
     except BaseException:
         channel.close()
         raise
