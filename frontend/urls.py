@@ -1,7 +1,7 @@
 from django.contrib.auth.views import LogoutView
 from django.urls import include, path
 
-from frontend.api.root import api
+from frontend.api import root as api
 from frontend.views import (
     branches,
     comparison,
@@ -61,7 +61,7 @@ urlpatterns = [
     path("inbox/state/", inbox.state),
     path("next/", inbox.claim_next, name="next"),
     path("comparisons/<int:pk>/", include(comparison_routes)),
-    path("api/v1/", api.urls),
+    path("api/v1/", api.routes),
     path("exports/<int:pk>/download/", exports.download, name="export-download"),
     path("tokens/", tokens.page, name="tokens"),
     path("start/", start.start, name="start"),

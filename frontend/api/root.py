@@ -1,5 +1,10 @@
+from collections.abc import Callable
+from functools import wraps
+from typing import Any
+
 from django.core.exceptions import PermissionDenied
 from django.http import HttpRequest, HttpResponse
+from django.urls import URLPattern
 from ninja import NinjaAPI, Router, Swagger
 
 from frontend.api import exports, packs, results, sessions, studies
@@ -38,3 +43,25 @@ def _nowhere(request: HttpRequest, rest: str) -> HttpResponse:
 @api.exception_handler(PermissionDenied)
 def _forbidden(request: HttpRequest, _: object) -> HttpResponse:
     return api.create_response(request, {"detail": "You may not do that."}, status=403)
+
+
+def _refusing_in_json(view: Callable[..., HttpResponse]) -> Callable[..., HttpResponse]:
+    """Ninja refuses a method in plain text, and offers no hook for it."""
+
+    @wraps(view)
+    def answer(request: HttpRequest, **named: Any) -> HttpResponse:
+        response = view(request, **named)
+        if response.status_code != 405:
+            return response
+        detail = f"This route takes {response['Allow']}."
+        refusal = api.create_response(request, {"detail": detail}, status=405)
+        refusal["Allow"] = response["Allow"]
+        return refusal
+
+    return answer
+
+
+routes = api.urls
+for route in routes[0]:
+    assert isinstance(route, URLPattern)
+    route.callback = _refusing_in_json(route.callback)

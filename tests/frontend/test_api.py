@@ -145,6 +145,12 @@ def test_a_mistyped_route_answers_in_json(call, method):
     assert "no such route" in response.json()["detail"]
 
 
+def test_a_wrong_method_is_told_the_right_one_in_json(call):
+    response = call["owner"]("/report", method="POST")
+    assert (response.status_code, response["Allow"]) == (405, "GET")
+    assert response.json() == {"detail": "This route takes GET."}
+
+
 def test_a_report_refuses_a_misspelt_filter_and_counts_what_it_hides(call, people):
     study = Study.objects.create(name="pilot", state="running")
     assert call["researcher"]("/report?study=pilot").json()["total"]["sessions"] == 0
