@@ -1,6 +1,7 @@
 """From publishing a picture to its receipt by 200 viewers: `python -m benchmarks.viewers`."""
 
 import asyncio
+import json
 import multiprocessing
 import os
 import socket
@@ -8,7 +9,7 @@ import struct
 import time
 from collections.abc import AsyncIterator
 from contextlib import AsyncExitStack
-from datetime import timedelta
+from datetime import datetime, timedelta
 from uuid import UUID
 
 from redis.asyncio import Redis
@@ -22,6 +23,7 @@ STREAMS, VIEWERS_EACH, SECONDS = 20, 10, 30
 FRAMES_A_SECOND, FRAME_BYTES, HEAVY_FRAME_BYTES = 10, 10_000, 300_000
 SECONDS_A_STEP = 3
 FRAMES = SECONDS * FRAMES_A_SECOND
+EVENTS = 2 * (SECONDS // SECONDS_A_STEP)
 _SENT_AT = struct.Struct(">d")
 
 
@@ -83,7 +85,7 @@ def take_steps(ids: list[UUID]) -> None:
 
 async def through_deskcraft(
     stack: AsyncExitStack, site: Site, session: UUID, cookie: str, *, stalls: bool = False
-) -> AsyncIterator[bytes]:
+) -> AsyncIterator[bytes | str]:
     line = socket.create_connection(("127.0.0.1", int(site.url.rpartition(":")[2])))
     opening = connect(
         f"ws{site.url[4:]}/sessions/{session}/socket/",
@@ -96,10 +98,10 @@ async def through_deskcraft(
     await viewer.recv()
     if stalls:
         viewer.transport.pause_reading()
-    return (message async for message in viewer if isinstance(message, bytes))
+    return aiter(viewer)
 
 
-async def straight_from_redis(stack: AsyncExitStack, session: UUID) -> AsyncIterator[bytes]:
+async def straight_from_redis(stack: AsyncExitStack, session: UUID) -> AsyncIterator[bytes | str]:
     from django.conf import settings
 
     from evaluations import hints
@@ -114,10 +116,17 @@ async def measure(site: Site, sessions: list[tuple[UUID, list[str]]], name: str)
     from django.db import connection
 
     delays: list[float] = []
+    event_delays: list[float] = []
 
-    async def receive(packets: AsyncIterator[bytes]) -> None:
-        async for packet in packets:
-            delays.append(time.monotonic() - _SENT_AT.unpack(packet[-_SENT_AT.size :])[0])
+    async def receive(messages: AsyncIterator[bytes | str]) -> None:
+        async for message in messages:
+            if isinstance(message, bytes):
+                delays.append(time.monotonic() - _SENT_AT.unpack(message[-_SENT_AT.size :])[0])
+            else:
+                times = (
+                    datetime.fromisoformat(each["at"]) for each in json.loads(message)["events"]
+                )
+                event_delays.extend(time.time() - each.timestamp() for each in times)
 
     ids, web = [session for session, _ in sessions], site.service("uvicorn")
     async with AsyncExitStack() as stack:
@@ -144,14 +153,19 @@ async def measure(site: Site, sessions: list[tuple[UUID, list[str]]], name: str)
         for reader in readers:
             reader.cancel()
     lost = STREAMS * VIEWERS_EACH * FRAMES - len(delays)
-    print(row(name, *spread(delays), lost, f"{busy / SECONDS:.0%}", f"{grown} MiB"), flush=True)
+    cells = [name, *spread(delays), lost]
+    if event_delays:
+        cells += [*spread(event_delays), STREAMS * VIEWERS_EACH * EVENTS - len(event_delays)]
+        cells += [f"{busy / SECONDS:.0%}", f"{grown} MiB"]
+    print(row(*cells), flush=True)
 
 
 def main() -> None:
     # The made-up sessions must not look as if they had lost their workers.
     with running_site(DESKCRAFT_LEASE_SECONDS="3600") as site:
         sessions = live_sessions()
-        print(table("Viewers", "Median", "p95", "Lost", "Web process: CPU", "Its memory grew"))
+        kinds = ("Pictures: median", "p95", "Lost", "Events: median", "p95", "Lost")
+        print(table("Viewers", *kinds, "Web process: CPU", "Its memory grew"))
         for name in ("Straight from Redis", "Deskcraft", "Deskcraft, and one stalled viewer"):
             asyncio.run(measure(site, sessions, name))
 

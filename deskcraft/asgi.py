@@ -1,5 +1,7 @@
 """Pages, sockets and the remote agents' API in one ASGI application."""
 
+import gc
+
 from channels.routing import ProtocolTypeRouter
 from django.core.asgi import get_asgi_application
 
@@ -22,3 +24,7 @@ async def http(scope: Message, receive: Receive, send: Send) -> None:
 
 
 application = ProtocolTypeRouter({"http": http, "websocket": sockets})
+
+# By default, searching for garbage takes half the time of a long trace, and stops every socket.
+gc.freeze()
+gc.set_threshold(50_000)

@@ -94,6 +94,9 @@ if _database["ENGINE"] == "django.db.backends.sqlite3":
         "init_command": "PRAGMA journal_mode=WAL",
     }
 
+# Internal: how long a socket's thread keeps its connection to the database.
+SOCKET_CONNECTION_SECONDS = 300
+
 REDIS_URL = env.str("DESKCRAFT_REDIS_URL", default=f"unix://{paths.redis_socket()}")
 
 CELERY_BROKER_URL = REDIS_URL.replace("unix://", "redis+socket://", 1)

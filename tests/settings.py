@@ -20,3 +20,5 @@ from deskcraft.settings import DATABASES  # noqa: E402
 # The home's own database, so that tests can share it with real workers.
 DATABASES["default"]["TEST"] = {"NAME": str(DATABASES["default"]["NAME"])}
 PASSWORD_HASHERS = ["django.contrib.auth.hashers.MD5PasswordHasher"]
+# A connection that outlives its test would stop the database from being dropped.
+SOCKET_CONNECTION_SECONDS = 0

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, replace
 from typing import Literal
+from uuid import UUID
 
 from django.contrib.auth.models import User
 from django.db.models import Exists, F, OuterRef, Q, QuerySet
@@ -93,6 +94,13 @@ def viewer_of(session: Session, user: User) -> Viewer:
         user_id=user.pk,
         blind=is_blind_study and (drives or assigned or not researcher),
     )
+
+
+def find_viewer(session_id: UUID, user: User) -> Viewer:
+    """Reads no more than it needs, since every open socket asks every few seconds."""
+    sessions = visible_sessions(user).select_related(None).select_related("study")
+    needed = sessions.only("rater", "outcome", "study__state", "study__blind")
+    return viewer_of(needed.get(id=session_id), user)
 
 
 def visible_agent(label: str, viewer: Viewer) -> str:

@@ -27,20 +27,24 @@ class Chronicle:
         """They only grow, and may be ahead of a reading."""
         self._session_id = session_id
         self._lock = threading.Lock()
-        self._latest: Reading | None = None
-        self._read_at = 0.0
+        self._latest: tuple[float, Reading] | None = None
 
     def since(self, moment: float) -> Reading:
         """One that was begun after this time of `time.monotonic`."""
         with self._lock:
-            if self._latest is None or self._read_at <= moment:
-                began = time.monotonic()
-                self._latest, self._read_at = self._read(), began
-            return self._latest
+            if reading := self.known_since(moment):
+                return reading
+            self._latest = (time.monotonic(), self._read())
+            return self._latest[1]
+
+    def known_since(self, moment: float) -> Reading | None:
+        """The same, if it has been made already. This never waits."""
+        latest = self._latest
+        return latest[1] if latest and latest[0] > moment else None
 
     def _read(self) -> Reading:
         session = Session.objects.get(id=self._session_id)
-        before = self._latest and self._latest.state
+        before = self._latest and self._latest[1].state
         new = list(traces.read_events(session.id, after=before.seq if before else 0))
         state = reduce(advance, new, before) if before else fold(new)
         reading = Reading(session, state, recent_commands(session))

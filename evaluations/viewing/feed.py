@@ -1,7 +1,6 @@
 """Following one session as one person."""
 
 import json
-import time
 from collections.abc import Callable
 from typing import Any, TypeVar
 from uuid import UUID
@@ -17,13 +16,14 @@ from evaluations.viewing.status import project_status, recent_commands
 
 _Event = TypeVar("_Event", bound=BaseEvent)
 
-IDENTIFY_EVERY_SECONDS = 5
+MOST_EVENTS_AT_ONCE = 50
 
 
 class SessionFeed:
     """Each `read` gives the events that are new to the reader, and the present status.
 
-    `identify` says who they are, or raises `ObjectDoesNotExist` if they may no longer look.
+    `identify` says who they are, or raises `ObjectDoesNotExist` if they may no longer look. An
+    account can change at any time, so the caller passes a fresh answer to `doubt` now and then.
     """
 
     def __init__(self, session_id: UUID, identify: Callable[[], Viewer], after: int = 0) -> None:
@@ -32,25 +32,41 @@ class SessionFeed:
         self._after, self._seen = after, 0
         self._milestones = MilestoneLog()
         self._viewer: Viewer | None = None
-        self._identified_at = 0.0
         self._rater: int | None = None
 
     def read(self, since: float) -> dict[str, Any]:
         """As it stood at or after this time of `time.monotonic`."""
         reading = self._chronicle.since(since)
-        viewer = self._present_viewer(reading)
+        return self._catch_up(reading, self._known_viewer(reading) or self._ask_who(reading))
+
+    def read_at_once(self, since: float) -> dict[str, Any] | None:
+        """The same, if it takes no query and little time, so that an event loop may call it."""
+        reading = self._chronicle.known_since(since)
+        if reading is None or reading.state.seq - self._seen > MOST_EVENTS_AT_ONCE:
+            return None
+        viewer = self._known_viewer(reading)
+        return self._catch_up(reading, viewer) if viewer else None
+
+    def doubt(self, viewer: Viewer) -> bool:
+        """True if the reader is no longer as last identified. The next read then asks again."""
+        if changed := viewer != self._viewer:
+            self._viewer = None
+        return changed
+
+    def _catch_up(self, reading: Reading, viewer: Viewer) -> dict[str, Any]:
         events = self._chronicle.events[self._seen : reading.state.seq]
         self._seen = reading.state.seq
         return _update(reading, viewer, events, self._milestones, self._after)
 
-    def _present_viewer(self, reading: Reading) -> Viewer:
-        """While the agent works, what a person may see changes only with the session's rater."""
-        now, rater = time.monotonic(), reading.session.rater_id
+    def _known_viewer(self, reading: Reading) -> Viewer | None:
+        """While the agent works, the session changes what a person may see only by its rater."""
         is_working = reading.state.stage in ("preparing", "working")
-        is_recent = now - self._identified_at < IDENTIFY_EVERY_SECONDS
-        if not (self._viewer and is_working and is_recent and rater == self._rater):
-            self._viewer, self._identified_at, self._rater = self._identify(), now, rater
-        return self._viewer
+        return self._viewer if is_working and reading.session.rater_id == self._rater else None
+
+    def _ask_who(self, reading: Reading) -> Viewer:
+        self._viewer = viewer = self._identify()
+        self._rater = reading.session.rater_id
+        return viewer
 
 
 def whole_trace(session: models.Session, viewer: Viewer, after: int = 0) -> dict[str, Any]:

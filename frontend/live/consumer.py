@@ -8,14 +8,14 @@ import asyncio
 import contextlib
 import json
 import logging
+import random
 import time
 from collections import Counter
-from collections.abc import Callable, Coroutine
+from collections.abc import Awaitable, Callable
 from functools import partial
-from typing import Any, TypeVar
+from typing import Any
 from urllib.parse import parse_qs
 
-from channels.db import database_sync_to_async
 from channels.generic.websocket import AsyncWebsocketConsumer
 from django.contrib.auth import get_user
 from django.contrib.auth.models import User
@@ -26,15 +26,16 @@ from evaluations import driving, logs, sessions
 from evaluations.models import Session
 from evaluations.protocol.commands import CommandRefusedError
 from evaluations.runner import parking
-from evaluations.viewing.access import Viewer, viewer_of, visible_sessions
+from evaluations.viewing.access import Viewer, find_viewer, visible_sessions
 from evaluations.viewing.feed import SessionFeed
 from frontend.live import pace
 from frontend.live.hub import Follower, hub
+from frontend.live.threads import in_thread
 
 log = logging.getLogger(__name__)
-T = TypeVar("T")
 
 POLL_SECONDS = 2.0
+IDENTIFY_SECONDS = 5.0
 SHORTEST_GAP_SECONDS = 0.03
 LONGEST_MESSAGE = 200_000
 MOST_WAITING_REPLIES = 100
@@ -52,7 +53,7 @@ class SessionConsumer(AsyncWebsocketConsumer):  # type: ignore[misc]
 
     async def connect(self) -> None:
         try:
-            user, session = await _in_thread(self._authorise)
+            user, session = await in_thread(self._authorise)
         except ObjectDoesNotExist:
             await self.close()
             return
@@ -68,16 +69,18 @@ class SessionConsumer(AsyncWebsocketConsumer):  # type: ignore[misc]
         hub.join(follower)
         feed = SessionFeed(session.id, self._identify, _resume_point(self.scope["query_string"]))
         jobs = [
-            self._send_updates(feed, follower),
-            self._send_screen(follower),
-            self._send_replies(),
+            partial(self._send_updates, feed, follower),
+            partial(self._send_screen, follower),
+            self._send_replies,
+            partial(self._watch_access, feed, follower),
         ]
         self._senders = [asyncio.create_task(self._or_close(job)) for job in jobs]
 
     async def __call__(self, scope: dict[str, Any], *channels: Any) -> None:
+        self._session_id = scope["url_route"]["kwargs"]["session_id"]
         # Unlike `disconnect`, this also runs when a handler raises.
         try:
-            with logs.about(scope["url_route"]["kwargs"]["session_id"]):
+            with logs.about(self._session_id):
                 await super().__call__(scope, *channels)
         finally:
             self._stop_following()
@@ -112,7 +115,7 @@ class SessionConsumer(AsyncWebsocketConsumer):  # type: ignore[misc]
             sessions.submit_command(session, user, fields)
 
         try:
-            await _in_thread(store)
+            await in_thread(store)
         except CommandRefusedError as refusal:
             self._reply({"type": "refused", "id": command_id, "reason": str(refusal)})
         except ObjectDoesNotExist:
@@ -126,7 +129,7 @@ class SessionConsumer(AsyncWebsocketConsumer):  # type: ignore[misc]
             driving.send_input(session, user, inputs)
 
         try:
-            await _in_thread(send)
+            await in_thread(send)
         except driving.InputRefusedError as refusal:
             self._reply({"type": "error", "reason": str(refusal)})
         except ObjectDoesNotExist:
@@ -139,7 +142,7 @@ class SessionConsumer(AsyncWebsocketConsumer):  # type: ignore[misc]
                 parking.note_rater(session.id)
 
         with contextlib.suppress(ObjectDoesNotExist):
-            await _in_thread(note)
+            await in_thread(note)
         await self._pace.spend(pace.COMMAND - 1)
 
     def _reply(self, message: dict[str, object]) -> None:
@@ -148,6 +151,13 @@ class SessionConsumer(AsyncWebsocketConsumer):  # type: ignore[misc]
             self._replies.put_nowait(message)
 
     def _authorise(self) -> tuple[User, Session]:
+        user = self._signed_in()
+        return user, visible_sessions(user).get(id=self._session_id)
+
+    def _identify(self) -> Viewer:
+        return find_viewer(self._session_id, self._signed_in())
+
+    def _signed_in(self) -> User:
         """Asked afresh each time, so that signing out also ends a socket that is open."""
         request = HttpRequest()
         opened_with = self.scope["session"]
@@ -155,17 +165,14 @@ class SessionConsumer(AsyncWebsocketConsumer):  # type: ignore[misc]
         user = get_user(request)
         if not isinstance(user, User):
             raise User.DoesNotExist
-        return user, visible_sessions(user).get(id=self.scope["url_route"]["kwargs"]["session_id"])
-
-    def _identify(self) -> Viewer:
-        user, session = self._authorise()
-        return viewer_of(session, user)
+        return user
 
     async def _send_updates(self, feed: SessionFeed, follower: Follower) -> None:
         while True:
             follower.changed.clear()
             since = max(follower.changed_at, time.monotonic() - POLL_SECONDS)
-            update = await _in_thread(partial(feed.read, since))
+            async with hub.turn_of(follower):
+                update = feed.read_at_once(since) or await in_thread(partial(feed.read, since))
             follower.has_desktop = update["status"]["stage"] in ("preparing", "working")
             # Sent even when nothing changed: silence tells the browser that the line is dead.
             await self.send(json.dumps({"type": "update", **update}))
@@ -173,6 +180,15 @@ class SessionConsumer(AsyncWebsocketConsumer):  # type: ignore[misc]
             with contextlib.suppress(TimeoutError):
                 async with asyncio.timeout(POLL_SECONDS):
                     await follower.changed.wait()
+
+    async def _watch_access(self, feed: SessionFeed, follower: Follower) -> None:
+        """Apart from the updates, which need not wait for it and which a viewer can stall."""
+        # After a restart all viewers connect at once, and would else be asked about at once.
+        await asyncio.sleep(random.uniform(0, IDENTIFY_SECONDS))
+        while True:
+            if feed.doubt(await in_thread(self._identify)):
+                follower.changed.set()
+            await asyncio.sleep(IDENTIFY_SECONDS)
 
     async def _send_screen(self, follower: Follower) -> None:
         while True:
@@ -182,9 +198,9 @@ class SessionConsumer(AsyncWebsocketConsumer):  # type: ignore[misc]
         while True:
             await self.send(json.dumps(await self._replies.get()))
 
-    async def _or_close(self, job: Coroutine[None, None, None]) -> None:
+    async def _or_close(self, job: Callable[[], Awaitable[None]]) -> None:
         try:
-            await job
+            await job()
         except ObjectDoesNotExist:
             await self.close(NO_ACCESS)
         except OSError:
@@ -211,12 +227,6 @@ class SessionConsumer(AsyncWebsocketConsumer):  # type: ignore[misc]
 
 def open_sockets() -> int:
     return _open_sockets.total()
-
-
-async def _in_thread(work: Callable[[], T]) -> T:
-    """In a pool, so that reading one long trace holds up no other viewer."""
-    result: T = await database_sync_to_async(work, thread_sensitive=False)()
-    return result
 
 
 def _parse(text: str | None) -> object:

@@ -38,6 +38,7 @@ class _Audience:
     followers: set[Follower] = field(default_factory=set)
     listening: bool = False
     keyframe_asked_at: float = float("-inf")
+    turn: asyncio.Lock = field(default_factory=asyncio.Lock)
 
 
 class Hub:
@@ -52,6 +53,10 @@ class Hub:
         self._audiences.setdefault(follower.session_id, _Audience()).followers.add(follower)
         if self._task is None or self._task.done():
             self._task = asyncio.create_task(self._run())
+
+    def turn_of(self, follower: Follower) -> asyncio.Lock:
+        """A session's followers read in turn, so that only the first asks the database."""
+        return self._audiences.get(follower.session_id, _Audience()).turn
 
     def leave(self, follower: Follower) -> None:
         if audience := self._audiences.get(follower.session_id):

@@ -7,6 +7,7 @@ from evaluations import hints, traces
 from evaluations.models import Command
 from evaluations.protocol.events import AgentNotice
 from evaluations.runner.packets import Packet, peek
+from evaluations.viewing import feed
 from frontend.live import consumer, pace
 from frontend.live.screen_queue import MOST_PACKETS
 from tests.frontend.recorded import record, working
@@ -98,6 +99,23 @@ def test_a_viewer_resumes_after_its_last_event_and_a_hint_brings_the_next(
         await until(lambda: seqs(socket) == [7, 8, 9])
 
 
+def test_ten_viewers_of_a_new_event_cost_one_trip_to_the_database(session, rater, monkeypatch):
+    monkeypatch.setattr(consumer, "POLL_SECONDS", 600)
+    reads, read = [], feed.SessionFeed.read
+    monkeypatch.setattr(feed.SessionFeed, "read", lambda *given: reads.append(1) or read(*given))
+
+    @run(*(Socket(rater, session) for _ in range(10)))
+    async def _(*sockets):
+        await until(lambda: len(sockets[0].of_type("update")) > 1)
+        await add_event(session)
+        await until(lambda: all(9 in seqs(each) for each in sockets))
+        reads.clear()
+        session.last_seq += 1
+        await add_event(session)
+        await until(lambda: all(seqs(each) == list(range(1, 11)) for each in sockets))
+        assert len(reads) == 1
+
+
 def test_a_command_sent_twice_is_stored_once(session, rater):
     @run(Socket(rater, session))
     async def _(socket):
@@ -144,6 +162,23 @@ def test_a_removed_raters_open_socket_closes(change, session, rater, django_user
     async def _(socket):
         await django_user_model.objects.filter(pk=session.rater_id).aupdate(**change)
         await until(lambda: socket.closed)
+
+
+def test_a_change_to_the_account_reaches_an_open_socket(
+    private_redis, people, rater, django_user_model
+):
+    session = record(None, working())
+    session.rater = people["rater"]
+    session.save()
+
+    @run(Socket(rater, session))
+    async def _(socket):
+        def may_seat_rater():
+            return socket.of_type("update")[-1]["status"]["may_seat_rater"]
+
+        assert not may_seat_rater()
+        await django_user_model.objects.filter(pk=session.rater_id).aupdate(is_staff=True)
+        await until(may_seat_rater)
 
 
 def test_a_flood_of_commands_is_slowed_and_none_is_lost(session, rater, monkeypatch):
