@@ -20,9 +20,11 @@ from vmcontrol.guest.client import GuestClient
 
 ROUNDS, CHANGES = 3, 15
 AREAS = {"300×200": (300, 200), "1600×900": (1600, 900)}
-_LONGEST_DELAY = 0.45
+_LONGEST_DELAY = 1.0
+_MARKER_INSET = 12
 
-# Prints when it began each change.
+# Each change rewrites the text, and gives a marker in two opposite corners the next of red, green
+# and blue. It prints when it began each.
 _FLASHER = """
 import sys, time
 from ctypes import CDLL, c_void_p
@@ -36,27 +38,43 @@ def run(seconds):
     while time.time() < until:
         gtk.gtk_main_iteration_do(0)
         time.sleep(0.001)
-changes, *size = map(int, sys.argv[1:])
+changes, width, height = map(int, sys.argv[1:])
 gtk.gtk_init(None, None)
-window, frame, label = new("window", 1), new("layout", None, None), new("label", b"")
+window, frame = new("window", 1), new("layout", None, None)
+label, *markers = (new("label", b"") for _ in range(3))
 gtk.gtk_container_add(window, frame)
 gtk.gtk_container_add(frame, label)
-gtk.gtk_window_resize(window, *size)
+gtk.gtk_layout_put(frame, markers[0], 0, 0)
+gtk.gtk_layout_put(frame, markers[1], width - 24, height - 24)
+gtk.gtk_window_resize(window, width, height)
 gtk.gtk_widget_show_all(window)
 run(1)
-for number in range(1, changes + 1):
-    lines = (f"{number * line} words " * (size[0] // 80) for line in range(1, size[1] // 18))
+for number in range(changes):
+    lines = (f"{(number + 1) * line} words " * (width // 80) for line in range(1, height // 18))
     gtk.gtk_label_set_text(label, "\\n".join(lines).encode())
+    colour = ("#f00", "#0f0", "#00f")[number % 3]
+    for marker in markers:
+        markup = f"<span background='{colour}' font='18'>     </span>"
+        gtk.gtk_label_set_markup(marker, markup.encode())
     began = time.time()
     run(0.5)
     print(began)
 """
+# Reading pixels back also makes the browser finish the drawing, which it would else put off.
 _NOTE_DRAWING = """
 globalThis.drawn = [];
+globalThis.markers = [];
 const draw = CanvasRenderingContext2D.prototype.drawImage;
 CanvasRenderingContext2D.prototype.drawImage = function (...given) {
   draw.apply(this, given);
-  if (this.canvas.isConnected) drawn.push(Date.now() / 1000);
+  if (!this.canvas.isConnected) return;
+  const scale = this.canvas.width / 1920;
+  const colours = markers.map(([x, y]) => {
+    const channels = this.getImageData(x * scale, y * scale, 1, 1).data.slice(0, 3);
+    const isPure = channels.filter((each) => each < 64).length === 2;
+    return isPure ? channels.findIndex((each) => each > 192) : -1;
+  });
+  drawn.push([Date.now() / 1000, ...colours]);
 };
 """
 _WORK = {
@@ -83,15 +101,18 @@ def novnc(folder: DesktopFolder) -> Iterator[str]:
 
 
 def delays(page: Page, guest: GuestClient, area: tuple[int, int]) -> list[float]:
-    """To the first stroke on the visible canvas: noVNC later draws it again, without loss."""
+    """Until the visible canvas has both markers in the change's colour."""
+    corners = [[_MARKER_INSET] * 2, [side - _MARKER_INSET for side in area]]
+    page.evaluate("(corners) => { markers = corners; drawn = []; }", corners)
     done = guest.run(["python3", "-c", _FLASHER, str(CHANGES), *map(str, area)])
     if not (said := done.stdout):
         raise RuntimeError(done.stderr)
-    drawn: list[float] = page.evaluate("drawn")
-    return [
-        min((at - start for at in drawn if 0 < at - start < _LONGEST_DELAY), default=math.inf)
-        for start in map(float, said.split())
-    ]
+    drawn: list[list[float]] = page.evaluate("drawn")
+    found = []
+    for number, start in enumerate(map(float, said.split())):
+        shown = (at - start for at, *colours in drawn if set(colours) == {number % 3})
+        found.append(min((each for each in shown if 0 < each < _LONGEST_DELAY), default=math.inf))
+    return found
 
 
 def pixel_bytes(page: Page, url: str, guest: GuestClient) -> dict[str, int]:

@@ -3,6 +3,7 @@
 import { byId, find, setText } from "./dom.js";
 import { placeOf, shapesAround, shapesFor } from "./overlay.js";
 import { request } from "./page.js";
+import { ScaledCopy } from "./scaled-copy.js";
 
 /** @import {Patch} from "./packets.js" */
 /** @import {Call} from "./story.js" */
@@ -24,7 +25,7 @@ export async function fetchScreen(observation) {
 export class Monitor {
   /** The screen at its own size. The page shows a scaled copy. */
   #canvas = document.createElement("canvas");
-  #copyIsDue = false;
+  #copy = new ScaledCopy(this.#canvas, find("screen", HTMLCanvasElement));
   #context;
   #overlay = find("overlay", SVGSVGElement);
   #notes = find("annotations", SVGSVGElement);
@@ -38,7 +39,7 @@ export class Monitor {
     );
     this.resize(size);
     const frame = byId("frame");
-    new ResizeObserver(() => this.#copySoon()).observe(frame);
+    new ResizeObserver(() => this.#copy.refresh()).observe(frame);
     // While someone drives or points, a click is theirs.
     let zooms = true;
     frame.addEventListener("pointerdown", () => (zooms = !frame.dataset.mode), true);
@@ -86,7 +87,7 @@ export class Monitor {
   /** @param {ImageBitmap} bitmap The whole screen. It stays the caller's. */
   show(bitmap) {
     this.#context.drawImage(bitmap, 0, 0);
-    this.#copySoon();
+    this.#copy.refresh();
     byId("placeholder").hidden = true;
   }
 
@@ -94,9 +95,9 @@ export class Monitor {
   paint(patches) {
     for (const { x, y, bitmap } of patches) {
       this.#context.drawImage(bitmap, x, y);
+      this.#copy.refresh([x, y, x + bitmap.width, y + bitmap.height]);
       bitmap.close();
     }
-    this.#copySoon();
     byId("placeholder").hidden = true;
   }
 
@@ -121,24 +122,5 @@ export class Monitor {
     const [x, y] = centre ?? (this.#marked && placeOf(this.#marked)) ?? [width / 2, height / 2];
     const viewport = byId("viewport");
     viewport.scrollTo(x - viewport.clientWidth / 2, y - viewport.clientHeight / 2);
-  }
-
-  /** Left to CSS, a canvas shrinks by dropping pixels, which breaks small text up. */
-  #copySoon() {
-    if (this.#copyIsDue) return;
-    this.#copyIsDue = true;
-    requestAnimationFrame(() => {
-      this.#copyIsDue = false;
-      const copy = find("screen", HTMLCanvasElement);
-      // Behind another tab it has no size, and is drawn when it gets one again.
-      if (copy.clientWidth === 0) return;
-      const width = Math.min(this.#canvas.width, Math.round(copy.clientWidth * devicePixelRatio));
-      const height = Math.round((width * this.#canvas.height) / this.#canvas.width);
-      if (copy.width !== width || copy.height !== height) Object.assign(copy, { width, height });
-      const context = copy.getContext("2d", { alpha: false });
-      if (!context) return;
-      context.imageSmoothingQuality = "high";
-      context.drawImage(this.#canvas, 0, 0, width, height);
-    });
   }
 }
