@@ -1,40 +1,72 @@
 """What a session's length costs its worker and its replay: `python -m benchmarks.long_session`."""
 
 import time
+from datetime import datetime
 from itertools import pairwise
 from statistics import median
+from uuid import UUID
 
 import psutil
 
 from benchmarks.site import Site, running_site, wait_until
 from benchmarks.tables import row, table
 
-EARLY, LATE, AROUND = 10, 1000, 40
+EARLY, LATE, AROUND = 10, 1000, 100
 REPLAYED_STEPS = (50, 2500)
 ROUNDS = 7
 
+# By the page's own clock, which starts with the navigation.
+_NOTE_FIRST_SCREEN = """
+const draw = CanvasRenderingContext2D.prototype.drawImage;
+CanvasRenderingContext2D.prototype.drawImage = function (...given) {
+  draw.apply(this, given);
+  if (this.canvas.isConnected && document.getElementById("placeholder").hidden) {
+    globalThis.shownAt ??= performance.now();
+  }
+};
+"""
 
-def steps(site: Site) -> None:
-    """Each presses a key in the calculator, so each has a new screen to store."""
-    from evaluations import traces
+
+def press_keys(site: Site, count: int) -> UUID:
+    """In the calculator, so that each step has a new screen to store."""
     from evaluations.protocol.plan import AgentConfig
 
-    keys = ["Escape" if number % 8 == 0 else str(number % 9 + 1) for number in range(LATE + AROUND)]
+    keys = ["Escape" if number % 8 == 0 else str(number % 9 + 1) for number in range(count)]
     script = [{"action": "wait", "duration": 2}, *({"action": "key", "text": key} for key in keys)]
     agent = AgentConfig.model_validate({"kind": "script", "script": script})
-    session = site.start(agent, ["galculator"], pause=0.02)
-    memory = []
-    for step in (EARLY, LATE):
-        reached = site.rater.sessions.filter(steps__gte=step + AROUND)
-        wait_until(reached.exists, 1800)
-        holder = max(site.service("sessions@").children(), key=psutil.Process.num_threads)
-        memory.append(holder.memory_info().rss >> 20)
-    times = [each.at for each in traces.read_events(session.id) if each.kind == "step"]
-    costs = [(later - earlier).total_seconds() for earlier, later in pairwise(times)]
-    early, late = (median(costs[step - 1 : step - 1 + AROUND]) for step in (EARLY, LATE))
-    print(table("Step", f"Median of it and the next {AROUND - 1}", "Ratio", "The worker’s memory"))
-    for step, cost, used in zip((EARLY, LATE), (early, late), memory, strict=True):
-        print(row(f"{step:,}", f"{cost * 1000:.0f} ms", f"{cost / early:.2f}", f"{used} MiB"))
+    return site.start(agent, ["galculator"], pause=0.02).id
+
+
+def step_times(session: UUID) -> list[datetime]:
+    from evaluations import traces
+
+    return [each.at for each in traces.read_events(session) if each.kind == "step"]
+
+
+def steps(site: Site) -> None:
+    """A second session starts at the first one's step 1,000, so that both meet the same load."""
+
+    def reached(session: UUID) -> int:
+        return int(site.rater.sessions.values_list("steps", flat=True).get(id=session))
+
+    old, memory = press_keys(site, LATE + 4 * AROUND), {}
+    wait_until(lambda: reached(old))
+    holder = max(site.service("sessions@").children(), key=psutil.Process.num_threads)
+    young = None
+    while not young or reached(young) <= EARLY + AROUND:
+        memory[step := reached(old)] = holder.memory_info().rss >> 20
+        young = young or (press_keys(site, 2 * AROUND) if step >= LATE else None)
+        time.sleep(0.1)
+    early = step_times(young)[EARLY - 1 : EARLY + AROUND]
+    late = [each for each in step_times(old) if early[0] <= each <= early[-1]]
+    costs = [median((b - a).total_seconds() for a, b in pairwise(each)) for each in (early, late)]
+    print(table("Steps, side by side", "Median", "Ratio"))
+    for name, cost in zip((f"From {EARLY}", f"After {LATE:,}"), costs, strict=True):
+        print(row(name, f"{cost * 1000:.0f} ms", f"{cost / costs[0]:.2f}"))
+    print(table(f"{AROUND} steps from", "The worker’s memory: median", "Least", "Most"))
+    for step in (EARLY, LATE // 2, LATE):
+        used = [each for at, each in memory.items() if step <= at < step + AROUND]
+        print(row(f"{step:,}", *(f"{pick(used):.0f} MiB" for pick in (median, min, max))))
 
 
 def replays(site: Site) -> None:
@@ -42,20 +74,19 @@ def replays(site: Site) -> None:
 
     print(table("Replay", "Until its screen shows: the first time", "Median"))
     with site.browser() as page:
+        page.add_init_script(_NOTE_FIRST_SCREEN)
         for count in REPLAYED_STEPS:
             session, times = one_session(count), []
             for _ in range(ROUNDS):
                 page.goto("about:blank")
-                began = time.perf_counter()
                 page.goto(f"/sessions/{session.id}/replay/", wait_until="commit")
-                page.wait_for_function("() => document.getElementById('placeholder')?.hidden")
-                times.append(time.perf_counter() - began)
+                times.append(page.wait_for_function("() => globalThis.shownAt").json_value() / 1000)
             cells = (f"{each * 1000:,.0f} ms" for each in (times[0], median(times)))
             print(row(f"{session.last_seq:,} events", *cells))
 
 
 def main() -> None:
-    with running_site() as site:
+    with running_site(DESKCRAFT_SESSIONS="2") as site:
         replays(site)
         steps(site)
 

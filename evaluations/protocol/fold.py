@@ -38,10 +38,10 @@ def fold(events: Iterable[ev.Event]) -> State:
 def advance(state: State, event: ev.Event) -> State:
     if event.seq != state.seq + 1:
         raise BrokenTraceError(f"event {event.seq} cannot follow event {state.seq}")
-    if state.stage == "ended" or isinstance(event, ev.SessionStarted):
+    if state.stage == "ended" or event.kind == "session_started":
         raise BrokenTraceError(f"event {event.seq} ({event.kind}) is out of place")
     elapsed = max(0.0, (event.at - state.at).total_seconds())
-    worked = elapsed if state.agent_has_floor and not isinstance(event, _ENDS_OUR_TIME) else 0
+    worked = elapsed if state.agent_has_floor and type(event) not in _ENDS_OUR_TIME else 0
     state = replace(
         state,
         seq=event.seq,

@@ -13,6 +13,7 @@ from evaluations.models import Session
 from evaluations.protocol.events import Checkpointed, Destination, NetworkUsed, ScreenObserved
 from evaluations.protocol.plan import Plan
 from evaluations.protocol.state import State
+from evaluations.runner import memory
 from evaluations.runner.booting import start_unless_cancelled
 from evaluations.runner.lease import Lease
 from evaluations.runner.streamer import Streamer
@@ -39,6 +40,7 @@ class Workstation:
         self._backend = desktops.backend(plan.desktop.backend)
         self._name = Session.objects.get(id=lease.session_id).desktop_name
         self._connection: tuple[Desktop, Streamer] | None = None
+        self._observations = 0
 
     @property
     def desktop(self) -> Desktop:
@@ -103,6 +105,9 @@ class Workstation:
 
     def observe(self, cancel: Event | None = None, *, pause: float | None) -> ScreenObserved:
         seen = self.desktop.observe(cancel, pause=pause)
+        self._observations += 1
+        if self._observations % memory.OBSERVATIONS_BETWEEN_TRIMS == 0:
+            memory.give_back()
         clip, images = self.streamer.finish_clip(), StoredImages()
         return ScreenObserved(
             image=images.put(seen.webp, "webp"),

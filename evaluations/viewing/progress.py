@@ -4,7 +4,7 @@ from dataclasses import asdict
 from typing import Any
 
 from evaluations.models import Session
-from evaluations.protocol.events import Event, MilestonesChecked
+from evaluations.protocol.events import Event
 from evaluations.protocol.progress import completion
 from evaluations.protocol.state import State
 from evaluations.viewing.access import Viewer
@@ -21,7 +21,7 @@ class MilestoneLog:
         self._errors: dict[str, str] = {}
 
     def add(self, event: Event) -> None:
-        if isinstance(event, MilestonesChecked):
+        if event.kind == "milestones_checked":
             self._steps |= dict.fromkeys(event.reached, event.step)
             self._errors = event.errors
 

@@ -8,6 +8,8 @@ from evaluations.viewing.access import Viewer, visible_outcome
 from evaluations.viewing.blinding import blinded
 
 _ENVELOPE = ("seq", "kind", "actor", "at", "version")
+_VERDICT = ("check_finished", "milestones_checked")
+_PLAIN = (str, int, float, bool, type(None))
 
 _FIELDS: dict[type[ev.BaseEvent], tuple[str, ...]] = {
     ev.SessionStarted: (),
@@ -64,35 +66,41 @@ _FIELDS: dict[type[ev.BaseEvent], tuple[str, ...]] = {
 def project_event(event: ev.Event, viewer: Viewer) -> dict[str, Any]:
     """A withheld event keeps its `seq`, so that a reader can still tell there is no gap."""
     fields = vars(event)
-    shown = {name: _plain(fields[name]) for name in (*_ENVELOPE, *_visible_fields(event, viewer))}
-    if isinstance(event, ev.CheckFinished | ev.MilestonesChecked) and not viewer.sees_verdict:
+    shown = {name: fields[name] for name in (*_ENVELOPE, *_visible_fields(event, viewer))}
+    _make_plain(shown)
+    if event.kind in _VERDICT and not viewer.sees_verdict:
         shown["kind"] = "withheld"
     return blinded(shown, viewer.hidden_names) if viewer.blind else shown
 
 
+def _make_plain(fields: dict[str, Any]) -> dict[str, Any]:
+    """As the stored JSON has them. Going through that would slow a long trace down."""
+    for name, value in fields.items():
+        if type(value) not in _PLAIN:
+            fields[name] = _plain(value)
+    return fields
+
+
 def _plain(value: Any) -> Any:
-    """As the stored JSON has it. Going through that would slow a long trace down."""
-    if value is None or isinstance(value, str | int | float):
+    if isinstance(value, _PLAIN):
         return value
     if isinstance(value, datetime):
         return value.isoformat()
-    if isinstance(value, tuple | list):
+    if isinstance(value, (tuple, list)):
         return [_plain(each) for each in value]
-    items = value.items() if isinstance(value, dict) else value.model_dump().items()
-    return {name: _plain(each) for name, each in items}
+    return _make_plain(dict(value) if isinstance(value, dict) else value.model_dump())
 
 
 def _visible_fields(event: ev.Event, viewer: Viewer) -> tuple[str, ...]:
-    match event:
-        case ev.CheckFinished() | ev.MilestonesChecked() if not viewer.sees_verdict:
-            return ()
-        case ev.SessionEnded() if not visible_outcome(event.outcome, viewer):
-            return ("end_reason",)
-        # A folder's name and a row's cells can tell the agent and the verdict.
-        case ev.Imported() if viewer.sees_everything:
-            return ("source", "unmeasured", "name", "totals", "details", "warnings")
-        # Setup commands can give later phases away.
-        case ev.DesktopReady() if viewer.researcher and not (viewer.drives or viewer.blind):
-            return ("desktop", "size", "warnings")
-        case _:
-            return _FIELDS[type(event)]
+    # By `kind`, since asking for a model's class is slow.
+    if event.kind in _VERDICT and not viewer.sees_verdict:
+        return ()
+    if event.kind == "session_ended" and not visible_outcome(event.outcome, viewer):
+        return ("end_reason",)
+    # A folder's name and a row's cells can tell the agent and the verdict.
+    if event.kind == "imported" and viewer.sees_everything:
+        return ("source", "unmeasured", "name", "totals", "details", "warnings")
+    # Setup commands can give later phases away.
+    if event.kind == "desktop_ready" and viewer.researcher and not (viewer.drives or viewer.blind):
+        return ("desktop", "size", "warnings")
+    return _FIELDS[type(event)]
