@@ -35,6 +35,15 @@ def test_the_plain_pages_are_accessible(open_tab, consoles):
         tab.check_accessibility()
 
 
+@pytest.mark.parametrize("name", ["rater", "researcher"])
+def test_the_sites_bar_fits_a_phone(name, open_tab, consoles):
+    tab = open_tab(name)
+    tab.page.set_viewport_size({"width": 375, "height": 700})
+    tab.photograph(f"phone-{name}")
+    for control in tab.page.locator(".tabs a, .topbar button").all():
+        expect(control).to_be_in_viewport(ratio=1)
+
+
 def test_the_browser_runs_no_script_that_was_put_into_a_page(browser, site):
     with browser.new_context() as context:
         page = context.new_page()
