@@ -34,6 +34,8 @@ def test_a_link_opens_a_step_on_the_screen_that_the_agent_saw(tab, console):
         page.goto(f"{console}replay/?step=2001")
     assert len(trace.value.json()["events"]) > 10_000
     stands_at(tab, 2001)
+    fetched = page.evaluate("performance.getEntriesByType('resource').map((each) => each.name)")
+    assert fetched.count(trace.value.url) == 1
     screen, ring = (page.locator(each).bounding_box() for each in ("#screen", "#overlay .ink"))
     assert ring["x"] + ring["width"] / 2 == pytest.approx(screen["x"] + screen["width"] / 2, abs=1)
     assert ring["y"] + ring["height"] / 2 == pytest.approx(
