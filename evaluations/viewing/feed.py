@@ -27,7 +27,7 @@ class SessionFeed:
     """
 
     def __init__(self, session_id: UUID, identify: Callable[[], Viewer], after: int = 0) -> None:
-        self._chronicle = chronicle_of(session_id)
+        self.chronicle = chronicle_of(session_id)
         self._identify = identify
         self._after, self._seen = after, 0
         self._milestones = MilestoneLog()
@@ -36,12 +36,12 @@ class SessionFeed:
 
     def read(self, since: float) -> dict[str, Any]:
         """As it stood at or after this time of `time.monotonic`."""
-        reading = self._chronicle.since(since)
+        reading = self.chronicle.since(since)
         return self._catch_up(reading, self._known_viewer(reading) or self._ask_who(reading))
 
     def read_at_once(self, since: float) -> dict[str, Any] | None:
         """The same, if it takes no query and little time, so that an event loop may call it."""
-        reading = self._chronicle.known_since(since)
+        reading = self.chronicle.known_since(since)
         if reading is None or reading.state.seq - self._seen > MOST_EVENTS_AT_ONCE:
             return None
         viewer = self._known_viewer(reading)
@@ -54,7 +54,7 @@ class SessionFeed:
         return changed
 
     def _catch_up(self, reading: Reading, viewer: Viewer) -> dict[str, Any]:
-        events = self._chronicle.events[self._seen : reading.state.seq]
+        events = self.chronicle.events[self._seen : reading.state.seq]
         self._seen = reading.state.seq
         return _update(reading, viewer, events, self._milestones, self._after)
 

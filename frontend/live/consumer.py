@@ -68,7 +68,7 @@ class SessionConsumer(AsyncWebsocketConsumer):  # type: ignore[misc]
         self._follower = follower = Follower(session.id)
         hub.join(follower)
         feed = SessionFeed(session.id, self._identify, _resume_point(self.scope["query_string"]))
-        jobs = [
+        jobs: list[Callable[[], Awaitable[None]]] = [
             partial(self._send_updates, feed, follower),
             partial(self._send_screen, follower),
             self._send_replies,
@@ -172,7 +172,9 @@ class SessionConsumer(AsyncWebsocketConsumer):  # type: ignore[misc]
             follower.changed.clear()
             since = max(follower.changed_at, time.monotonic() - POLL_SECONDS)
             async with hub.turn_of(follower):
-                update = feed.read_at_once(since) or await in_thread(partial(feed.read, since))
+                if not feed.chronicle.known_since(since):
+                    await in_thread(partial(feed.chronicle.since, since))
+            update = feed.read_at_once(since) or await in_thread(partial(feed.read, since))
             follower.has_desktop = update["status"]["stage"] in ("preparing", "working")
             # Sent even when nothing changed: silence tells the browser that the line is dead.
             await self.send(json.dumps({"type": "update", **update}))
@@ -205,6 +207,7 @@ class SessionConsumer(AsyncWebsocketConsumer):  # type: ignore[misc]
             await self.close(NO_ACCESS)
         except OSError:
             log.debug("A viewer left in mid-message")
+            await self.close(SERVER_FAULT)
         except Exception:
             log.exception("A viewer's socket failed")
             await self.close(SERVER_FAULT)
@@ -221,8 +224,9 @@ class SessionConsumer(AsyncWebsocketConsumer):  # type: ignore[misc]
         if self._follower:
             hub.leave(self._follower)
             self._follower = None
-            for sender in self._senders:
-                sender.cancel()
+            # A cancelled task that is kept would keep the session's whole trace with it.
+            while self._senders:
+                self._senders.pop().cancel()
 
 
 def open_sockets() -> int:

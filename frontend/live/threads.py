@@ -11,11 +11,15 @@ from django.db import connection
 T = TypeVar("T")
 
 THREADS = 8
+# Without them, a connection that a firewall has forgotten would hold its thread for many minutes.
+_TIMEOUTS = {"connect_timeout": 10, "tcp_user_timeout": 10_000}
 
 
 def _keep_connection() -> None:
     """Connecting costs more than a socket's queries. Unlike a request's thread, these last."""
     kept = {"CONN_MAX_AGE": settings.SOCKET_CONNECTION_SECONDS, "CONN_HEALTH_CHECKS": True}
+    if connection.vendor == "postgresql":
+        kept["OPTIONS"] = _TIMEOUTS | connection.settings_dict["OPTIONS"]
     connection.settings_dict = connection.settings_dict | kept
 
 

@@ -1,4 +1,5 @@
 import asyncio
+import gc
 import time
 
 import pytest
@@ -7,7 +8,7 @@ from evaluations import hints, traces
 from evaluations.models import Command
 from evaluations.protocol.events import AgentNotice
 from evaluations.runner.packets import Packet, peek
-from evaluations.viewing import feed
+from evaluations.viewing import chronicle
 from frontend.live import consumer, pace
 from frontend.live.screen_queue import MOST_PACKETS
 from tests.frontend.recorded import record, working
@@ -101,8 +102,10 @@ def test_a_viewer_resumes_after_its_last_event_and_a_hint_brings_the_next(
 
 def test_ten_viewers_of_a_new_event_cost_one_trip_to_the_database(session, rater, monkeypatch):
     monkeypatch.setattr(consumer, "POLL_SECONDS", 600)
-    reads, read = [], feed.SessionFeed.read
-    monkeypatch.setattr(feed.SessionFeed, "read", lambda *given: reads.append(1) or read(*given))
+    reads, since = [], chronicle.Chronicle.since
+    monkeypatch.setattr(
+        chronicle.Chronicle, "since", lambda *given: reads.append(1) or since(*given)
+    )
 
     @run(*(Socket(rater, session) for _ in range(10)))
     async def _(*sockets):
@@ -179,6 +182,28 @@ def test_a_change_to_the_account_reaches_an_open_socket(
         assert not may_seat_rater()
         await django_user_model.objects.filter(pk=session.rater_id).aupdate(is_staff=True)
         await until(may_seat_rater)
+
+
+def test_a_socket_whose_access_cannot_be_checked_closes(session, rater, monkeypatch):
+    def unreachable(*_):
+        raise TimeoutError
+
+    @run(Socket(rater, session))
+    async def _(socket):
+        monkeypatch.setattr(consumer, "find_viewer", unreachable)
+        await until(lambda: socket.closed)
+
+
+def test_a_closed_socket_lets_go_of_the_trace_without_the_collector(session, rater, request):
+    gc.disable()
+    request.addfinalizer(gc.enable)
+
+    async def story():
+        async with Socket(rater, session):
+            assert session.id in chronicle._open
+        await until(lambda: session.id not in chronicle._open)
+
+    asyncio.run(story())
 
 
 def test_a_flood_of_commands_is_slowed_and_none_is_lost(session, rater, monkeypatch):
