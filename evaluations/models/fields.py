@@ -13,5 +13,8 @@ class OrderedJSONField(models.TextField[Any, Any]):
     def to_python(self, value: Any) -> Any:
         return value
 
+    def value_to_string(self, obj: models.Model) -> Any:
+        return self.value_from_object(obj)
+
     def get_prep_value(self, value: Any) -> str:
         return json.dumps(value)

@@ -26,3 +26,10 @@ def test_a_tasks_definition_outlives_the_upgrade(transactional_db):
 def test_a_definition_keeps_the_order_of_its_keys_and_the_kind_of_its_numbers(db, tmp_path):
     library.import_pack(write_pack(tmp_path / "pack", a=task(columns=COLUMNS)))
     assert repr(Task.objects.get().definition["columns"]) == repr(COLUMNS)
+
+
+def test_a_definition_survives_djangos_own_dump(db, tmp_path):
+    library.import_pack(write_pack(tmp_path / "pack", a=task(columns=COLUMNS)))
+    call_command("dumpdata", "evaluations.Task", output=tmp_path / "tasks.json", verbosity=0)
+    call_command("loaddata", tmp_path / "tasks.json", verbosity=0)
+    assert Task.objects.get().definition["columns"] == COLUMNS
