@@ -9,9 +9,9 @@ from vmcontrol.guest.server.windows import bears
         ("~/Documents/a.json - Mousepad", "a", True),
         ("~/Documents/notes.txt - Mousepad", "a", False),
         ("data.json - Mousepad", "a.json", False),
-        ("[Sunset (1)] (imported)-1.0 – GIMP", "sunset (1)", True),
+        ("[Sunset (1)] (imported)-1.0 – GIMP", "Sunset (1)", True),
         ("会议记录.txt - Mousepad", "会议记录", True),
-        ("LibreOffice", "libreoffice", True),
+        ("GIMP 2.10", "1", False),
     ],
 )
 def test_a_title_bears_a_name_only_as_a_whole_word(title, name, expected):

@@ -41,7 +41,7 @@ def titles() -> dict[str, str]:
 
 def bears(title: str, name: str) -> bool:
     """Not as part of a word: nearly every title has the "a" of a.json."""
-    return bool(re.search(rf"(?<![a-z]){re.escape(name)}(?![a-z])", title, re.IGNORECASE))
+    return bool(re.search(rf"(?<![A-Za-z0-9]){re.escape(name)}(?![A-Za-z0-9])", title))
 
 
 def open_file(name: str) -> None:
@@ -60,8 +60,8 @@ def open_file(name: str) -> None:
         status = opener.poll()
         for window, title in titles().items():
             # An old title may hold the name by chance, so it counts only once the opener is done.
-            fresh = earlier.get(window) != title
-            if (fresh and bears(title, path.stem)) or (status == 0 and bears(title, path.name)):
+            fresh = earlier.get(window) != title and bears(title.lower(), path.stem.lower())
+            if fresh or (status == 0 and bears(title, path.name)):
                 commands.run(["wmctrl", "-i", "-a", window], _WMCTRL_SECONDS)
                 return
         if status:
