@@ -52,6 +52,8 @@ export class ScaledCopy {
     if (!context) return;
     const [across, down] = [width / source.width, height / source.height];
     const [left, top, right, bottom] = this.#widened(stale, 1);
+    // Pictures of a larger screen can come before the news of its size.
+    if (right <= left || bottom <= top) return;
     const [x, y] = [Math.floor(left * across), Math.floor(top * down)];
     context.save();
     context.beginPath();
