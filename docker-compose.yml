@@ -13,7 +13,7 @@ x-deskcraft: &deskcraft
     DESKCRAFT_REDIS_URL: redis://redis:6379/0
     # A container's own name changes whenever it is made anew.
     DESKCRAFT_HOST: compose
-    DESKCRAFT_ALLOWED_HOSTS: 127.0.0.1,localhost,${DESKCRAFT_ALLOWED_HOSTS:-}
+    DESKCRAFT_ALLOWED_HOSTS: ${DESKCRAFT_ALLOWED_HOSTS:-}
     DESKCRAFT_URL: ${DESKCRAFT_URL:-}
     DESKCRAFT_PROXIES: ${DESKCRAFT_PROXIES:-}
     DESKCRAFT_SESSIONS: ${DESKCRAFT_SESSIONS:-4}

@@ -59,7 +59,13 @@ DESKCRAFT_CHECKPOINT_DAYS = env.float("DESKCRAFT_CHECKPOINT_DAYS", default=14)
 
 SECRET_KEY = env.str("DESKCRAFT_SECRET_KEY", default="") or paths.secret_key()
 DEBUG = env.bool("DESKCRAFT_DEBUG", default=False)
-ALLOWED_HOSTS = env.list("DESKCRAFT_ALLOWED_HOSTS", default=["127.0.0.1", "localhost", "[::1]"])
+# Health checks and the launcher always ask on loopback.
+ALLOWED_HOSTS = [
+    "127.0.0.1",
+    "localhost",
+    "[::1]",
+    *env.list("DESKCRAFT_ALLOWED_HOSTS", default=[]),
+]
 if DESKCRAFT_URL:
     ALLOWED_HOSTS.append(split_domain_port(DESKCRAFT_URL.partition("//")[2])[0])
     CSRF_TRUSTED_ORIGINS = [DESKCRAFT_URL]

@@ -36,6 +36,16 @@ def test_the_deployment_check_is_clean_with_an_https_address(tmp_path):
     assert "DESKCRAFT_URL is a scheme and a host" in check("https://lab.example/deskcraft")
 
 
+@pytest.mark.parametrize(
+    ("given", "added"), [("", []), ("lab.test,b.test", ["lab.test", "b.test"])]
+)
+def test_allowed_hosts_come_on_top_of_loopback(tmp_path, given, added):
+    env = Installation(tmp_path, {"DESKCRAFT_ALLOWED_HOSTS": given}).env
+    program = "from deskcraft import settings; print(*settings.ALLOWED_HOSTS)"
+    names = subprocess.check_output([sys.executable, "-c", program], env=env, text=True).split()
+    assert names == ["127.0.0.1", "localhost", "[::1]", *added]
+
+
 @pytest.mark.parametrize("page", ["/sign-in/", "/admin/login/"])
 def test_wrong_passwords_lock_one_name_out_from_one_address_for_a_while(page, people):
     def sign_in(password, name="researcher", address="10.0.0.1"):
