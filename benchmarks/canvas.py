@@ -8,9 +8,10 @@ import subprocess
 import time
 from collections import defaultdict
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from statistics import median
 
+import psutil
 from playwright.sync_api import Page, WebSocket
 
 from benchmarks.site import free_port, running_site, spread, wait_until
@@ -100,6 +101,15 @@ def novnc(folder: DesktopFolder) -> Iterator[str]:
             server.terminate()
 
 
+@contextmanager
+def frozen(process: psutil.Process) -> Iterator[None]:
+    process.suspend()
+    try:
+        yield
+    finally:
+        process.resume()
+
+
 def delays(page: Page, guest: GuestClient, area: tuple[int, int]) -> list[float]:
     """Until the visible canvas has both markers in the change's colour."""
     corners = [[_MARKER_INSET] * 2, [side - _MARKER_INSET for side in area]]
@@ -137,7 +147,7 @@ def pixel_bytes(page: Page, url: str, guest: GuestClient) -> dict[str, int]:
 
 
 def main() -> None:
-    with running_site() as site, site.browser() as page:
+    with running_site(DESKCRAFT_LEASE_SECONDS="3600") as site, site.browser() as page:
         from evaluations.protocol.plan import AgentConfig
 
         session = site.start(AgentConfig(kind="noop"))
@@ -152,8 +162,10 @@ def main() -> None:
             for url in urls * ROUNDS:
                 page.goto(url)
                 time.sleep(1)
-                for name, area in AREAS.items():
-                    times[name, url] += delays(page, guest, area)
+                # Our worker encodes for the replay even with no viewer, which would slow noVNC.
+                with frozen(site.busiest_worker()) if url == theirs else nullcontext():
+                    for name, area in AREAS.items():
+                        times[name, url] += delays(page, guest, area)
             print(
                 table("Change", "Ours: median", "p95", "noVNC: median", "p95", "Ratio of medians")
             )
@@ -162,6 +174,8 @@ def main() -> None:
                 print(
                     row(name, *spread(ours), *spread(other), f"{median(ours) / median(other):.2f}")
                 )
+            missed = (sum(times[name, url].count(math.inf) for name in AREAS) for url in urls)
+            print("\nChanges never shown: {} of ours, {} of noVNC’s.".format(*missed))
             sent = [pixel_bytes(page, url, guest) for url in urls]
         print(table("Bytes of pixels", "Ours", "noVNC"))
         for name in _WORK:

@@ -6,8 +6,6 @@ from itertools import pairwise
 from statistics import median
 from uuid import UUID
 
-import psutil
-
 from benchmarks.site import Site, running_site, wait_until
 from benchmarks.tables import row, table
 
@@ -51,7 +49,7 @@ def steps(site: Site) -> None:
 
     old, memory = press_keys(site, LATE + 4 * AROUND), {}
     wait_until(lambda: reached(old))
-    holder = max(site.service("sessions@").children(), key=psutil.Process.num_threads)
+    holder = site.busiest_worker()
     young = None
     while not young or reached(young) <= EARLY + AROUND:
         memory[step := reached(old)] = holder.memory_info().rss >> 20
@@ -72,10 +70,10 @@ def steps(site: Site) -> None:
 def replays(site: Site) -> None:
     from benchmarks.population import one_session
 
-    print(table("Replay", "Until its screen shows: the first time", "Median"))
-    with site.browser() as page:
-        page.add_init_script(_NOTE_FIRST_SCREEN)
-        for count in REPLAYED_STEPS:
+    print(table("Replay", "Until its screen shows: in a new browser", "Median"))
+    for count in REPLAYED_STEPS:
+        with site.browser() as page:
+            page.add_init_script(_NOTE_FIRST_SCREEN)
             session, times = one_session(count), []
             for _ in range(ROUNDS):
                 page.goto("about:blank")

@@ -41,6 +41,10 @@ class Site:
     def service(self, marker: str) -> psutil.Process:
         return next(p for p in self.supervisor.children() if marker in " ".join(p.cmdline()))
 
+    def busiest_worker(self) -> psutil.Process:
+        """The one that holds the session, while there is only one."""
+        return max(self.service("sessions@").children(), key=psutil.Process.num_threads)
+
     def start(
         self, agent: "AgentConfig", *commands: list[str], pause: float | None = None
     ) -> "Session":
@@ -82,14 +86,15 @@ def running_site(**variables: str) -> Iterator[Site]:
             del os.environ[name]
     with tempfile.TemporaryDirectory() as home:
         os.environ.update(DESKCRAFT_HOME=home, DESKCRAFT_DATABASE_URL="", DESKCRAFT_SCRIPT_PACE="0")
-        # Playwright runs an event loop, beside which Django would refuse its database.
-        os.environ.update(variables, DJANGO_ALLOW_ASYNC_UNSAFE="1")
+        os.environ.update(variables)
         open_home()
         from django.contrib.auth.models import User
 
         from deskcraft.launcher import services
 
         with services.running(port := free_port()) as supervisor:
+            # Playwright runs an event loop, beside which Django would refuse its database.
+            os.environ["DJANGO_ALLOW_ASYNC_UNSAFE"] = "1"
             rater = User.objects.create_superuser("rater")
             yield Site(
                 Path(home), f"http://127.0.0.1:{port}", rater, psutil.Process(supervisor.pid)
