@@ -84,13 +84,18 @@ class Connection:
             raise DesktopError("the desktop has ended, or another connection took it over")
         return data
 
+    def _ask(self) -> None:
+        """Asking early wakes TigerVNC, which would else hold a long update's end for a frame."""
+        self.send(messages.update_request(*self.framebuffer.size, incremental=True))
+
     def _follow(self) -> None:
         cause = "reading the desktop's screen failed"
         try:
             while True:
                 size = self.framebuffer.size
-                update = messages.read_update(self._read, size, self._tight)
-                self.send(messages.update_request(*update.size, incremental=update.size == size))
+                update = messages.read_update(self._read, size, self._tight, on_start=self._ask)
+                if update.size != size:
+                    self.send(messages.update_request(*update.size, incremental=False))
                 self.takes_scan_codes |= update.takes_scan_codes
                 with self.framebuffer.changed:
                     self.framebuffer.apply(update)

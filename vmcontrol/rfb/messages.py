@@ -1,6 +1,7 @@
 """The bytes of the protocol. The server is not trusted: no length is believed unchecked."""
 
 import struct
+from collections.abc import Callable
 from dataclasses import dataclass, field
 
 from vmcontrol.rfb.security import log_in
@@ -51,7 +52,13 @@ def handshake(
     return _checked_size(width, height)
 
 
-def read_update(read: Read, size: tuple[int, int], tight: TightDecoder | None = None) -> Update:
+def read_update(
+    read: Read,
+    size: tuple[int, int],
+    tight: TightDecoder | None = None,
+    *,
+    on_start: Callable[[], None] = lambda: None,
+) -> Update:
     """Read up to the end of the next update, passing over bells and clipboard texts."""
     while (kind := read(1)[0]) != _UPDATE:
         if kind == _CUT_TEXT:
@@ -59,6 +66,7 @@ def read_update(read: Read, size: tuple[int, int], tight: TightDecoder | None = 
             read_text(read)
         elif kind != _BELL:
             raise ProtocolError(f"the screen sent an unknown message, type {kind}")
+    on_start()
     update = Update(size)
     pixels_left = _MAX_SCREENS_PER_UPDATE * size[0] * size[1]
     for _ in range(struct.unpack("!xH", read(3))[0]):
