@@ -95,12 +95,3 @@ def open_stream(connect: Connect, port: int, *, seconds: float, token: str = "")
     if answer.startswith(b"HTTP/1.0 502"):
         raise GuestCommandError(f"nothing listens on port {port} of the desktop")
     raise DesktopError(f"the desktop refused a stream: {bytes(answer)!r}")
-
-
-def ask_for_stream(channel: socket.socket, path: str, token: str) -> bool:
-    """Whether our own guest server has made the connection a plain stream. None of that is read."""
-    channel.sendall(f"GET {path} HTTP/1.1\r\nAuthorization: Bearer {token}\r\n\r\n".encode())
-    reply = b""
-    while len(reply) < len(HANDED_OVER) and (more := channel.recv(len(HANDED_OVER) - len(reply))):
-        reply += more
-    return reply == HANDED_OVER

@@ -1,6 +1,7 @@
 """A process that runs one desktop's Squid, and carries the desktop's connections to it.
 
 It decides nothing, and reads none of what it carries. It ends with Squid, and Squid with it.
+It runs under `python -S`, so nothing that it imports may need an installed package.
 """
 
 import os
@@ -17,9 +18,9 @@ from typing import Any
 
 from vmcontrol.backends.processes import Process
 from vmcontrol.files import locked, opened
+from vmcontrol.guest.handover import ask_for_stream
 from vmcontrol.guest.server import streams
 from vmcontrol.guest.server.limits import EGRESS_WAIT_SECONDS
-from vmcontrol.guest.transport import ask_for_stream
 from vmcontrol.proxy import squid
 from vmcontrol.proxy.folder import ProxyFolder, WayIn
 from vmcontrol.proxy.journal import Journal

@@ -9,7 +9,8 @@ from functools import partial
 from vmcontrol.backends.libvirt.machine import Machine
 from vmcontrol.desktop import ConnectedDesktop
 from vmcontrol.errors import DesktopError
-from vmcontrol.guest.transport import ask_for_stream, exchange
+from vmcontrol.guest.handover import ask_for_stream
+from vmcontrol.guest.transport import exchange
 from vmcontrol.settling import SettleRule
 
 _ANSWER_SECONDS = 30
