@@ -36,12 +36,15 @@ def test_the_plain_pages_are_accessible(open_tab, consoles):
 
 
 @pytest.mark.parametrize("name", ["rater", "researcher"])
-def test_the_sites_bar_fits_a_phone(name, open_tab, consoles):
+def test_the_sites_bar_and_each_status_fit_a_phone(name, open_tab, consoles):
     tab = open_tab(name)
-    tab.page.set_viewport_size({"width": 375, "height": 700})
+    tab.page.set_viewport_size({"width": 375, "height": 900})
     tab.photograph(f"phone-{name}")
     for control in tab.page.locator(".tabs a, .topbar button").all():
         expect(control).to_be_in_viewport(ratio=1)
+    right_edges = "(all) => all.map((each) => each.getBoundingClientRect().right)"
+    card, *statuses = tab.page.locator(".card, .badge").evaluate_all(right_edges)
+    assert max(statuses) < card
 
 
 def test_the_browser_runs_no_script_that_was_put_into_a_page(browser, site):
