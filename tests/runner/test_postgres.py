@@ -27,9 +27,10 @@ HERE = Path(__file__).parent
 def test_the_suite_passes_on_postgresql(suite):
     with postgres() as url:
         done = subprocess.run(
-            [sys.executable, "-m", "pytest", "-q", "-pno:cacheprovider", HERE / suite],
+            [sys.executable, "-m", "pytest", "-pno:cacheprovider", HERE / suite],
             env={**os.environ, "TEST_POSTGRES_URL": url},
             capture_output=True,
             text=True,
         )
     assert done.returncode == 0, done.stdout + done.stderr
+    assert "settings: tests.settings" in done.stdout, "only those read TEST_POSTGRES_URL"
