@@ -12,6 +12,8 @@ from vmcontrol.guest.server.windows import bears
         ("[Sunset (1)] (imported)-1.0 – GIMP", "Sunset (1)", True),
         ("会议记录.txt - Mousepad", "会议记录", True),
         ("GIMP 2.10", "1", False),
+        ("~/Documents/b.csv - Mousepad", "Documents", False),
+        ("/home/user/Documents", "Documents", True),
     ],
 )
 def test_a_title_bears_a_name_only_as_a_whole_word(title, name, expected):

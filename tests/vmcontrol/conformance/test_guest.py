@@ -104,25 +104,55 @@ def test_a_file_that_cannot_be_written_names_the_path(guest):
         guest.put_file("/usr/new", b"")
 
 
-def test_files_and_folders_open_in_windows_that_can_be_activated(desktop):
-    def active():
-        desktop.observe()
-        return shell(desktop, "xdotool getactivewindow getwindowname")
+def active_title(desktop):
+    desktop.observe()
+    return shell(desktop, "xdotool getactivewindow getwindowname")
 
+
+def test_files_and_folders_open_in_windows_that_can_be_activated(desktop):
     guest = desktop.guest
     for name, content in {"会议 notes.txt": b"A", "a.json": b"{}", "b.csv": b"1,2\n"}.items():
         guest.put_file(f"~/Documents/{name}", content)
         guest.open_file(f"~/Documents/{name}")
-        assert name in active()
+        assert name in active_title(desktop)
     guest.open_file("~/Documents")
-    assert active() == "Documents\n"
+    assert active_title(desktop) == "Documents\n"
     assert guest.activate_window("B.CSV")
-    assert "b.csv" in active()
+    assert "b.csv" in active_title(desktop)
     assert guest.activate_window("Documents", strict=True)
-    assert active() == "Documents\n"
+    assert active_title(desktop) == "Documents\n"
     assert guest.activate_window("mousepad", by_class=True)
-    assert "b.csv" in active()
+    assert "b.csv" in active_title(desktop)
     assert not guest.activate_window("b.csv", strict=True)
+
+
+SLOW_EDITOR = {
+    "~/slow.sh": 'timeout 3 yes >/dev/null; exec mousepad "$1"',
+    "~/.local/share/applications/slow.desktop": (
+        "[Desktop Entry]\nType=Application\nName=Slow\nExec=sh /home/user/slow.sh %f\n"
+    ),
+    "~/.config/mimeapps.list": "[Default Applications]\ntext/plain=slow.desktop\n",
+}
+
+
+def test_an_old_window_does_not_pass_for_that_of_a_slow_program(desktop):
+    guest = desktop.guest
+    guest.put_file("~/old/notes.txt", b"old")
+    guest.open_file("~/old/notes.txt")
+    for path, text in {**SLOW_EDITOR, "~/new/notes.txt": "new"}.items():
+        guest.put_file(path, text.encode())
+    guest.open_file("~/new/notes.txt")
+    assert "new/notes.txt" in shell(desktop, "wmctrl -l")
+    assert "new/notes.txt" in active_title(desktop)
+
+
+def test_a_file_that_is_open_already_comes_to_the_front(desktop):
+    guest = desktop.guest
+    guest.put_file("~/old-notes.txt", b"A")
+    guest.put_file("~/notes.txt", b"B")
+    for path in ("~/old-notes.txt", "~/notes.txt", "~/Documents", "~/notes.txt"):
+        guest.open_file(path)
+    assert active_title(desktop) == "~/notes.txt - Mousepad\n"
 
 
 def test_opening_a_missing_file_names_it(guest):

@@ -3,6 +3,7 @@
 import re
 import shutil
 import time
+from pathlib import Path
 
 from . import activity, commands, files
 from .errors import RequestError
@@ -10,6 +11,8 @@ from .limits import OPEN_SECONDS
 
 _WMCTRL_SECONDS = 30
 _IDLE_SECONDS = 60
+_REUSE_IDLE_SECONDS = 1
+_REUSE_BUSY_SECONDS = 30
 
 
 def activate(name: str, strict: bool, by_class: bool) -> bool:
@@ -40,8 +43,8 @@ def titles() -> dict[str, str]:
 
 
 def bears(title: str, name: str) -> bool:
-    """Not as part of a word: nearly every title has the "a" of a.json."""
-    return bool(re.search(rf"(?<![A-Za-z0-9]){re.escape(name)}(?![A-Za-z0-9])", title))
+    """Not inside a word, as the "a" of a.json often is, nor as the folder of another file."""
+    return bool(re.search(rf"(?<![A-Za-z0-9]){re.escape(name)}(?![A-Za-z0-9/])", title))
 
 
 def open_file(name: str) -> None:
@@ -58,12 +61,16 @@ def open_file(name: str) -> None:
     started = worked_at = time.monotonic()
     while (now := time.monotonic()) < min(worked_at + _IDLE_SECONDS, started + OPEN_SECONDS):
         status = opener.poll()
-        for window, title in titles().items():
-            # An old title may hold the name by chance, so it counts only once the opener is done.
-            fresh = earlier.get(window) != title and bears(title.lower(), path.stem.lower())
-            if fresh or (status == 0 and bears(title, path.name)):
-                commands.run(["wmctrl", "-i", "-a", window], _WMCTRL_SECONDS)
-                return
+        shown = titles()
+        window = _fresh_window(path, shown, earlier)
+        # The opener ends before the program that it starts has a window, and an old title may
+        # hold the name by chance. It counts only once no new window seems to be on its way.
+        waited = now - worked_at > _REUSE_IDLE_SECONDS or now - started > _REUSE_BUSY_SECONDS
+        if not window and status == 0 and waited:
+            window = _closest(path.name, shown)
+        if window:
+            commands.run(["wmctrl", "-i", "-a", window], _WMCTRL_SECONDS)
+            return
         if status:
             raise RequestError(f"no program opens {path} ({argv[0]} ended with status {status})")
         # On a slow machine, looking must leave most of the time to the program.
@@ -71,3 +78,15 @@ def open_file(name: str) -> None:
         if activity.measure()[1]:
             worked_at = time.monotonic()
     raise RequestError(f"no window named after {path.name} appeared in {now - started:.0f} s")
+
+
+def _fresh_window(path: Path, shown: dict[str, str], earlier: dict[str, str]) -> str | None:
+    """Programs drop a name's ending and change its case, which is safe to allow in a new title."""
+    changed = {w: title.lower() for w, title in shown.items() if earlier.get(w) != title}
+    return _closest(path.stem.lower(), changed)
+
+
+def _closest(name: str, shown: dict[str, str]) -> str | None:
+    """The shortest title, since that of old-data.csv also bears data.csv."""
+    bearing = [window for window, title in shown.items() if bears(title, name)]
+    return min(bearing, key=lambda window: len(shown[window]), default=None)
