@@ -45,6 +45,7 @@ def test_the_sites_bar_and_each_status_fit_a_phone(name, open_tab, consoles):
     right_edges = "(all) => all.map((each) => each.getBoundingClientRect().right)"
     card, *statuses = tab.page.locator(".card, .badge").evaluate_all(right_edges)
     assert max(statuses) < card
+    assert tab.page.evaluate("document.documentElement.scrollWidth") == 375
 
 
 def test_the_browser_runs_no_script_that_was_put_into_a_page(browser, site):
