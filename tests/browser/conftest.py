@@ -68,8 +68,10 @@ def open_tab(browser, site):
     assert faults == []
 
 
-@pytest.fixture(scope="package")
+@pytest.fixture(scope="module")
 def recorded(site, pytestconfig):
+    made = []
+
     def recorded(*traces):
         """The console's address for each trace, given as Python over `tests.frontend.recorded`."""
         ids = site.shell(
@@ -79,6 +81,11 @@ def recorded(site, pytestconfig):
             f"for events in [{', '.join(traces)}]:\n"
             "    print(record(User.objects.get(username='rater'), events).id)"
         )
+        made.extend(ids.split())
         return [f"/sessions/{each}/" for each in ids.split()]
 
-    return recorded
+    yield recorded
+    # The unfinished ones would hold the site's slots, and a later file's study would never start.
+    site.shell(
+        f"from evaluations.models import Session\nSession.objects.filter(id__in={made!r}).delete()"
+    )
