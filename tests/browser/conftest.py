@@ -18,6 +18,11 @@ def fake():
         yield server
 
 
+@pytest.fixture(autouse=True)
+def _no_answers_from_an_earlier_test(fake):
+    fake.drop_queued()
+
+
 @pytest.fixture(scope="package")
 def site(tmp_path_factory, fake):
     env = fake.environment({"DESKCRAFT_SCRIPT_PACE": "0.2", "DESKCRAFT_SESSIONS": "2"})

@@ -61,6 +61,9 @@ class FakeAnthropic:
         """Each is a `Reply`, `HttpError`, `Hang` or `RawStream`, or a function of the request."""
         self._queue.extend(answers)
 
+    def drop_queued(self):
+        self._queue.clear()
+
     def environment(self, base=None):
         """`base`, or this process's variables, with the fake as the only provider."""
         base = os.environ if base is None else base
