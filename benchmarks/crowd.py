@@ -34,19 +34,20 @@ def desktop_processes(site: Site) -> list[psutil.Process]:
 
 def run(site: Site, name: str, batches: list[list[tuple[str, str]]]) -> None:
     """Each batch is tasks and their agents, which start together."""
-    from evaluations import library, sessions
     from evaluations.agents.registry import parse_spec
+    from evaluations.catalog import library
     from evaluations.models import Session
+    from evaluations.sessions import control
 
     tasks, live = library.ensure_starter().tasks, Session.objects.exclude(stage="ended")
     began, idle_before, made = time.monotonic(), psutil.cpu_times().idle, []
     most, desktop_memory = 0, []
     for batch in batches:
         for key, agent in batch:
-            plan = sessions.plan_session(
+            plan = control.plan_session(
                 task := tasks.get(key=key), parse_spec(agent), with_rater=False
             )
-            made.append((sessions.start_session(task, plan), EXPECTED[agent]))
+            made.append((control.start_session(task, plan), EXPECTED[agent]))
         while live.exists():
             most = max(most, live.exclude(desktop_name="").count())
             if (working := live.filter(stage="working").count()) * 2 > len(batch):
@@ -68,7 +69,7 @@ def run(site: Site, name: str, batches: list[list[tuple[str, str]]]) -> None:
 
 def main() -> None:
     with running_site(DESKCRAFT_SESSIONS=str(AT_ONCE + 2)) as site:
-        from evaluations import library
+        from evaluations.catalog import library
 
         keys = list(library.ensure_starter().tasks.values_list("key", flat=True))
         solved = [(key, "solution") for key in keys]

@@ -39,9 +39,9 @@ def _add_pairs() -> None:
     from django.db.models import Value
     from django.db.models.functions import Replace
 
-    from evaluations import traces
     from evaluations.models import Event, Rating
     from evaluations.protocol.events import ScreenObserved, StepTaken
+    from evaluations.store import traces
 
     events = list(traces.read_events(Rating.objects.earliest("id").session_id))
     first, second, *_ = (each for each in events if isinstance(each, ScreenObserved))

@@ -60,8 +60,8 @@ def main() -> None:
     model = SilentModel()
     provider = {"ANTHROPIC_API_KEY": "a-dummy-key", "ANTHROPIC_BASE_URL": model.url}
     with running_site(**provider, NO_PROXY="127.0.0.1") as site, site.browser() as page:
-        from evaluations import traces
         from evaluations.protocol.plan import AgentConfig
+        from evaluations.store import traces
 
         page.add_init_script(_NOTE_CLICKS)
         print(table("From the click", "Median", "p95"))

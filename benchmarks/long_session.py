@@ -36,7 +36,7 @@ def press_keys(site: Site, count: int) -> UUID:
 
 
 def step_times(session: UUID) -> list[datetime]:
-    from evaluations import traces
+    from evaluations.store import traces
 
     return [each.at for each in traces.read_events(session) if each.kind == "step"]
 

@@ -40,7 +40,7 @@ def measure(sessions: int) -> dict[str, tuple[int, float]]:
     from django.test.utils import CaptureQueriesContext
 
     from benchmarks.population import populate
-    from evaluations import tokens
+    from evaluations.accounts import tokens
 
     populate(sessions, STEPS)
     researcher = User.objects.create_superuser("researcher")

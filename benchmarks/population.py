@@ -15,13 +15,15 @@ from django.db import connection, transaction
 from django.utils import timezone
 from PIL import Image
 
-from evaluations import library, models, traces
-from evaluations.images import StoredImages
-from evaluations.people import actor_name
+from evaluations import models
+from evaluations.accounts.people import actor_name
+from evaluations.catalog import library
 from evaluations.protocol import events as ev
 from evaluations.protocol.calls import Ask, Call, EndTurn, Usage
 from evaluations.protocol.fold import fold
 from evaluations.protocol.plan import AgentConfig, Phase, Plan, UserKind
+from evaluations.store import traces
+from evaluations.store.images import StoredImages
 from vmcontrol.actions import parse_action
 
 STUDY = "benchmark"

@@ -49,8 +49,9 @@ class Site:
         self, agent: "AgentConfig", *commands: list[str], pause: float | None = None
     ) -> "Session":
         """With the rater, on a desktop in which the commands have been launched."""
-        from evaluations import library, sessions
+        from evaluations.catalog import library
         from evaluations.protocol.plan import DesktopConfig, Limits
+        from evaluations.sessions import control
 
         config = [{"type": "launch", "parameters": {"command": each}} for each in commands]
         definition = {"id": "t", "instruction": "Go.", "config": config}
@@ -61,8 +62,8 @@ class Site:
             "limits": Limits(steps=2000),
             "desktop": DesktopConfig(pause=pause),
         }
-        plan = sessions.plan_session(task, agent, with_rater=True, **given)
-        return sessions.start_session(task, plan, self.rater)
+        plan = control.plan_session(task, agent, with_rater=True, **given)
+        return control.start_session(task, plan, self.rater)
 
     @contextmanager
     def browser(self) -> Iterator[Page]:

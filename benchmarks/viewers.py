@@ -33,12 +33,15 @@ def live_sessions() -> list[tuple[UUID, list[str]]]:
     from django.test import Client
     from django.utils import timezone
 
-    from evaluations import library, models, sessions, traces
+    from evaluations import models
+    from evaluations.catalog import library
     from evaluations.protocol import events as ev
     from evaluations.protocol.plan import AgentConfig
+    from evaluations.sessions import control
+    from evaluations.store import traces
 
     task = library.ensure_starter().tasks.all()[0]
-    plan = sessions.plan_session(task, AgentConfig(kind="noop"), with_rater=True)
+    plan = control.plan_session(task, AgentConfig(kind="noop"), with_rater=True)
     events = traces.stamp([ev.SessionStarted(plan=plan), ev.DesktopReady()], after=0)
     made = []
     for stream in range(STREAMS + 1):
@@ -56,8 +59,8 @@ def live_sessions() -> list[tuple[UUID, list[str]]]:
 
 
 def publish_pictures(ids: list[UUID]) -> None:
-    from evaluations import hints
-    from evaluations.runner.packets import Packet, Tile
+    from evaluations.store import pubsub
+    from evaluations.store.screen_packets import Packet, Tile
 
     began, noise = time.monotonic(), os.urandom(HEAVY_FRAME_BYTES)
     for tick in range(FRAMES * len(ids)):
@@ -65,14 +68,14 @@ def publish_pictures(ids: list[UUID]) -> None:
         time.sleep(max(0, began + tick / len(ids) / FRAMES_A_SECOND - time.monotonic()))
         data = noise[: FRAME_BYTES if stream < STREAMS else None] + _SENT_AT.pack(time.monotonic())
         packet = Packet(number, (Tile(0, 0, 1, 1, data),), keyframe=number == 0)
-        hints.publish(hints.screen_channel(ids[stream]), packet.to_bytes())
+        pubsub.publish(pubsub.screen_channel(ids[stream]), packet.to_bytes())
 
 
 def take_steps(ids: list[UUID]) -> None:
     """Meanwhile the traces grow, and every viewer is told."""
     from evaluations.protocol.events import ScreenObserved, StepTaken
-    from evaluations.runner.lease import Lease
-    from evaluations.runner.trace import TraceWriter
+    from evaluations.sessions.lease import Lease
+    from evaluations.sessions.trace_writer import TraceWriter
 
     traces = [TraceWriter(Lease(each, fence=0)) for each in ids]
     for _ in range(SECONDS // SECONDS_A_STEP):
@@ -104,11 +107,11 @@ async def through_deskcraft(
 async def straight_from_redis(stack: AsyncExitStack, session: UUID) -> AsyncIterator[bytes | str]:
     from django.conf import settings
 
-    from evaluations import hints
+    from evaluations.store import pubsub
 
     client = await stack.enter_async_context(Redis.from_url(settings.REDIS_URL))
     subscription = await stack.enter_async_context(client.pubsub(ignore_subscribe_messages=True))
-    await subscription.subscribe(hints.screen_channel(session))
+    await subscription.subscribe(pubsub.screen_channel(session))
     return (message["data"] async for message in subscription.listen())
 
 

@@ -10,7 +10,7 @@ import deskcraft.celery  # noqa: F401 (names the settings, and the app that sess
 pages = get_asgi_application()
 
 # These need the apps to be loaded.
-from evaluations.remote.tokens import PREFIX  # noqa: E402
+from evaluations.sessions.remote.tokens import PREFIX  # noqa: E402
 from frontend.body_limit import limited  # noqa: E402
 from frontend.remote_api import Message, Receive, Send, remote_api  # noqa: E402
 from frontend.routing import sockets  # noqa: E402

@@ -7,7 +7,7 @@ from celery.signals import after_task_publish
 
 os.environ.setdefault("DJANGO_SETTINGS_MODULE", "deskcraft.settings")
 
-app = Celery("deskcraft", include=["evaluations.runner.tasks"])
+app = Celery("deskcraft", include=["evaluations.tasks"])
 app.config_from_object("django.conf:settings", namespace="CELERY")
 # The current app is per thread, and sessions are dispatched from request threads.
 app.set_default()
@@ -15,6 +15,6 @@ app.set_default()
 
 @after_task_publish.connect(sender="deskcraft.sweep_site")
 def note_scheduler(**_: object) -> None:
-    from evaluations import health
+    from evaluations.fleet import health
 
     health.note_worker("scheduler")

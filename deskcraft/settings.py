@@ -213,7 +213,7 @@ STATIC_URL = "/static/"
 WHITENOISE_USE_FINDERS = True
 MEDIA_ROOT = DESKCRAFT_HOME / "files"
 STORAGES: dict[str, dict[str, object]] = {
-    "default": {"BACKEND": "evaluations.storage.AtomicFileStorage"},
+    "default": {"BACKEND": "evaluations.store.storage.AtomicFileStorage"},
     "staticfiles": {"BACKEND": "django.contrib.staticfiles.storage.StaticFilesStorage"},
 }
 if _bucket := env.str("DESKCRAFT_S3_URL", default=""):
@@ -222,7 +222,7 @@ if _bucket := env.str("DESKCRAFT_S3_URL", default=""):
     if not (find_spec("storages") and find_spec("boto3")):
         raise ImproperlyConfigured('DESKCRAFT_S3_URL needs an extra: pip install ".[s3]"')
     STORAGES["default"] = {
-        "BACKEND": "evaluations.s3.BucketStorage",
+        "BACKEND": "evaluations.store.s3.BucketStorage",
         "OPTIONS": {"endpoint_url": _parts[1], "bucket_name": _parts[2], "location": _parts[3]},
     }
 
@@ -247,7 +247,7 @@ LOGGING = {
     "version": 1,
     "disable_existing_loggers": False,
     "formatters": {"chosen": _LOG_FORMATS[_log_format]},
-    "filters": {"session": {"()": "evaluations.logs.SessionFilter"}},
+    "filters": {"session": {"()": "evaluations.store.log_context.SessionFilter"}},
     "handlers": {
         "stderr": {"class": "logging.StreamHandler", "formatter": "chosen", "filters": ["session"]}
     },

@@ -6,7 +6,7 @@ from django.core.exceptions import ImproperlyConfigured
 from django.db.backends.signals import connection_created
 from django.db.models.signals import pre_migrate
 
-from evaluations import database
+from evaluations.store import database_ownership
 
 
 class EvaluationsConfig(AppConfig):
@@ -16,8 +16,8 @@ class EvaluationsConfig(AppConfig):
     def ready(self) -> None:
         from evaluations.checks import downloads
 
-        connection_created.connect(database.admit)
-        pre_migrate.connect(database.mark, sender=self)
+        connection_created.connect(database_ownership.admit)
+        pre_migrate.connect(database_ownership.mark, sender=self)
         reach, known = settings.DESKCRAFT_DOWNLOADS, get_args(downloads.Reach)
         if reach not in known:
             raise ImproperlyConfigured(f"DESKCRAFT_DOWNLOADS must be one of {', '.join(known)}")

@@ -13,12 +13,12 @@ from django.utils.cache import patch_cache_control
 from django.views.decorators.http import require_http_methods, require_safe
 from PIL import Image
 
-from evaluations import sessions
-from evaluations.fleet.overview import overview, with_desktops
-from evaluations.images import StoredImages
 from evaluations.models import Host
+from evaluations.ops.fleet_overview import overview, with_desktops
 from evaluations.protocol.events import ScreenObserved
-from evaluations.viewing.feed import find_event
+from evaluations.sessions import control
+from evaluations.store.images import StoredImages
+from evaluations.visibility.feed import find_event
 from frontend.views.lookup import find_session, person
 
 THUMBNAIL_SIZE = (640, 640)
@@ -55,7 +55,7 @@ class FleetAdmin(admin.ModelAdmin[Host]):
             return self._page(
                 request, "destroy.html", title="Destroy this desktop?", session=session
             )
-        if session and sessions.destroy_desktop(session, person(request)):
+        if session and control.destroy_desktop(session, person(request)):
             done = f"The session has ended. {session.desktop_host} will destroy its desktop."
             messages.success(request, done)
         else:

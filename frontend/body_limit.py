@@ -12,8 +12,8 @@ from django.contrib.auth.models import User
 from django.http import HttpRequest
 from django.http.cookie import parse_cookie
 
-from evaluations import tokens
-from evaluations.people import is_researcher
+from evaluations.accounts import tokens
+from evaluations.accounts.people import is_researcher
 from frontend.remote_api import Message, Receive, Send
 
 ANYONES_BYTES = 2**20

@@ -10,14 +10,15 @@ from django.contrib.auth.models import User
 from django.db import transaction
 from django.db.models import QuerySet
 
-from evaluations import allowance, library, sessions, stored_agents
+from evaluations.accounts.people import is_researcher
 from evaluations.agents.base import AgentConfigError
 from evaluations.agents.registry import parse_spec
+from evaluations.catalog import library, stored_agents
+from evaluations.catalog.stored_agents import USER_KINDS, USER_ONLY_KIND
 from evaluations.fleet.choice import choices
 from evaluations.models import Session, StoredAgent, Study, Task
-from evaluations.people import is_researcher
 from evaluations.protocol.plan import AgentConfig
-from evaluations.stored_agents import USER_KINDS, USER_ONLY_KIND
+from evaluations.sessions import control, rater_allowance
 
 MOST_STEPS = 10_000
 STORED = "stored:"
@@ -78,7 +79,7 @@ class StartForm(forms.Form):
             "model": settings.DESKCRAFT_CLAUDE_MODEL,
             "desktop": settings.DESKCRAFT_DESKTOP,
             "rules": "collaborative",
-            "steps": sessions.default_limits().steps,
+            "steps": control.default_limits().steps,
         }
         super().__init__(data, initial=defaults)
         self._user = user
@@ -132,10 +133,10 @@ class StartForm(forms.Form):
         chosen = self.cleaned_data
         rater = self._user if chosen["user"] == "me" and not chosen["script_as_user"] else None
         user_model = self.users.get(chosen["user"])
-        limits = sessions.default_limits()
+        limits = control.default_limits()
         backend, _, image = (chosen["desktop"] or settings.DESKCRAFT_DESKTOP).partition(":")
         try:
-            plan = sessions.plan_session(
+            plan = control.plan_session(
                 chosen["task"],
                 self._agent(),
                 with_rater=rater is not None,
@@ -143,14 +144,14 @@ class StartForm(forms.Form):
                 study=chosen["study"],
                 rules=chosen["rules"] or "collaborative",
                 limits=limits.model_copy(update={"steps": chosen["steps"] or limits.steps}),
-                desktop=sessions.default_desktop().model_copy(
+                desktop=control.default_desktop().model_copy(
                     update={"backend": backend, "image": image}
                 ),
             )
             with transaction.atomic():
-                allowance.require(self._user, plan)
-                return sessions.start_session(chosen["task"], plan, rater)
-        except (AgentConfigError, sessions.SessionRefusedError) as refusal:
+                rater_allowance.require(self._user, plan)
+                return control.start_session(chosen["task"], plan, rater)
+        except (AgentConfigError, control.SessionRefusedError) as refusal:
             self.add_error(None, str(refusal))
         return None
 

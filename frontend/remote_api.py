@@ -19,8 +19,8 @@ from django.db import DatabaseError, OperationalError
 
 from evaluations.agents.remote.rendering import render
 from evaluations.agents.remote.wire import MAX_STEP_BYTES, MalformedStepError, Step, parse_step
-from evaluations.images import StoredImages
-from evaluations.remote import exchange, tokens
+from evaluations.sessions.remote import exchange, tokens
+from evaluations.store.images import StoredImages
 from frontend.live.hub import Follower, hub
 
 log = logging.getLogger(__name__)

@@ -11,12 +11,13 @@ from typing import Any
 from django.template.loader import render_to_string
 from django.utils.safestring import mark_safe
 
-from evaluations import deliverables, traces
-from evaluations.evidence import StoredEvidence
-from evaluations.images import StoredImages, content_type
 from evaluations.models import Session
-from evaluations.viewing.access import Viewer, visible_agent
-from evaluations.viewing.feed import whole_trace
+from evaluations.sessions import deliverables
+from evaluations.store import traces
+from evaluations.store.evidence import StoredEvidence
+from evaluations.store.images import StoredImages, content_type
+from evaluations.visibility.access import Viewer, visible_agent
+from evaluations.visibility.feed import whole_trace
 from frontend.inlining import data_url, import_map, with_static_files
 from frontend.views.rating import rubric_context
 

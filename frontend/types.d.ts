@@ -1,4 +1,4 @@
-// What the server sends: see evaluations/viewing/projection.py and status.py.
+// What the server sends: see evaluations/visibility/projection.py and status.py.
 
 type Point = [number, number];
 type Tone = "agent" | "you" | "good" | "bad" | "warning" | "quiet";
@@ -284,7 +284,7 @@ interface Update {
   status: Status;
 }
 
-/** Where an input stands among those of its page: see evaluations/driving.py. */
+/** Where an input stands among those of its page: see evaluations/sessions/takeover_input.py. */
 interface InputPlace {
   sender: string;
   after: number;

@@ -7,14 +7,15 @@ from django.core.files.storage import default_storage
 from django.core.management import call_command
 
 from deskcraft.cli import main
-from evaluations import library, stored_files
-from evaluations.evidence import StoredEvidence
-from evaluations.images import StoredImages
+from evaluations.catalog import library
+from evaluations.catalog.solutions import save_as_solution
 from evaluations.models import Enrolment, Event, Pack, Session
+from evaluations.ops.backup import create
 from evaluations.protocol import events as ev
-from evaluations.safekeeping import backup
-from evaluations.sessions import end_by_force
-from evaluations.solutions import save_as_solution
+from evaluations.sessions import stored_files
+from evaluations.sessions.control import end_by_force
+from evaluations.store.evidence import StoredEvidence
+from evaluations.store.images import StoredImages
 from evaluations.studies import deleting, lifecycle, purging, withdrawal
 from tests.frontend.recorded import delivered, failed_check, record, working
 from tests.support.installation import Installation
@@ -176,7 +177,7 @@ def test_a_backup_that_is_cut_short_leaves_the_earlier_one_whole(session, tmp_pa
     run("backup", folder)
     before = (folder / "SHA256SUMS").read_text()
     StoredImages().put(b"new", "webp")
-    monkeypatch.setattr(backup, "_copy", full)
+    monkeypatch.setattr(create, "_copy", full)
     assert "The backup failed: No space left" in run("backup", folder, status=1)
     assert (folder / "SHA256SUMS").read_text() == before
     run("verify", folder)

@@ -5,7 +5,7 @@ import pytest
 from django.core.files.storage import default_storage
 
 from evaluations import stalls
-from evaluations.storage import StorageError, keep
+from evaluations.store.storage import StorageError, keep
 
 pytestmark = pytest.mark.slow
 
@@ -48,7 +48,7 @@ def bucket(settings):
         Thread(target=server.serve_forever, daemon=True).start()
         options = {"endpoint_url": f"http://127.0.0.1:{server.server_port}", "bucket_name": "files"}
         options |= {"access_key": "dummy", "secret_key": "dummy", "region_name": "us-east-1"}
-        default = {"BACKEND": "evaluations.s3.BucketStorage", "OPTIONS": options}
+        default = {"BACKEND": "evaluations.store.s3.BucketStorage", "OPTIONS": options}
         settings.STORAGES = settings.STORAGES | {"default": default}
         yield server
         server.shutdown()

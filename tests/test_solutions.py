@@ -5,14 +5,8 @@ from django.core.files.storage import default_storage
 from hypothesis import given
 from hypothesis import strategies as st
 
-from evaluations import library, traces
-from evaluations.models import Pack, Session
-from evaluations.packs.limits import MAX_JSON_BYTES
-from evaluations.protocol import events as ev
-from evaluations.protocol import moves
-from evaluations.protocol.calls import EndTurn, Invalid
-from evaluations.protocol.scripts import parse_script
-from evaluations.solutions import (
+from evaluations.catalog import library
+from evaluations.catalog.solutions import (
     UNSURE,
     SolutionRefusedError,
     remove_solutions,
@@ -20,6 +14,13 @@ from evaluations.solutions import (
     script_text,
     trace_script,
 )
+from evaluations.models import Pack, Session
+from evaluations.packs.limits import MAX_JSON_BYTES
+from evaluations.protocol import events as ev
+from evaluations.protocol import moves
+from evaluations.protocol.calls import EndTurn, Invalid
+from evaluations.protocol.scripts import parse_script
+from evaluations.store import traces
 from tests.protocol.table import ASK, CLICK, DONE, FAIL, Table, make_plan
 from tests.support.tasks import task, write_pack
 from vmcontrol.actions import HoldKey, Screenshot, Type, Wait

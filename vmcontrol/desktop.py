@@ -9,14 +9,14 @@ from vmcontrol import actions, pointer
 from vmcontrol.actions import Action, InvalidActionError
 from vmcontrol.encoding import FrameEncoder
 from vmcontrol.errors import DesktopError
-from vmcontrol.framebuffer import Feed
 from vmcontrol.guest.client import GuestClient
 from vmcontrol.guest.transport import Connect
 from vmcontrol.interfaces import ChangeFeed, Observation, Performed
 from vmcontrol.keyboard import Keyboard, Stroke
 from vmcontrol.keys import KeyCap, parse_chord
 from vmcontrol.rfb.connection import Connection
-from vmcontrol.rfb.input import ScreenInput
+from vmcontrol.rfb.framebuffer import Feed
+from vmcontrol.screen_input import ScreenInput
 from vmcontrol.settling import SettleRule, let_guest_follow, settle
 
 _CLICKS = {

@@ -6,7 +6,7 @@ from concurrent.futures import Future, ThreadPoolExecutor
 
 from PIL.Image import Image
 
-from vmcontrol.framebuffer import Framebuffer
+from vmcontrol.rfb.framebuffer import Framebuffer
 
 _AT_ONCE = 2
 # In lossless mode these trade only time for size. On most screens the first is under half the

@@ -11,13 +11,13 @@ import click
 from deskcraft.cli.common import Refused, say
 from deskcraft.launcher import borrowing, services
 from deskcraft.paths import HomeError
-from evaluations import library
 from evaluations.agents.base import AgentConfigError
 from evaluations.agents.registry import create_agent
-from evaluations.images import StoredImages
+from evaluations.catalog import library
 from evaluations.models import Pack, Task
 from evaluations.packs import PackError
 from evaluations.protocol.plan import AgentConfig
+from evaluations.store.images import StoredImages
 
 INTERRUPTED_STATUS = 130
 

@@ -45,7 +45,7 @@ def _findings() -> Iterator["Diagnosis"]:
 
     from deskcraft.launcher import programs
     from deskcraft.launcher.locks import lock
-    from evaluations import desktops, health
+    from evaluations.fleet import backends, health
     from vmcontrol.interfaces import Diagnosis
     from vmcontrol.proxy import control
 
@@ -65,7 +65,7 @@ def _findings() -> Iterator["Diagnosis"]:
         problems = [] if stopped else health.problems()
     detail = "not running; `deskcraft up` starts them" if stopped else " ".join(problems)
     yield Diagnosis("Services", not problems, detail or "running", f"See {paths.home() / 'logs'}.")
-    for name in desktops.KINDS:
+    for name in backends.KINDS:
         yield from _diagnose_backend(name)
     yield control.diagnose()
     yield _diagnose_default()
@@ -74,17 +74,16 @@ def _findings() -> Iterator["Diagnosis"]:
 def _diagnose_backend(name: str) -> list["Diagnosis"]:
     from django.conf import settings
 
-    from evaluations import desktops
-    from evaluations.fleet import hosts
-    from evaluations.runner import queueing
+    from evaluations.fleet import backends, hosts
+    from evaluations.sessions import queueing
     from vmcontrol.errors import DesktopError
     from vmcontrol.interfaces import Diagnosis
 
-    backend = desktops.backend(name)
+    backend = backends.backend(name)
     try:
         return backend.diagnose()
     except (DesktopError, OSError) as error:
-        return [Diagnosis(desktops.label(name), False, str(error))]
+        return [Diagnosis(backends.label(name), False, str(error))]
     finally:
         # A session that is starting needs the backend's helpers before it has a desktop.
         with queueing.held(), contextlib.suppress(DesktopError, OSError):

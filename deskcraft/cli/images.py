@@ -54,9 +54,9 @@ def build(recipe: str, force: bool) -> None:
 def list_(as_json: bool) -> None:
     """List this machine's images."""
     open_home()
-    from evaluations import desktops
+    from evaluations.fleet import backends
 
-    found = desktops.backend("libvirt").images()
+    found = backends.backend("libvirt").images()
     if as_json:
         click.echo(json.dumps({"images": [_as_json(each) for each in found]}))
     elif not found:
@@ -100,9 +100,9 @@ def remove(name: str) -> None:
 
 def _open_store() -> "ImageStore":
     open_home()
-    from evaluations import desktops
+    from evaluations.fleet import backends
 
-    return desktops.image_store()
+    return backends.image_store()
 
 
 @contextmanager

@@ -59,7 +59,7 @@ def import_(path: Path, name: str | None, onto: str | None, trust_checkers: bool
     """
     open_home()
     from deskcraft.cli import batch
-    from evaluations import library
+    from evaluations.catalog import library
     from evaluations.packs import PackError
     from evaluations.packs.report import summarize
 
@@ -126,7 +126,7 @@ def audit(
         raise Refused("--again repeats sessions, and --static starts none. Choose one.")
     open_home()
     from deskcraft.cli import auditing, batch
-    from evaluations.sessions import default_desktop
+    from evaluations.sessions.control import default_desktop
 
     tasks = batch.choose_tasks(batch.choose_pack(pack, trust_checkers=trust_checkers), keys)
     config = default_desktop()

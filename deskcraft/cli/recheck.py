@@ -33,7 +33,7 @@ def recheck(
     if not (pack or ids):
         raise Refused("Name a pack, or give --session.")
     open_home()
-    from evaluations import library
+    from evaluations.catalog import library
 
     sessions = _chosen(pack, keys, ids)
     if trust_checkers:
@@ -53,7 +53,7 @@ def recheck(
 
 
 def _chosen(pack: str | None, keys: tuple[str, ...], ids: tuple[UUID, ...]) -> "list[Session]":
-    from evaluations import library
+    from evaluations.catalog import library
     from evaluations.models import Session
     from evaluations.packs import PackError
 
@@ -78,8 +78,8 @@ def _chosen(pack: str | None, keys: tuple[str, ...], ids: tuple[UUID, ...]) -> "
 
 
 def _recheck(session: "Session") -> dict[str, Any]:
-    from evaluations import rechecks
     from evaluations.checks.packcode import CheckerSetupError
+    from evaluations.sessions import rechecks
 
     row = {
         "session": str(session.id),

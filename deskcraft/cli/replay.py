@@ -14,9 +14,9 @@ from deskcraft.cli.common import Refused, open_home, say
 def export_replay(session_id: UUID, out: Path) -> None:
     """Write one session's replay as a single HTML file."""
     open_home()
-    from evaluations.exports.included import exportable
     from evaluations.models import Session
-    from evaluations.viewing.access import OPERATOR
+    from evaluations.sessions.exportable import exportable
+    from evaluations.visibility.access import OPERATOR
     from frontend.saved_replay import ReplayTooLargeError, replay_html
 
     session = exportable(Session.objects.filter(id=session_id)).first()

@@ -44,7 +44,7 @@ def import_(path: Path, pack: str | None, dry_run: bool, as_json: bool, **words:
     imported. The exit status is 2 if none is good.
     """
     open_home()
-    from evaluations import library
+    from evaluations.catalog import library
     from evaluations.imports.batch import Options
     from evaluations.imports.importing import at_path, run_import
 

@@ -12,11 +12,11 @@ from pydantic import ValidationError
 from deskcraft.cli.common import Refused
 from evaluations.agents.base import AgentConfigError
 from evaluations.agents.registry import check_config
+from evaluations.catalog.stored_agents import resolve_agent, resolve_user
 from evaluations.guardrails.choice import PolicyChoice, PolicyError, parse_policy
 from evaluations.models import Study
 from evaluations.packs import PackError, read_json_file
 from evaluations.protocol.plan import AgentConfig, Limits
-from evaluations.stored_agents import resolve_agent, resolve_user
 from evaluations.studies.runs import MOST_NAME_CHARACTERS
 from vmcontrol.actions import describe_problems
 

@@ -14,14 +14,15 @@ from django.db.models import QuerySet
 from deskcraft.cli.common import printable, say, site_address
 from deskcraft.cli.progress import ProgressBar
 from deskcraft.launcher.borrowing import Workers
-from evaluations import traces, trials
 from evaluations.analysis.facts import Results, Scope
 from evaluations.analysis.formats import as_text
 from evaluations.analysis.overview import causes, headline
 from evaluations.analysis.tables import counted
 from evaluations.exports.jsonl import result_row
 from evaluations.models import Assignment, Event, Session, Study
-from evaluations.remote import tokens
+from evaluations.sessions import trials
+from evaluations.sessions.remote import tokens
+from evaluations.store import traces
 from evaluations.studies import automatic, runs
 
 _POLL_SECONDS = 0.1

@@ -10,9 +10,9 @@ from deskcraft.cli import batch, run_output
 from deskcraft.cli.common import Refused, say
 from deskcraft.launcher import locks
 from deskcraft.launcher.services import ServicesError
-from evaluations import trials
 from evaluations.analysis.tables import counted
 from evaluations.models import Study
+from evaluations.sessions import trials
 from evaluations.studies import lifecycle, runs
 from evaluations.studies.automatic import ALL_FAIL
 from evaluations.studies.claims import UNMETERED

@@ -14,7 +14,7 @@ from deskcraft.cli.progress import StageProgress
 from deskcraft.launcher.locks import lock
 
 if TYPE_CHECKING:
-    from evaluations.safekeeping.verifying import Verdict
+    from evaluations.ops.backup.verify import Verdict
 
 _FOLDER = click.Path(file_okay=False, exists=True, path_type=Path)
 _WORTH_FOLLOWING = 1000
@@ -26,7 +26,7 @@ _WORTH_FOLLOWING = 1000
 def backup(folder: Path, forget: bool) -> None:
     """Save the database and every stored file to FOLDER, or bring the backup there up to date."""
     open_home()
-    from evaluations.safekeeping.backup import back_up
+    from evaluations.ops.backup.create import back_up
 
     with _working("The backup") as progress:
         verdict, states = back_up(folder, progress, forget=forget)
@@ -49,7 +49,8 @@ def backup(folder: Path, forget: bool) -> None:
 def restore(folder: Path, state: str, replacing: Path | None) -> None:
     """Fill a new installation from the backup in FOLDER, and verify it."""
     open_home()
-    from evaluations.safekeeping import restore, verifying
+    from evaluations.ops.backup import restore
+    from evaluations.ops.backup import verify as verifying
 
     with lock("services", wait=False) as stopped, _working("The restore") as progress:
         if not stopped:
@@ -66,8 +67,8 @@ def restore(folder: Path, state: str, replacing: Path | None) -> None:
 def verify(folder: Path | None) -> None:
     """Check every trace and file of this installation, or the files of the backup in FOLDER."""
     open_home()
-    from evaluations.safekeeping import verifying
-    from evaluations.safekeeping.folder import faults, read_all_sums
+    from evaluations.ops.backup import verify as verifying
+    from evaluations.ops.backup.folder import faults, read_all_sums
 
     with _working("The check") as progress:
         if folder:
@@ -84,7 +85,7 @@ def verify(folder: Path | None) -> None:
 def _working(what: str) -> Iterator[Callable[[str, int, int], None]]:
     from django.db import DatabaseError
 
-    from evaluations.safekeeping.folder import BackupRefusedError
+    from evaluations.ops.backup.folder import BackupRefusedError
 
     def report(stage: str, done: int, total: int) -> None:
         if total >= _WORTH_FOLLOWING:

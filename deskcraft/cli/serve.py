@@ -25,7 +25,8 @@ def serve(role: str, host: str, port: int, check: bool) -> None:
         return
     open_home()
     from deskcraft.launcher import programs
-    from evaluations import health, library
+    from evaluations.catalog import library
+    from evaluations.fleet import health
 
     if programs.uses_private_redis():
         raise Refused("Set DESKCRAFT_REDIS_URL. Only `deskcraft up` starts a Redis of its own.")

@@ -21,7 +21,7 @@ def solution() -> None:
 def show(session_id: UUID) -> None:
     """Print a session's steps as a script file, for --agent script:FILE."""
     session = _find(session_id)
-    from evaluations.solutions import SolutionRefusedError, script_text, session_script
+    from evaluations.catalog.solutions import SolutionRefusedError, script_text, session_script
 
     try:
         click.echo(script_text(session_script(session)), nl=False)
@@ -34,8 +34,8 @@ def show(session_id: UUID) -> None:
 def save(session_id: UUID) -> None:
     """Make a session's steps its task's solution, in the pack's next version."""
     session = _find(session_id)
-    from evaluations.sessions import default_limits
-    from evaluations.solutions import SolutionRefusedError, save_as_solution, session_script
+    from evaluations.catalog.solutions import SolutionRefusedError, save_as_solution, session_script
+    from evaluations.sessions.control import default_limits
 
     try:
         pack = save_as_solution(session)

@@ -23,7 +23,7 @@ def token() -> None:
 def create(name: str, username: str) -> None:
     """Print a new token. It is shown only this once."""
     user = _find(username)
-    from evaluations import tokens
+    from evaluations.accounts import tokens
 
     try:
         click.echo(tokens.create_token(user, name))
@@ -37,7 +37,7 @@ def create(name: str, username: str) -> None:
 def revoke(name: str, username: str) -> None:
     """End a token at once."""
     user = _find(username)
-    from evaluations import tokens
+    from evaluations.accounts import tokens
 
     if not tokens.revoke_token(user, name):
         known = ", ".join(user.api_tokens.values_list("name", flat=True)) or "none"

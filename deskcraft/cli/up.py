@@ -22,7 +22,7 @@ def up(port: int | None) -> None:
     """Start everything on this machine, and print a sign-in link."""
     open_home()
     from deskcraft.launcher import services
-    from evaluations import library
+    from evaluations.catalog import library
 
     services.interrupt_on_stop_signals()
     with lock_soon("services") as alone:
@@ -73,10 +73,10 @@ def _say_what_resumes() -> None:
 
 
 def _announce() -> None:
-    from evaluations import desktops
+    from evaluations.fleet import backends
 
     click.echo(f"\nDeskcraft is ready. Sign in:\n\n    {_sign_in_link(None)}\n")
-    for finding in desktops.backend("sandbox").diagnose():
+    for finding in backends.backend("sandbox").diagnose():
         if not finding.ok:
             say(f"Sessions may fail. {finding.subject}: {finding.detail} {finding.remedy}")
     if not os.environ.get("ANTHROPIC_API_KEY"):

@@ -10,7 +10,7 @@ from pathlib import Path
 from django.conf import settings
 
 from deskcraft import paths
-from evaluations.runner import dispatch
+from evaluations.jobs import dispatch
 
 # The name goes into the environment, since an INI file cannot hold every path.
 COMMAND_VARIABLE = "DESKCRAFT_COMMAND_{}"

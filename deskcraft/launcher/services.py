@@ -13,12 +13,12 @@ from django.conf import settings
 
 from deskcraft import paths
 from deskcraft.launcher import locks, programs
-from evaluations import desktops, health, remote
-from evaluations.fleet import hosts
+from evaluations.fleet import backends, health, hosts
 from evaluations.models import Session
 from evaluations.protocol.events import failure
 from evaluations.runner.sweep import destroy_orphans
-from evaluations.sessions import end_by_force
+from evaluations.sessions import remote
+from evaluations.sessions.control import end_by_force
 
 START_SECONDS = 120
 STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
@@ -110,7 +110,7 @@ def close_sessions() -> None:
         end_by_force(session.id, end)
     remote.forget_ended()
     destroy_orphans()
-    desktops.for_each_backend(lambda backend: backend.shut_down())
+    backends.for_each_backend(lambda backend: backend.shut_down())
 
 
 @contextlib.contextmanager

@@ -7,10 +7,10 @@ from typing import Any
 from django import forms
 from pydantic import ValidationError
 
-from evaluations import stored_agents
 from evaluations.admin.keys import holds_a_key
 from evaluations.agents import registry
 from evaluations.agents.base import AgentConfigError
+from evaluations.catalog import stored_agents
 from evaluations.models import StoredAgent
 from vmcontrol.actions import describe_problems
 

@@ -7,10 +7,10 @@ from django.db import transaction
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect
 
-from evaluations import stored_agents
 from evaluations.admin.agent_form import PRICES, StoredAgentForm
 from evaluations.agents import registry
 from evaluations.agents.base import AgentConfigError, AgentError
+from evaluations.catalog import stored_agents
 from evaluations.models import StoredAgent
 
 # Together they decide which of the server's keys goes where.

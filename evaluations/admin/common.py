@@ -10,7 +10,7 @@ from django.http import Http404, HttpRequest, HttpResponse
 
 from evaluations.audit import trials
 from evaluations.models import Task
-from evaluations.sessions import default_desktop
+from evaluations.sessions.control import default_desktop
 
 _M = TypeVar("_M", bound=Model)
 

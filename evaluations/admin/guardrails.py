@@ -8,9 +8,9 @@ from pydantic import BaseModel, ValidationError
 
 from evaluations.guardrails.choice import INPUT_ACTIONS, PolicyChoice
 from evaluations.models import Study
-from evaluations.planning import default_limits
 from evaluations.protocol.plan import Limits
 from evaluations.protocol.policy import ApprovalRules
+from evaluations.sessions.planning import default_limits
 
 _BY_RISK = "As the risk says"
 

@@ -13,8 +13,8 @@ from django.template.response import TemplateResponse
 from django.urls import URLPattern, path
 from django.views.decorators.http import require_http_methods, require_POST
 
-from evaluations import library
 from evaluations.admin.common import StoredAdmin
+from evaluations.catalog import library
 from evaluations.imports import jobs, limits, named, removal
 from evaluations.imports.batch import Options
 from evaluations.imports.errors import ImportRefusedError

@@ -15,11 +15,11 @@ from django.urls import URLPattern, path
 from django.utils import timezone
 from django.views.decorators.http import require_POST
 
-from evaluations import library, uploads
 from evaluations.admin import uploading
 from evaluations.admin.common import StoredAdmin, start_audits
 from evaluations.audit import summary, trials
 from evaluations.audit.results import Result, read_results
+from evaluations.catalog import library, uploads
 from evaluations.models import Audit, Pack, Task, Upload
 from evaluations.packs import PackError
 

@@ -17,9 +17,8 @@ from django.urls import URLPattern, path
 
 from evaluations.admin.side_by_side import side_by_side
 from evaluations.models import KnownAnswer, Ruling, Session, Study
-from evaluations.studies import adjudication, agreement, known_answers
-from evaluations.studies.counting import counted_sessions, standing_ratings, with_verdict
-from evaluations.studies.rubric import (
+from evaluations.ratings.counting import counted_sessions, standing_ratings, with_verdict
+from evaluations.ratings.rubric import (
     MAX_TEXT_CHARACTERS,
     Question,
     RatingRefusedError,
@@ -27,8 +26,9 @@ from evaluations.studies.rubric import (
     rubric_of,
     storable,
 )
-from evaluations.viewing.access import viewer_of, visible_sessions
-from evaluations.viewing.rating_status import owes_rating
+from evaluations.studies import adjudication, agreement, known_answers
+from evaluations.visibility.access import viewer_of, visible_sessions
+from evaluations.visibility.rating_status import owes_rating
 
 PAGE_SIZE = 50
 MOST_CANDIDATES = 200

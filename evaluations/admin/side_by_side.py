@@ -2,12 +2,12 @@
 
 from dataclasses import dataclass
 
-from evaluations import traces
 from evaluations.models import Rating
 from evaluations.protocol import events as ev
-from evaluations.studies import labels
+from evaluations.ratings import labels
+from evaluations.ratings.rubric import Rubric
+from evaluations.store import traces
 from evaluations.studies.adjudication import Dispute
-from evaluations.studies.rubric import Rubric
 
 
 @dataclass(frozen=True)

@@ -17,8 +17,9 @@ from evaluations.admin.quality import QualityPages
 from evaluations.admin.study_form import DesignForm, LaunchedForm, guardrails_in_words
 from evaluations.admin.study_pages import StudyPages
 from evaluations.models import Rating, Session, Study
-from evaluations.studies import budget, deleting, design, enrolment
-from evaluations.studies.rubric import rubric_of
+from evaluations.ratings.rubric import rubric_of
+from evaluations.sessions import budget
+from evaluations.studies import deleting, design, enrolment
 
 _CLAIMS = ["claim_minutes", "claims_per_rater"]
 _BUDGET = (

@@ -6,13 +6,13 @@ from typing import Any, cast
 from django import forms
 from django.db.models import Q
 
-from evaluations import library
 from evaluations.admin.guardrails import FIELDSETS, GuardrailsForm, Lines
+from evaluations.catalog import library
+from evaluations.catalog.stored_agents import USER_KINDS, USER_ONLY_KIND
 from evaluations.fleet import choice
 from evaluations.models import StoredAgent, Study, Task
-from evaluations.stored_agents import USER_KINDS, USER_ONLY_KIND
+from evaluations.ratings.rubric import RubricField
 from evaluations.studies import design, enrolment
-from evaluations.studies.rubric import RubricField
 
 MOST_JUDGES = 20
 _FILTERS = {

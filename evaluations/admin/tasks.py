@@ -11,9 +11,9 @@ from django.template.response import TemplateResponse
 from django.urls import URLPattern, path
 from django.views.decorators.http import require_POST
 
-from evaluations import library
 from evaluations.admin.common import StoredAdmin, start_audits
 from evaluations.audit.results import label, read_results
+from evaluations.catalog import library
 from evaluations.models import Audit, Task
 
 

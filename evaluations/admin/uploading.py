@@ -6,7 +6,7 @@ from django import forms
 from django.contrib import messages
 from django.http import HttpRequest
 
-from evaluations import library
+from evaluations.catalog import library
 from evaluations.models import Pack, Task
 from evaluations.packs import limits
 from evaluations.packs.report import summarize

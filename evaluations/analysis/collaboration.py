@@ -9,7 +9,7 @@ from evaluations.analysis.rows import Fact
 from evaluations.analysis.success import with_result
 from evaluations.analysis.tables import Cell, Table, counted, rate_cell, success_cell
 from evaluations.models import Event
-from evaluations.studies.counting import standing_ratings
+from evaluations.ratings.counting import standing_ratings
 
 _Labels = dict[UUID | None, list[bool]]
 _COLUMNS = (

@@ -9,11 +9,13 @@ from typing import Any
 from django.contrib.auth.models import User
 from django.db.models import Exists, Min, OuterRef, Q, QuerySet
 
-from evaluations import setups, traces, trials
 from evaluations.analysis.dimensions import grouped
 from evaluations.analysis.rows import Fact, read_started, read_unstarted
 from evaluations.models import Assignment, Session, Study
-from evaluations.studies.counting import counted_sessions
+from evaluations.protocol import setups
+from evaluations.ratings.counting import counted_sessions
+from evaluations.sessions import trials
+from evaluations.store import traces
 
 POOLS = {
     "versions": "Versions of an agent",

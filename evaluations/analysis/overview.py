@@ -16,7 +16,7 @@ from evaluations.analysis.tables import (
     rate_cell,
     success_cell,
 )
-from evaluations.trials import Standing
+from evaluations.sessions.trials import Standing
 
 MOST_AGENT_COLUMNS = 8
 _COLUMNS = (

@@ -9,7 +9,7 @@ from evaluations.analysis.rivals import paired_cells
 from evaluations.analysis.rows import Fact
 from evaluations.analysis.success import TaskVersion, repeats
 from evaluations.analysis.tables import Cell, Table, count_cell, counted, rate_cell
-from evaluations.setups import Setup, labels
+from evaluations.protocol.setups import Setup, labels
 from evaluations.studies.adjudication import final_verdicts
 
 _NEEDS_BOTH = "No agent has run a task with both a rater and a simulated user yet."

@@ -11,9 +11,9 @@ from evaluations.analysis.rows import Fact
 from evaluations.analysis.statistics import Estimate, mean_of_shares, paired_difference
 from evaluations.analysis.success import repeats
 from evaluations.analysis.tables import Cell, Table, counted, difference_cell, share_cell
-from evaluations.exports.included import exportable
 from evaluations.models import Comparison
-from evaluations.setups import Setup
+from evaluations.protocol.setups import Setup
+from evaluations.sessions.exportable import exportable
 
 MOST_AGENTS = 12
 _Key = TypeVar("_Key", bound=Hashable)

@@ -9,9 +9,9 @@ from uuid import UUID
 from django.db.models import QuerySet
 
 from evaluations.models import Assignment, Session, Study, Task
-from evaluations.setups import Setup
+from evaluations.protocol.setups import Setup
+from evaluations.sessions.trials import CHECKED, RESULTS, Standing, credit, deciding, with_standing
 from evaluations.studies.design import Arm, setup_of_arm
-from evaluations.trials import CHECKED, RESULTS, Standing, credit, deciding, with_standing
 
 
 class TaskFacts(NamedTuple):

@@ -7,7 +7,7 @@ from typing import Any
 
 from evaluations.analysis.rows import Fact
 from evaluations.analysis.statistics import Estimate, Interval, clustered_rate
-from evaluations.trials import Standing
+from evaluations.sessions.trials import Standing
 
 TaskVersion = tuple[tuple[str, str], str]
 

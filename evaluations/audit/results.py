@@ -9,8 +9,8 @@ from typing import Any, Literal
 from evaluations.audit.trials import sessions_of, was_cut_short
 from evaluations.models import Audit, Session, Task
 from evaluations.packs.errors import Problem
-from evaluations.planning import UNTRUSTED, UNTRUSTED_REACH
 from evaluations.protocol.events import CheckFinished, DesktopReady, SessionEnded, parse_event
+from evaluations.sessions.planning import UNTRUSTED, UNTRUSTED_REACH
 
 Progress = Literal["not_tried", "running", "refused", "done"]
 

@@ -4,12 +4,17 @@ from dataclasses import asdict, dataclass
 
 from django.db import transaction
 
-from evaluations import library
 from evaluations.audit.flaws import find_flaws
+from evaluations.catalog import library
 from evaluations.guardrails.choice import PolicyChoice
 from evaluations.models import Audit, Session, Task
 from evaluations.protocol.plan import AgentConfig, DesktopConfig, Limits, Plan
-from evaluations.sessions import SessionRefusedError, plan_session, start_session, stop_session
+from evaluations.sessions.control import (
+    SessionRefusedError,
+    plan_session,
+    start_session,
+    stop_session,
+)
 
 _SPARE_STEPS = 100
 _MOST_STEPS = 10_000

@@ -3,13 +3,13 @@
 from collections.abc import Sequence
 from contextlib import suppress
 
-from evaluations import deliverables
 from evaluations.checks.recording import transcript_files
-from evaluations.evidence import StoredEvidence
-from evaluations.images import StoredImages
 from evaluations.protocol.events import Event, FilesCollected, ScreenObserved, StepTaken
 from evaluations.protocol.state import State
-from evaluations.viewing.access import Viewer
+from evaluations.sessions import deliverables
+from evaluations.store.evidence import StoredEvidence
+from evaluations.store.images import StoredImages
+from evaluations.visibility.access import Viewer
 
 FOLDERS = ("images", "motion", "evidence", "deliverables")
 

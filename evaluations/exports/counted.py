@@ -5,13 +5,13 @@ from dataclasses import dataclass
 from typing import Any, NamedTuple
 from uuid import UUID
 
-from evaluations import traces
 from evaluations.models import Session
 from evaluations.protocol.calls import Usage
+from evaluations.protocol.setups import Setup
 from evaluations.protocol.state import State
-from evaluations.setups import Setup
-from evaluations.trials import RESULTS, Standing, credit, trials_of
-from evaluations.viewing.access import OPERATOR, Viewer, visible_outcome
+from evaluations.sessions.trials import RESULTS, Standing, credit, trials_of
+from evaluations.store import traces
+from evaluations.visibility.access import OPERATOR, Viewer, visible_outcome
 
 _VERDICT = ("standing", "decides_trial", "result", "flags")
 _SETUP = ("agent_version", "conditions", "task_version")

@@ -11,7 +11,7 @@ from typing import IO, BinaryIO
 from evaluations.exports import attachments
 from evaluations.exports.episodes import Episode
 from evaluations.exports.splits import Split
-from evaluations.setups import Setup
+from evaluations.protocol.setups import Setup
 
 CHUNK_BYTES = 4 << 20
 

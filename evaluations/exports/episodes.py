@@ -9,9 +9,7 @@ from uuid import UUID
 
 from django.db.models import Exists, OuterRef
 
-from evaluations import traces
 from evaluations.exports.counted import Counted, Spent, how_counted
-from evaluations.exports.included import exportable
 from evaluations.exports.judgements import Judgements, judgements_of
 from evaluations.exports.splits import split_of
 from evaluations.exports.turns import Decision, Label, Turn, turns_of
@@ -19,6 +17,8 @@ from evaluations.models import Session
 from evaluations.protocol import events as ev
 from evaluations.protocol.calls import Usage
 from evaluations.protocol.plan import Plan
+from evaluations.sessions.exportable import exportable
+from evaluations.store import traces
 
 Row = dict[str, Any]
 _BATCH = 100

@@ -15,7 +15,7 @@ from evaluations.exports.repeats import names_of
 from evaluations.exports.selection import Selection
 from evaluations.exports.trial_table import TRIALS_FILE, write_trials
 from evaluations.packs.files import Progress
-from evaluations.setups import Setup
+from evaluations.protocol.setups import Setup
 
 
 @dataclass(frozen=True)

@@ -14,15 +14,15 @@ from django.db import transaction
 from django.db.models import F, Max, Q, QuerySet
 from django.utils import timezone
 
+from evaluations.accounts.people import is_researcher
+from evaluations.catalog.uploads import LONGEST_SILENCE, MAX_ATTEMPTS
 from evaluations.exports import FORMATS, archives
 from evaluations.exports.frame import write_export
 from evaluations.exports.selection import Selection, SelectionError
+from evaluations.jobs import dispatch
 from evaluations.models import Enrolment, Export
 from evaluations.packs.files import Progress
 from evaluations.packs.jsontext import storable
-from evaluations.people import is_researcher
-from evaluations.runner import dispatch
-from evaluations.uploads import LONGEST_SILENCE, MAX_ATTEMPTS
 
 log = logging.getLogger(__name__)
 

@@ -8,7 +8,6 @@ from dataclasses import asdict
 from datetime import datetime
 from typing import IO, Any
 
-from evaluations import traces
 from evaluations.exports import attachments
 from evaluations.exports.counted import Counted, Spent, how_counted
 from evaluations.exports.judgements import Judgements, visible_judgements
@@ -19,9 +18,10 @@ from evaluations.protocol.events import FORMAT_VERSION, Event
 from evaluations.protocol.fold import fold
 from evaluations.protocol.progress import Completion, completion
 from evaluations.protocol.state import State
-from evaluations.studies.rubric import rubric_of
-from evaluations.viewing.access import OPERATOR, Viewer, review_standing, visible_outcome
-from evaluations.viewing.projection import project_event
+from evaluations.ratings.rubric import rubric_of
+from evaluations.store import traces
+from evaluations.visibility.access import OPERATOR, Viewer, review_standing, visible_outcome
+from evaluations.visibility.projection import project_event
 
 SESSIONS_FILE = "sessions.jsonl"
 _TELLING = ("agent", "scripted", "user_model", "usage", "cost", "user_cost", "cause")

@@ -8,12 +8,12 @@ from uuid import UUID
 
 from django.db.models import F, Q
 
-from evaluations.exports.included import exportable
+from evaluations.accounts.people import actor_name
 from evaluations.models import Comparison, KnownAnswer, Recheck, Ruling, Session
-from evaluations.people import actor_name
-from evaluations.studies.counting import standing_ratings
-from evaluations.viewing.access import OPERATOR, Viewer
-from evaluations.viewing.rating_status import sees_others, visible_ratings
+from evaluations.ratings.counting import standing_ratings
+from evaluations.sessions.exportable import exportable
+from evaluations.visibility.access import OPERATOR, Viewer
+from evaluations.visibility.rating_status import sees_others, visible_ratings
 
 Row = dict[str, Any]
 RATING_FIELDS = ("rater", "at", "role", "labels", "first_mistake", "seconds")

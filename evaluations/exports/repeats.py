@@ -4,9 +4,9 @@ from collections import Counter, defaultdict
 from collections.abc import Hashable, Iterable
 from typing import NamedTuple
 
-from evaluations import setups
 from evaluations.exports.episodes import Episode
-from evaluations.setups import Setup
+from evaluations.protocol import setups
+from evaluations.protocol.setups import Setup
 
 
 def names_of(found: Iterable[Setup]) -> dict[Setup, str]:

@@ -11,13 +11,13 @@ from django.db.models.fields.json import KeyTextTransform
 from django.db.models.functions import Cast, Coalesce
 from pydantic import BaseModel, ConfigDict
 
-from evaluations import traces
 from evaluations.analysis.facts import Results, Scope
-from evaluations.exports.included import exportable
 from evaluations.models import Session, Study
 from evaluations.protocol.events import Outcome
-from evaluations.studies.counting import counted_sessions, standing_ratings
-from evaluations.studies.rubric import DEFAULT, Rubric, compared_question, rubric_of
+from evaluations.ratings.counting import counted_sessions, standing_ratings
+from evaluations.ratings.rubric import DEFAULT, Rubric, compared_question, rubric_of
+from evaluations.sessions.exportable import exportable
+from evaluations.store import traces
 
 _MOST_LISTED = 60
 

@@ -5,8 +5,7 @@ from dataclasses import dataclass
 from django.conf import settings
 from django.db.models import QuerySet
 
-from evaluations import desktops
-from evaluations.fleet import hosts
+from evaluations.fleet import backends, hosts
 from evaluations.fleet.offers import Offer, probe, survey
 from evaluations.models import Host, Task
 from evaluations.packs.needs import describe_need
@@ -38,19 +37,19 @@ class Choice:
 
     @property
     def label(self) -> str:
-        image = self.offer.image or desktops.kind(self.backend).default_image
-        return desktops.label(self.backend, image)
+        image = self.offer.image or backends.kind(self.backend).default_image
+        return backends.label(self.backend, image)
 
     @property
     def follows_task(self) -> bool:
-        return not self.offer.image and desktops.kind(self.backend).runs_disk_images
+        return not self.offer.image and backends.kind(self.backend).runs_disk_images
 
 
 def choices() -> list[Choice]:
     """What some live host can run. With none alive, what this one could."""
     reports = [report for host in hosts.live_hosts() for report in hosts.reports(host)] or survey()
     best: dict[str, Choice] = {}
-    for name in desktops.KINDS:
+    for name in backends.KINDS:
         for report in (each for each in reports if each.name == name):
             usable = [offer for offer in report.images if not offer.problem]
             for offer in (report.default, *usable):
@@ -66,7 +65,7 @@ def _merit(choice: Choice) -> tuple[bool, int]:
 
 
 def with_task_image(config: DesktopConfig, task: Task) -> DesktopConfig:
-    kind = desktops.KINDS.get(config.backend)
+    kind = backends.KINDS.get(config.backend)
     if config.image or not (kind and kind.runs_disk_images):
         return config
     return config.model_copy(update={"image": task.image})
@@ -76,7 +75,7 @@ def obstacle(
     task: Task, backend: str, image: str, others: QuerySet[Host], network: str = "default"
 ) -> str:
     """Why neither this machine nor any of `others` could run the task there. Empty if one can."""
-    kind = desktops.KINDS.get(backend)
+    kind = backends.KINDS.get(backend)
     if image and kind and not kind.default_image:
         return f"The {backend} desktop has no images. For {image!r}, choose a virtual machine."
     here = probe(backend, image)

@@ -10,7 +10,7 @@ from typing import get_args
 
 from pydantic import BaseModel
 
-from evaluations import desktops
+from evaluations.fleet import backends
 from evaluations.packs.needs import unmet
 from vmcontrol.errors import DesktopError
 from vmcontrol.interfaces import Backend, DesktopSpec, NetworkMode, NetworkRules, Software
@@ -75,7 +75,7 @@ def probe(backend_name: str, image: str) -> Offer:
 
 def _probe(backend_name: str, image: str) -> Offer:
     try:
-        backend = desktops.backend(backend_name)
+        backend = backends.backend(backend_name)
         room = backend.room(DesktopSpec(image=image))
         capabilities, software = sorted(backend.capabilities(image)), backend.software(image)
         return Offer(
@@ -98,7 +98,7 @@ def _network_problem(backend: Backend, image: str, mode: NetworkMode) -> str:
 
 
 def survey() -> list[BackendReport]:
-    return [_report(name) for name in desktops.KINDS]
+    return [_report(name) for name in backends.KINDS]
 
 
 def _report(name: str) -> BackendReport:
@@ -111,9 +111,9 @@ def _report(name: str) -> BackendReport:
                     "added_at": image.added_at,
                 }
             )
-            for image in desktops.backend(name).images()
+            for image in backends.backend(name).images()
         ]
-        free = _free_bytes(desktops.kind(name).folder())
+        free = _free_bytes(backends.kind(name).folder())
         return BackendReport(name=name, default=probe(name, ""), images=images, free_bytes=free)
     except Exception as error:  # noqa: BLE001 (a host must report its other backends)
         return BackendReport(name=name, default=Offer(problem=str(error) or repr(error)))

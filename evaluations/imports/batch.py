@@ -7,7 +7,6 @@ from dataclasses import dataclass, field
 from typing import IO, Any, NamedTuple, TypeVar
 from uuid import UUID
 
-from evaluations import stored_files, traces
 from evaluations.imports import layouts, limits, named, storing
 from evaluations.imports.errors import ImportRefusedError, quoted
 from evaluations.imports.lines import Comparison, Line
@@ -15,6 +14,8 @@ from evaluations.imports.report import Progress, Report
 from evaluations.imports.tasks import Tasks, digest
 from evaluations.models import Import, Pack, Task
 from evaluations.protocol.events import Event
+from evaluations.sessions import stored_files
+from evaluations.store import traces
 
 _T = TypeVar("_T")
 

@@ -18,8 +18,8 @@ from evaluations.models import Session
 from evaluations.protocol import events as ev
 from evaluations.protocol.plan import Plan
 from evaluations.protocol.state import State
-from evaluations.studies.labels import clean_labels
-from evaluations.studies.rubric import RatingRefusedError
+from evaluations.ratings.labels import clean_labels
+from evaluations.ratings.rubric import RatingRefusedError
 
 _Seen = dict[UUID, tuple[tuple[int, datetime], Incoming]]
 """Each with the number and time of its last event."""

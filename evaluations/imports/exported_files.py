@@ -4,17 +4,17 @@ import hashlib
 import re
 from collections.abc import Sequence
 
-from evaluations import deliverables
-from evaluations.evidence import StoredEvidence
 from evaluations.exports import attachments
-from evaluations.images import CONTENT_TYPES, StoredImages
 from evaluations.imports import limits
 from evaluations.imports.batch import Batch
 from evaluations.imports.errors import BadResultError, quoted
 from evaluations.imports.sources import Source
 from evaluations.protocol.events import Event
 from evaluations.protocol.state import State
-from evaluations.viewing.access import OPERATOR
+from evaluations.sessions import deliverables
+from evaluations.store.evidence import StoredEvidence
+from evaluations.store.images import CONTENT_TYPES, StoredImages
+from evaluations.visibility.access import OPERATOR
 
 _DIGEST = "[0-9a-f]{64}"
 _PATH = re.compile(

@@ -10,7 +10,7 @@ from typing import IO
 from django.conf import settings
 from django.utils import timezone
 
-from evaluations import stored_files
+from evaluations.sessions import stored_files
 
 _LONGEST_IMPORT = timedelta(days=1)
 

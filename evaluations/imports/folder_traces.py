@@ -12,7 +12,6 @@ from typing import Any, Literal
 from django.utils import timezone
 from PIL import Image
 
-from evaluations.images import StoredImages
 from evaluations.imports import limits
 from evaluations.imports.batch import Batch
 from evaluations.imports.errors import BadResultError, PointerError
@@ -26,6 +25,7 @@ from evaluations.protocol.calls import AgentAction, Ask, Call, EndTurn, Usage
 from evaluations.protocol.fold import advance
 from evaluations.protocol.plan import Phase, Plan
 from evaluations.protocol.state import State
+from evaluations.store.images import StoredImages
 
 _MOST_SCREEN_WARNINGS = 5
 

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from typing import Any, get_args
 from uuid import UUID, uuid5
 
-from evaluations import library, traces
+from evaluations.catalog import library
 from evaluations.imports import folders, storing
 from evaluations.imports.batch import Batch, Incoming, Key
 from evaluations.imports.cells import plain
@@ -24,6 +24,7 @@ from evaluations.packs import PackError
 from evaluations.protocol import events as ev
 from evaluations.protocol.plan import AgentConfig, Phase, Plan, UserKind
 from evaluations.protocol.policy import Policy
+from evaluations.store import traces
 
 _NAMESPACE = UUID("6f0c5d0e-3b0b-4c56-9a53-1d7e0c8f42b1")
 

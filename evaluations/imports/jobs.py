@@ -12,14 +12,14 @@ from django.core.files.storage import default_storage
 from django.db.models import F, Q, QuerySet
 from django.utils import timezone
 
+from evaluations.catalog.uploads import LONGEST_SILENCE, MAX_ATTEMPTS
 from evaluations.imports.batch import Options
 from evaluations.imports.errors import ImportRefusedError
 from evaluations.imports.importing import in_file, run_import
 from evaluations.imports.report import Progress, Report
+from evaluations.jobs import dispatch
 from evaluations.models import ResultImport
 from evaluations.packs.jsontext import storable
-from evaluations.runner import dispatch
-from evaluations.uploads import LONGEST_SILENCE, MAX_ATTEMPTS
 
 log = logging.getLogger(__name__)
 

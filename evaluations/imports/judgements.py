@@ -5,7 +5,6 @@ from uuid import UUID
 
 from django.db.models import Q
 
-from evaluations import rechecks, traces
 from evaluations.imports import lines
 from evaluations.imports.batch import Batch, Incoming
 from evaluations.imports.people import stand_in, stand_ins
@@ -22,6 +21,8 @@ from evaluations.models import (
     Task,
 )
 from evaluations.packs.jsontext import storable
+from evaluations.sessions import rechecks
+from evaluations.store import traces
 
 _NO_STUDY = lines.StudyDetails(name="imported")
 """For work that needs a study, where the export names none."""

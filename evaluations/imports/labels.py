@@ -7,9 +7,9 @@ from uuid import UUID
 
 from django.db.models import Q
 
-from evaluations import traces
 from evaluations.models import Rating, RatingDraft, Session
 from evaluations.protocol import events as ev
+from evaluations.store import traces
 
 Marks = dict[int, str]
 """What each event that can be labelled is, by its number."""

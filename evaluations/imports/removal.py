@@ -6,7 +6,6 @@ from uuid import UUID
 
 from django.db.models import Q
 
-from evaluations import stored_files
 from evaluations.imports import files, named, people, tasks
 from evaluations.imports.limits import in_parts
 from evaluations.models import (
@@ -22,6 +21,7 @@ from evaluations.models import (
     Session,
     Study,
 )
+from evaluations.sessions import stored_files
 from evaluations.studies import judging
 from evaluations.studies.lifecycle import UNCLAIMED, UNDER_WAY
 

@@ -9,12 +9,12 @@ from django.contrib.auth.models import User
 from django.db.models import Q
 from django.utils import timezone
 
-from evaluations import stored_files
 from evaluations.imports import judgements, labels, people, removal, studies
 from evaluations.imports.batch import Batch, Body, Incoming
 from evaluations.imports.limits import in_parts
 from evaluations.imports.pairing import Pair, Pairing, digest_of
 from evaluations.models import Assignment, Event, Import, ImportEntry, Session, Study
+from evaluations.sessions import stored_files
 
 _TRACES_AT_ONCE = 50
 

@@ -8,13 +8,13 @@ from typing import Any
 from django.core.exceptions import ValidationError
 from django.db.models import Model
 
-from evaluations import traces
 from evaluations.imports.errors import BadResultError
 from evaluations.models import Session
 from evaluations.packs.jsontext import storable
 from evaluations.protocol import events as ev
 from evaluations.protocol.fold import BrokenTraceError, fold
 from evaluations.protocol.state import State
+from evaluations.store import traces
 
 UNFINISHED = "no_result"
 _LARGEST_COUNT = 2**31 - 1

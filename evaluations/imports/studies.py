@@ -5,7 +5,7 @@ from itertools import count
 from evaluations.imports.errors import BadResultError
 from evaluations.imports.lines import StudyDetails
 from evaluations.models import Study
-from evaluations.studies import rubric
+from evaluations.ratings import rubric
 
 
 def to_review(name: str, like: StudyDetails | None = None) -> Study:

@@ -10,7 +10,7 @@ from itertools import chain, count
 
 from django.db.models import Min
 
-from evaluations import library
+from evaluations.catalog import library
 from evaluations.imports.cells import gist
 from evaluations.imports.storing import require_fit
 from evaluations.models import Import, ImportEntry, Pack, Task

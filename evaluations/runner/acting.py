@@ -7,15 +7,15 @@ from threading import Event
 
 from django.utils import timezone
 
-from evaluations import traces
 from evaluations.guardrails.secrets import SecretError
 from evaluations.protocol import events as ev
 from evaluations.protocol import moves, screening
 from evaluations.protocol.branching import LEAVE_THE_BUTTON_UP, performable, standing_press
 from evaluations.protocol.policy import Target
-from evaluations.runner.trace import TraceWriter
 from evaluations.runner.watcher import Watcher
 from evaluations.runner.workstation import Workstation
+from evaluations.sessions.trace_writer import TraceWriter
+from evaluations.store import traces
 from vmcontrol import actions
 from vmcontrol.actions import Action, InvalidActionError, Point
 from vmcontrol.errors import GuestCommandError

@@ -7,11 +7,11 @@ from threading import Event
 from typing import TYPE_CHECKING, Literal
 
 from evaluations.agents.base import AgentConfigError, AgentError, CutShortError
-from evaluations.images import StoredImages
 from evaluations.protocol import events as ev
 from evaluations.protocol.calls import Usage
 from evaluations.protocol.commands import apply_command
-from evaluations.runner.trace import TraceWriter
+from evaluations.sessions.trace_writer import TraceWriter
+from evaluations.store.images import StoredImages
 from evaluations.users.base import Cue, User
 from evaluations.users.rater import RaterUser
 from evaluations.users.script import ScriptUser

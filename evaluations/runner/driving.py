@@ -5,17 +5,17 @@ import time
 
 import redis
 
-from evaluations import driving
+from evaluations.accounts.people import actor_name
 from evaluations.guardrails.secrets import SecretError
 from evaluations.models import Session
-from evaluations.people import actor_name
 from evaluations.protocol import events as ev
 from evaluations.protocol.gestures import Gesture, begins_gesture
 from evaluations.runner import stopping
 from evaluations.runner.acting import Acting
-from evaluations.runner.trace import TraceWriter
 from evaluations.runner.watcher import Watcher
 from evaluations.runner.workstation import Workstation
+from evaluations.sessions import takeover_input
+from evaluations.sessions.trace_writer import TraceWriter
 from vmcontrol.actions import Action, InvalidActionError, MouseButton, Point, Type
 from vmcontrol.errors import GuestCommandError
 
@@ -73,18 +73,18 @@ class Driving:
     def report_late(self, driving_since: int) -> None:
         """Another tab can send input after the last look at the queue, and before the hand-back."""
         with contextlib.suppress(redis.RedisError):
-            if driving.clear_late(self._trace.lease.session_id, driving_since):
-                self._lose(driving.TOO_LATE)
+            if takeover_input.clear_late(self._trace.lease.session_id, driving_since):
+                self._lose(takeover_input.TOO_LATE)
 
-    def _next_input(self) -> driving.Input | None:
+    def _next_input(self) -> takeover_input.Input | None:
         try:
             since = self._trace.state.driving_since
-            return driving.next_input(self._trace.lease.session_id, since, _POLL_SECONDS)
+            return takeover_input.next_input(self._trace.lease.session_id, since, _POLL_SECONDS)
         except redis.RedisError:
             time.sleep(_POLL_SECONDS)
             return None
 
-    def _receive(self, found: driving.Input) -> None:
+    def _receive(self, found: takeover_input.Input) -> None:
         # An earlier worker's count is gone, and the rater has been told of that worker's loss.
         is_inherited = self._trace.state.driving_since <= self._first_seq
         if found.sender:

@@ -10,25 +10,27 @@ from django.conf import settings
 from django.db import connection
 from django.utils import timezone
 
-from evaluations import logs, stalls
+from evaluations import stalls
 from evaluations.agents.base import AgentConfigError
+from evaluations.catalog.trusted_checkers import UntrustedPackError
 from evaluations.checks import SetupError
 from evaluations.checks.blame import loss
 from evaluations.checks.packcode import CheckerSetupError
 from evaluations.guardrails.secrets import SecretError
+from evaluations.jobs.dispatch import dispatch, wake_this_host
 from evaluations.models import Session
-from evaluations.packcode import UntrustedPackError
 from evaluations.protocol.events import Blame, SessionEnded, Unparked, failure
 from evaluations.protocol.moves import recover
 from evaluations.protocol.state import State
-from evaluations.runner import parking, queueing, stopping
-from evaluations.runner.dispatch import dispatch, wake_this_host
-from evaluations.runner.lease import DATABASE_AWAY, Lease, LeaseLostError
+from evaluations.runner import stopping
 from evaluations.runner.loop import SessionLoop
-from evaluations.runner.trace import TraceWriter
 from evaluations.runner.watcher import Watcher
 from evaluations.runner.workstation import Workstation
-from evaluations.storage import StorageError
+from evaluations.sessions import parking, queueing
+from evaluations.sessions.lease import DATABASE_AWAY, Lease, LeaseLostError
+from evaluations.sessions.trace_writer import TraceWriter
+from evaluations.store import log_context
+from evaluations.store.storage import StorageError
 from evaluations.studies import automatic
 from vmcontrol.errors import DesktopError, NoRoomError
 
@@ -53,7 +55,7 @@ def host_session(session_id: UUID) -> None:
 
 
 def _host(lease: Lease) -> None:
-    with logs.about(lease.session_id):
+    with log_context.about(lease.session_id):
         try:
             with stalls.waited_out(settings.DESKCRAFT_STORAGE_SECONDS):
                 _hold(lease)

@@ -3,19 +3,19 @@
 from functools import partial
 from threading import Event
 
-from evaluations import library
+from evaluations.catalog import library
+from evaluations.catalog.trusted_checkers import code_for
 from evaluations.checks import run_check
 from evaluations.checks.milestones import check_milestones
 from evaluations.checks.packcode import CheckerSetupError, try_sandbox
 from evaluations.checks.recording import read_outputs
-from evaluations.evidence import HeldEvidence
 from evaluations.guardrails.secret_files import or_a_note
 from evaluations.guardrails.secrets import Vault
 from evaluations.models import Pack
-from evaluations.packcode import code_for
 from evaluations.packs import TaskSpec
 from evaluations.protocol import events as ev
 from evaluations.protocol.state import State
+from evaluations.store.evidence import HeldEvidence
 from vmcontrol.interfaces import Desktop
 
 

@@ -2,27 +2,28 @@
 
 from functools import cached_property, partial
 
-from evaluations import deliverables, library, remote, screens, traces
 from evaluations.agents.base import Agent, AgentError, CutShortError, Prompt
 from evaluations.agents.registry import create_agent
+from evaluations.catalog import library
 from evaluations.checks.packcode import CheckerSetupError
 from evaluations.guardrails.briefing import briefing
-from evaluations.images import StoredImages
 from evaluations.models import Session, Study
 from evaluations.protocol import events as ev
 from evaluations.protocol import moves
 from evaluations.protocol.plan import AgentConfig
-from evaluations.runner import parking, stopping
+from evaluations.runner import stopping
 from evaluations.runner.acting import Acting
 from evaluations.runner.counterpart import Counterpart
 from evaluations.runner.driving import Driving
 from evaluations.runner.judging import Judging
 from evaluations.runner.preparing import Preparing
-from evaluations.runner.trace import TraceWriter
 from evaluations.runner.watcher import Watcher
 from evaluations.runner.workstation import Workstation
-from evaluations.storage import patiently
-from evaluations.studies import budget
+from evaluations.sessions import budget, deliverables, parking, remote
+from evaluations.sessions.trace_writer import TraceWriter
+from evaluations.store import screenshots, traces
+from evaluations.store.images import StoredImages
+from evaluations.store.storage import patiently
 from vmcontrol.errors import DesktopError
 
 
@@ -157,7 +158,7 @@ class SessionLoop:
         if not state.marks:
             return state.screen
         return self._images.put(
-            screens.with_marks(self._images.get(state.screen), state.marks), "webp"
+            screenshots.with_marks(self._images.get(state.screen), state.marks), "webp"
         )
 
     def _decide(self) -> None:

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 
-from evaluations.runner.packets import Packet, Tile
+from evaluations.store.screen_packets import Packet, Tile
 
 FRAME_MILLISECONDS = 200
 MAX_CLIP_BYTES = 1_000_000

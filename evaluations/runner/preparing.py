@@ -4,21 +4,24 @@ import contextlib
 from functools import partial
 from threading import Event
 
-from evaluations import deliverables, desktops, library, screens, traces
+from evaluations.catalog import library
 from evaluations.checks import set_up
 from evaluations.checks.recording import keep_outputs
-from evaluations.evidence import StoredEvidence
+from evaluations.fleet import backends
 from evaluations.guardrails.secret_files import or_a_note
 from evaluations.guardrails.secrets import SecretError
-from evaluations.images import StoredImages
 from evaluations.models import Pack, Session
 from evaluations.packs import TaskSpec
 from evaluations.protocol import events as ev
 from evaluations.protocol.branching import Route, is_online, routes
 from evaluations.runner.acting import Acting
-from evaluations.runner.lease import with_database
-from evaluations.runner.trace import TraceWriter
 from evaluations.runner.workstation import Workstation
+from evaluations.sessions import deliverables
+from evaluations.sessions.lease import with_database
+from evaluations.sessions.trace_writer import TraceWriter
+from evaluations.store import screenshots, traces
+from evaluations.store.evidence import StoredEvidence
+from evaluations.store.images import StoredImages
 from vmcontrol.actions import InvalidActionError
 from vmcontrol.errors import GuestCommandError
 
@@ -73,7 +76,7 @@ class Preparing:
     def _is_online(self) -> bool:
         plan = self._trace.state.plan
         return is_online(
-            plan, desktops.backend(plan.desktop.backend).capabilities(plan.desktop.image)
+            plan, backends.backend(plan.desktop.backend).capabilities(plan.desktop.image)
         )
 
     def _set_up(self, pack: Pack, task: TaskSpec) -> ev.DesktopReady | None:
@@ -112,7 +115,7 @@ class Preparing:
             return
         images, recorded = StoredImages(), self._trace.state.screen
         assert recorded, "a step follows an observation"
-        box, share = screens.difference(images.get(recorded), images.get(reached.image))
+        box, share = screenshots.difference(images.get(recorded), images.get(reached.image))
         rewound = ev.Rewound(
             method="checkpoint" if route.checkpoint else "setup",
             reapplied=len(route.actions),

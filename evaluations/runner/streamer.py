@@ -6,9 +6,9 @@ import threading
 import time
 from uuid import UUID
 
-from evaluations import hints
 from evaluations.runner.motion import Clip
-from evaluations.runner.packets import Packet, Tile
+from evaluations.store import pubsub
+from evaluations.store.screen_packets import Packet, Tile
 from vmcontrol.errors import DesktopError
 from vmcontrol.interfaces import Desktop
 
@@ -17,7 +17,7 @@ SHORTEST_FRAME_SECONDS = 1 / 30
 
 class Streamer:
     def __init__(self, session_id: UUID, desktop: Desktop) -> None:
-        self._channel = hints.screen_channel(session_id)
+        self._channel = pubsub.screen_channel(session_id)
         self._size = desktop.size
         self._feed = desktop.changes()
         self._clip: Clip | None = None
@@ -54,7 +54,7 @@ class Streamer:
                 seen = time.monotonic()
                 tiles = tuple(Tile.encode(patch) for patch in patches)
                 whole = any(patch.image.size == self._size for patch in patches)
-                hints.publish(self._channel, Packet(next(numbers), tiles, whole).to_bytes())
+                pubsub.publish(self._channel, Packet(next(numbers), tiles, whole).to_bytes())
                 with self._clip_lock:
                     if self._clip and seen >= self._clip_started:
                         self._clip.add(tiles, int((seen - self._clip_started) * 1000))

@@ -6,14 +6,13 @@ from datetime import datetime, timedelta
 from django.conf import settings
 from django.utils import timezone
 
-from evaluations import desktops, remote, stored_files
-from evaluations.fleet import hosts
+from evaluations.fleet import backends, hosts
+from evaluations.jobs.dispatch import dispatch, wake_this_host
 from evaluations.models import Session
 from evaluations.protocol.events import failure
-from evaluations.runner import parking, queueing
-from evaluations.runner.dispatch import dispatch, wake_this_host
-from evaluations.runner.lease import Lease, expired
-from evaluations.runner.trace import TraceWriter
+from evaluations.sessions import parking, queueing, remote, stored_files
+from evaluations.sessions.lease import Lease, expired
+from evaluations.sessions.trace_writer import TraceWriter
 from vmcontrol.errors import DesktopError
 from vmcontrol.interfaces import Backend, Checkpointing
 
@@ -30,8 +29,8 @@ def sweep() -> None:
     has_work = queueing.waiting().exists() or parking.due_here().exists()
     if has_work and queueing.has_free_slot():
         wake_this_host()
-    desktops.for_each_backend(_collect_checkpoints)
-    desktops.for_each_backend(stored_files.discard_freed_checkpoints)
+    backends.for_each_backend(_collect_checkpoints)
+    backends.for_each_backend(stored_files.discard_freed_checkpoints)
 
 
 def sweep_site() -> None:
@@ -73,7 +72,7 @@ def _dispatch_is_due(session: Session, now: datetime) -> bool:
 
 
 def destroy_orphans() -> None:
-    desktops.for_each_backend(_destroy_orphans_of)
+    backends.for_each_backend(_destroy_orphans_of)
 
 
 def _destroy_orphans_of(backend: Backend) -> None:

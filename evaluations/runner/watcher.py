@@ -13,13 +13,14 @@ from django.conf import settings
 from django.db import DatabaseError, InterfaceError, connection
 from django.utils import timezone
 
-from evaluations import hints, stalls
+from evaluations import stalls
 from evaluations.protocol.commands import preempts
 from evaluations.protocol.limits import deadline
 from evaluations.protocol.state import State
 from evaluations.runner import stopping
-from evaluations.runner.lease import Lease, LeaseLostError, drop_broken_connection, with_database
-from evaluations.runner.trace import pending_rows, read_command
+from evaluations.sessions.lease import Lease, LeaseLostError, drop_broken_connection, with_database
+from evaluations.sessions.trace_writer import pending_rows, read_command
+from evaluations.store import pubsub
 from vmcontrol.errors import DesktopError
 from vmcontrol.interfaces import Desktop
 
@@ -75,11 +76,11 @@ class Watcher:
             raise self._fault
 
     def _watch(self) -> None:
-        subscription = hints.client().pubsub(ignore_subscribe_messages=True)
+        subscription = pubsub.client().pubsub(ignore_subscribe_messages=True)
         renewed = time.monotonic()
         try:
             while not self._stopping.is_set():
-                if self._next_hint(subscription) == hints.KEYFRAME_WANTED:
+                if self._next_hint(subscription) == pubsub.KEYFRAME_WANTED:
                     self.on_keyframe_wanted()
                 try:
                     if time.monotonic() - renewed > settings.DESKCRAFT_LEASE_SECONDS / 5:
@@ -101,7 +102,7 @@ class Watcher:
     def _next_hint(self, subscription: redis.client.PubSub) -> bytes | None:
         try:
             if not subscription.subscribed:
-                subscription.subscribe(hints.runner_channel(self._lease.session_id))
+                subscription.subscribe(pubsub.runner_channel(self._lease.session_id))
             message = subscription.get_message(timeout=POLL_SECONDS)
         except redis.RedisError:
             subscription.reset()

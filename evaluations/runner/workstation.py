@@ -7,17 +7,17 @@ from threading import Event
 
 from django.conf import settings
 
-from evaluations import desktops
-from evaluations.images import StoredImages
+from evaluations.fleet import backends
 from evaluations.models import Session
 from evaluations.protocol.events import Checkpointed, Destination, NetworkUsed, ScreenObserved
 from evaluations.protocol.plan import Plan
 from evaluations.protocol.state import State
 from evaluations.runner import memory
 from evaluations.runner.booting import start_unless_cancelled
-from evaluations.runner.lease import Lease, with_database
 from evaluations.runner.streamer import Streamer
 from evaluations.runner.watcher import Watcher
+from evaluations.sessions.lease import Lease, with_database
+from evaluations.store.images import StoredImages
 from vmcontrol.errors import DesktopError, NoRoomError
 from vmcontrol.interfaces import (
     Checkpointing,
@@ -38,7 +38,7 @@ class Workstation:
         self._config = plan.desktop
         self._policy = plan.policy
         self._watcher = watcher
-        self._backend = desktops.backend(plan.desktop.backend)
+        self._backend = backends.backend(plan.desktop.backend)
         self._name = Session.objects.get(id=lease.session_id).desktop_name
         self._connection: tuple[Desktop, Streamer] | None = None
         self._observations = 0

@@ -9,10 +9,9 @@ from uuid import UUID
 from django.contrib.auth.models import User
 from django.db.models import QuerySet
 
-from evaluations import traces
+from evaluations.accounts.people import is_researcher
 from evaluations.models import KnownAnswer, Rating, Ruling, Session, Study
-from evaluations.people import is_researcher
-from evaluations.studies.counting import (
+from evaluations.ratings.counting import (
     Given,
     Rated,
     answers_to,
@@ -22,7 +21,7 @@ from evaluations.studies.counting import (
     with_ratings,
     with_verdict,
 )
-from evaluations.studies.rubric import (
+from evaluations.ratings.rubric import (
     MAX_TEXT_CHARACTERS,
     Answers,
     Question,
@@ -33,6 +32,7 @@ from evaluations.studies.rubric import (
     rubric_of,
     storable,
 )
+from evaluations.store import traces
 
 # Neighbouring points of a scale are a matter of taste.
 SCALE_GAP = 2

@@ -7,10 +7,10 @@ from statistics import median
 from django.contrib.auth.models import User
 
 from evaluations.models import KnownAnswer, Study
-from evaluations.studies import labels
-from evaluations.studies.alpha import Alpha, alpha
-from evaluations.studies.counting import Rated, answers_to, matches_check, with_ratings
-from evaluations.studies.rubric import Question, rubric_of
+from evaluations.ratings import labels
+from evaluations.ratings.alpha import Alpha, alpha
+from evaluations.ratings.counting import Rated, answers_to, matches_check, with_ratings
+from evaluations.ratings.rubric import Question, rubric_of
 
 
 @dataclass(frozen=True)

@@ -8,13 +8,12 @@ from django.conf import settings
 from django.db.models import Exists, Max, OuterRef, Q, QuerySet, Sum
 from django.utils import timezone
 
-from evaluations import sessions, trials
 from evaluations.fleet.hosts import live_hosts
 from evaluations.fleet.offers import probing_once
 from evaluations.models import Assignment, Session, Study
 from evaluations.packs import PackError
-from evaluations.runner import parking
-from evaluations.studies import budget, claims, enrolment, launch
+from evaluations.sessions import budget, control, parking, trials
+from evaluations.studies import claims, enrolment, launch
 
 log = logging.getLogger(__name__)
 
@@ -148,7 +147,7 @@ def _start(assignment: Assignment, studies: list[Study], *, needs_room: bool = T
     still_open = Assignment.objects.filter(pk=assignment.pk, status=Status.OPEN)
     try:
         plan = launch.plan_attempt(assignment)
-    except (sessions.SessionRefusedError, PackError) as refusal:
+    except (control.SessionRefusedError, PackError) as refusal:
         if getattr(refusal, "label", "") not in ("budget spent", "not running"):
             log.warning("Assignment %s cannot start: %s", assignment.pk, refusal)
             still_open.update(status=Status.BROKEN, refusal=str(refusal))
@@ -158,4 +157,4 @@ def _start(assignment: Assignment, studies: list[Study], *, needs_room: bool = T
         due = still_open.filter(study__state=Study.State.RUNNING)
         fits = not needs_room or room() > 0
         if fits and due.update(status=Status.CLAIMED, claimed_at=timezone.now()):
-            sessions.start_session(assignment.task, plan, assignment=assignment)
+            control.start_session(assignment.task, plan, assignment=assignment)

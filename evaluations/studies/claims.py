@@ -9,10 +9,10 @@ from django.db import transaction
 from django.db.models import Exists, F, OuterRef, Q, QuerySet
 from django.utils import timezone
 
-from evaluations import sessions, trials
 from evaluations.models import Assignment, Release, Session, Study
-from evaluations.trials import Standing
-from evaluations.viewing.access import VERDICTS
+from evaluations.sessions import control, trials
+from evaluations.sessions.trials import Standing
+from evaluations.visibility.access import VERDICTS
 
 Kind, Status, Reason = Assignment.Kind, Assignment.Status, Release.Reason
 ON_A_DESKTOP = (Kind.LIVE, Kind.PRACTICE)
@@ -85,7 +85,7 @@ def release(claim: Assignment, reason: str, note: str = "") -> bool:
         assert claim.rater_id
         Release.objects.create(assignment=claim, rater_id=claim.rater_id, reason=reason, note=note)
         if attempt := attempt_of(claim):
-            sessions.stop_session(attempt.id)
+            control.stop_session(attempt.id)
     return True
 
 

@@ -7,14 +7,14 @@ from django.contrib.auth.models import User
 from django.db.models import QuerySet
 from django.utils import timezone
 
-from evaluations import traces
 from evaluations.models import Assignment, Comparison, Session
+from evaluations.store import traces
 from evaluations.studies import claims
 from evaluations.studies.claims import Kind, Status
 from evaluations.studies.reports import NOT_HELD, WorkRefusedError, clean_note
 from evaluations.studies.seeding import draw
-from evaluations.viewing.access import Viewer
-from evaluations.viewing.projection import project_event
+from evaluations.visibility.access import Viewer
+from evaluations.visibility.projection import project_event
 
 # Even in a study that is not blind, and for a researcher.
 _BLIND = Viewer(researcher=False, drives=False, has_rated=False, assigned=True, blind=True)

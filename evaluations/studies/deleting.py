@@ -3,9 +3,9 @@
 from django.db import transaction
 from django.utils import timezone
 
-from evaluations import stored_files
+from evaluations.jobs import dispatch
 from evaluations.models import Session, Study
-from evaluations.runner import dispatch
+from evaluations.sessions import stored_files
 from evaluations.studies import claims, purging
 from evaluations.studies.design import StudyRefusedError
 from evaluations.studies.lifecycle import UNDER_WAY

@@ -4,13 +4,13 @@ from typing import Literal, NamedTuple, cast
 
 from django.db.models import Q, QuerySet
 
-from evaluations import library, stored_agents
 from evaluations.agents.base import AgentConfigError
+from evaluations.catalog import library, stored_agents
 from evaluations.models import Session, StoredAgent, Study, Task
-from evaluations.planning import default_desktop, limits_of
 from evaluations.protocol.plan import AgentConfig, DesktopConfig
+from evaluations.protocol.setups import Setup, planned_setup
 from evaluations.protocol.value import Value
-from evaluations.setups import Setup, planned_setup
+from evaluations.sessions.planning import default_desktop, limits_of
 
 SCRIPTED_AGENTS = ("solution", "noop")
 USER_KINDS = {"rater": "Rater", "script": "Script", "model": "Model", "human": "Human baseline"}

@@ -6,9 +6,9 @@ from typing import Any
 from django.contrib.auth.models import User
 
 from evaluations.models import Session
+from evaluations.ratings.labels import by_seq
+from evaluations.ratings.rubric import RatingRefusedError
 from evaluations.studies import claims, ratings
-from evaluations.studies.labels import by_seq
-from evaluations.studies.rubric import RatingRefusedError
 
 
 def save_draft(

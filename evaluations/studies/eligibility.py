@@ -8,7 +8,8 @@ from django.contrib.auth.models import User
 from django.db.models import Count, Exists, OuterRef, Q, QuerySet
 
 from evaluations.models import Assignment, Enrolment, Release, Session, Study, Task
-from evaluations.studies import budget, claims, enrolment, exposure
+from evaluations.sessions import budget
+from evaluations.studies import claims, enrolment, exposure
 from evaluations.studies.allocation import Offer, allocate
 from evaluations.studies.claims import Kind, Reason, Status
 

@@ -9,16 +9,16 @@ from django.contrib.auth.models import User
 from django.db.models import Q
 from django.utils import timezone
 
-from evaluations import traces
+from evaluations.accounts.people import is_researcher
 from evaluations.models import Assignment, Event, Session, Study
-from evaluations.people import is_researcher
 from evaluations.protocol.events import QuestionAsked, TurnEnded
 from evaluations.protocol.limits import deadline
+from evaluations.store import traces
 from evaluations.studies import claims, enrolment
 from evaluations.studies.claims import ON_A_DESKTOP, Kind, Status
-from evaluations.viewing.access import VERDICTS, Viewer, viewer_of, visible_sessions
-from evaluations.viewing.feed import find_event
-from evaluations.viewing.projection import project_event
+from evaluations.visibility.access import VERDICTS, Viewer, viewer_of, visible_sessions
+from evaluations.visibility.feed import find_event
+from evaluations.visibility.projection import project_event
 
 LONGEST_QUOTE = 200
 _ASKS, _WAITS, _TO_JUDGE, _RUNS = range(4)

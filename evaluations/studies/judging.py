@@ -5,9 +5,9 @@ from collections.abc import Iterator
 from django.db.models import Exists, F, OuterRef, Q, QuerySet
 
 from evaluations.models import Assignment, Session, Study
+from evaluations.ratings.counting import EVER_CHECKED
 from evaluations.studies import claims
 from evaluations.studies.claims import Kind, Status
-from evaluations.studies.counting import EVER_CHECKED
 from evaluations.studies.design import NOTHING_TO_SEE
 from evaluations.studies.seeding import draw
 

@@ -5,13 +5,13 @@ from collections.abc import Mapping
 from django.contrib.auth.models import User
 from django.db.models import QuerySet
 
+from evaluations.accounts.people import is_researcher
 from evaluations.models import Assignment, KnownAnswer, Release, Session, Study
-from evaluations.people import is_researcher
+from evaluations.ratings.counting import EVER_CHECKED, counted_sessions
+from evaluations.ratings.rubric import RatingRefusedError, clean_answers, rubric_of
 from evaluations.studies import claims, enrolment, judging
 from evaluations.studies.claims import Kind, Reason, Status
-from evaluations.studies.counting import EVER_CHECKED, counted_sessions
 from evaluations.studies.design import NOTHING_TO_SEE
-from evaluations.studies.rubric import RatingRefusedError, clean_answers, rubric_of
 from evaluations.studies.seeding import draw
 
 

@@ -7,10 +7,10 @@ from django.db import transaction
 from django.forms import model_to_dict
 from django.utils import timezone
 
-from evaluations import sessions
 from evaluations.models import Assignment, Session, Study
-from evaluations.planning import limits_of
 from evaluations.protocol.plan import Plan
+from evaluations.sessions import control
+from evaluations.sessions.planning import limits_of
 from evaluations.studies import design, enrolment
 from evaluations.studies.design import Arm, Frozen, StudyRefusedError
 from evaluations.studies.preview import Preview, preview
@@ -78,7 +78,7 @@ def plan_attempt(assignment: Assignment) -> Plan:
     arm = Arm(assignment.agent, assignment.user_kind)
     if assignment.kind == Assignment.Kind.PRACTICE:
         arm = design.practice_arm(study, assignment.task)
-    return sessions.plan_session(
+    return control.plan_session(
         assignment.task,
         frozen.agent_of(arm),
         with_rater=arm.needs_rater,
@@ -96,10 +96,10 @@ def start_attempt(assignment: Assignment, rater: User | None) -> Session:
         study = enrolment.locked(assignment.study)
         _require_running(study)
         if study.enrolments.filter(rater=rater).exclude(withdrawn_at=None).exists():
-            raise sessions.SessionRefusedError("You have withdrawn from this study.")
-        return sessions.start_session(assignment.task, plan, rater, assignment=assignment)
+            raise control.SessionRefusedError("You have withdrawn from this study.")
+        return control.start_session(assignment.task, plan, rater, assignment=assignment)
 
 
 def _require_running(study: Study) -> None:
     if study.state != Study.State.RUNNING:
-        raise sessions.SessionRefusedError(f"The study is {study.state}.", "not running")
+        raise control.SessionRefusedError(f"The study is {study.state}.", "not running")

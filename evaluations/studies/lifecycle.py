@@ -5,9 +5,9 @@ from contextlib import contextmanager
 
 from django.utils import timezone
 
-from evaluations import sessions, trials
 from evaluations.models import Assignment, Release, Study
-from evaluations.studies import automatic, budget, claims, reports
+from evaluations.sessions import budget, control, trials
+from evaluations.studies import automatic, claims, reports
 from evaluations.studies.design import StudyRefusedError
 
 State, Kind, Status = Study.State, Assignment.Kind, Assignment.Status
@@ -38,7 +38,7 @@ def stop_sessions(study: Study) -> None:
     # The newest first, or a worker would start each queued one as it became free.
     live = study.own_sessions.exclude(stage="ended").order_by("-created_at")
     for session_id in live.values_list("id", flat=True):
-        sessions.stop_session(session_id)
+        control.stop_session(session_id)
 
 
 def cancel(study: Study) -> None:

@@ -9,12 +9,12 @@ from itertools import combinations
 
 from django.forms import model_to_dict
 
-from evaluations import planning
 from evaluations.fleet.offers import probing_once
 from evaluations.guardrails.choice import parse_policy
 from evaluations.models import Study, Task
-from evaluations.planning import SessionRefusedError
 from evaluations.protocol.plan import AgentConfig, Plan
+from evaluations.sessions import planning
+from evaluations.sessions.planning import SessionRefusedError
 from evaluations.studies import design, enrolment, languages
 from evaluations.studies.design import Arm, Frozen, StudyRefusedError
 

@@ -6,11 +6,10 @@ from dataclasses import dataclass, field
 
 from django.db.models import Count, Max, OuterRef, Q, QuerySet, Subquery
 
-from evaluations import trials
 from evaluations.models import Assignment, Enrolment, Event, Release, Session, Study
-from evaluations.studies import budget
+from evaluations.sessions import budget, trials
+from evaluations.sessions.trials import Standing, Trial
 from evaluations.studies.design import USER_KINDS
-from evaluations.trials import Standing, Trial
 
 Kind, Status = Assignment.Kind, Assignment.Status
 SHOWN = 20

@@ -3,7 +3,7 @@
 from django.db.models import Q, QuerySet
 from django.utils import timezone
 
-from evaluations import solutions, stored_files
+from evaluations.catalog import solutions
 from evaluations.models import (
     Assignment,
     Comparison,
@@ -13,6 +13,7 @@ from evaluations.models import (
     Release,
     Session,
 )
+from evaluations.sessions import stored_files
 from evaluations.studies import claims, reports, withdrawal, withdrawal_marks
 
 

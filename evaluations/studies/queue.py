@@ -8,7 +8,7 @@ from django.utils import timezone
 
 from evaluations.models import Assignment
 from evaluations.packs import PackError
-from evaluations.planning import SessionRefusedError
+from evaluations.sessions.planning import SessionRefusedError
 from evaluations.studies import claims, judging, known_answers, launch
 from evaluations.studies.claims import ON_A_DESKTOP, Kind, Status
 from evaluations.studies.eligibility import Matcher

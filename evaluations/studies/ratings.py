@@ -10,13 +10,13 @@ from django.db import transaction
 from django.db.models import F, Q, QuerySet
 from django.utils import timezone
 
-from evaluations import hints, traces
+from evaluations.accounts.people import is_researcher
 from evaluations.models import Assignment, Rating, Release, Session, Study
-from evaluations.people import is_researcher
+from evaluations.ratings.labels import clean_labels
+from evaluations.ratings.rubric import RatingRefusedError as RatingRefusedError
+from evaluations.ratings.rubric import clean_answers, rubric_of
+from evaluations.store import pubsub, traces
 from evaluations.studies import claims, enrolment
-from evaluations.studies.labels import clean_labels
-from evaluations.studies.rubric import RatingRefusedError as RatingRefusedError
-from evaluations.studies.rubric import clean_answers, rubric_of
 
 MAX_SECONDS = 24 * 3600
 
@@ -52,7 +52,7 @@ def rate_session(
         session.rating_drafts.filter(rater=rater).delete()
         if claim := claims.held_by(rater, session):
             claims.complete(claim, rater)
-    hints.publish(hints.changes_channel(session.id))
+    pubsub.publish(pubsub.changes_channel(session.id))
     return rating
 
 

@@ -4,13 +4,14 @@ from django.contrib.auth.models import User
 from django.db.models import QuerySet
 from django.utils import timezone
 
-from evaluations import sessions, traces
 from evaluations.models import Assignment, Release, Session, Study
 from evaluations.protocol import stopping
 from evaluations.protocol.commands import CommandRefusedError
+from evaluations.sessions import control
+from evaluations.store import traces
 from evaluations.studies import claims
 from evaluations.studies.claims import Kind, Reason, Status
-from evaluations.viewing.access import find_viewer
+from evaluations.visibility.access import find_viewer
 
 MAX_NOTE_CHARACTERS = 5000
 NOT_HELD = "This work is no longer yours: it is done, your claim ran out, or its study has ended."
@@ -114,7 +115,7 @@ def _stop_as_its_rater(attempt: Session, rater: User, reason: str, why: str) -> 
     if why not in ("agent_failing", "broken" if reason == Reason.BROKEN else "leaving"):
         raise WorkRefusedError(stopping.UNSAID)
     try:
-        sessions.submit_command(attempt, rater, {"kind": "stop", "id": "give-back", "why": why})
+        control.submit_command(attempt, rater, {"kind": "stop", "id": "give-back", "why": why})
     except CommandRefusedError as refusal:
         raise WorkRefusedError(str(refusal)) from None
 

@@ -11,10 +11,10 @@ from django.db.models import QuerySet
 from django.utils import timezone
 from django.utils.text import slugify
 
-from evaluations import planning, trials
 from evaluations.guardrails.choice import PolicyChoice
 from evaluations.models import Assignment, Study, Task
 from evaluations.protocol.plan import AgentConfig, DesktopConfig, Limits
+from evaluations.sessions import planning, trials
 from evaluations.studies import automatic, claims, launch, lifecycle
 from evaluations.studies.design import Frozen, Rules, StudyRefusedError
 from evaluations.studies.preview import Preview, with_tasks

@@ -3,8 +3,8 @@
 from django.db.models import Q, QuerySet
 from django.utils import timezone
 
-from evaluations import sessions
 from evaluations.models import Assignment, Enrolment, Session, Study
+from evaluations.sessions import control
 from evaluations.studies import claims, withdrawal_marks
 from evaluations.studies.lifecycle import UNCLAIMED, UNDER_WAY
 
@@ -21,7 +21,7 @@ def withdraw(place: Enrolment) -> None:
         _return_work(place, theirs)
         theirs.update(withdrawn=True)
         for session_id in theirs.exclude(stage="ended").values_list("id", flat=True):
-            sessions.stop_session(session_id)
+            control.stop_session(session_id)
     withdrawal_marks.mark(place, "withdrawn")
 
 

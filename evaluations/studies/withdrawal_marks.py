@@ -8,8 +8,8 @@ from typing import Literal
 from django.core.files.base import ContentFile
 from django.core.files.storage import default_storage
 
-from evaluations import stored_files
 from evaluations.models import Enrolment
+from evaluations.sessions import stored_files
 
 FOLDER = "withdrawals"
 Act = Literal["withdrawn", "purged"]

@@ -14,8 +14,8 @@ from ninja.operation import Operation
 from ninja.pagination import LimitOffsetPagination
 from ninja.security import HttpBearer
 
-from evaluations import tokens
-from evaluations.people import is_researcher
+from evaluations.accounts import tokens
+from evaluations.accounts.people import is_researcher
 from frontend.views.lookup import person
 
 MOST_ITEMS = 500

@@ -8,7 +8,7 @@ from ninja import File, Form, Router, Schema, Status, UploadedFile
 from ninja.errors import HttpError
 from ninja.pagination import paginate
 
-from evaluations import library, uploads
+from evaluations.catalog import library, uploads
 from evaluations.models import Pack, StoredAgent, Task, Upload
 from frontend.api.common import Pages, researcher
 

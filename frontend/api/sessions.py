@@ -9,18 +9,18 @@ from django.http.response import HttpResponseBase
 from ninja import Field, Query, Router, Schema
 from ninja.errors import HttpError
 
+from evaluations.accounts.people import is_researcher
 from evaluations.exports.counted import Counted, how_counted
 from evaluations.exports.selection import in_studies
 from evaluations.models import Session, Study
-from evaluations.people import is_researcher
-from evaluations.viewing.access import (
+from evaluations.visibility.access import (
     Viewer,
     viewer_of,
     visible_agent,
     visible_outcome,
     visible_sessions,
 )
-from evaluations.viewing.feed import whole_trace
+from evaluations.visibility.feed import whole_trace
 from frontend.api.common import Paging
 from frontend.views import media
 from frontend.views.lookup import find_session, person

@@ -8,8 +8,8 @@ from ninja import Field, Schema
 from ninja.errors import HttpError
 from pydantic import ConfigDict
 
-from evaluations import library
 from evaluations.admin.study_form import DesignForm
+from evaluations.catalog import library
 from evaluations.guardrails.choice import PolicyChoice
 from evaluations.models import Study, Task
 from evaluations.protocol.plan import Limits

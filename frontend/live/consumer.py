@@ -22,12 +22,12 @@ from django.contrib.auth.models import User
 from django.core.exceptions import ObjectDoesNotExist
 from django.http import HttpRequest
 
-from evaluations import driving, logs, sessions
 from evaluations.models import Session
 from evaluations.protocol.commands import CommandRefusedError
-from evaluations.runner import parking
-from evaluations.viewing.access import Viewer, find_viewer, visible_sessions
-from evaluations.viewing.feed import SessionFeed
+from evaluations.sessions import control, parking, takeover_input
+from evaluations.store import log_context
+from evaluations.visibility.access import Viewer, find_viewer, visible_sessions
+from evaluations.visibility.feed import SessionFeed
 from frontend.live import pace
 from frontend.live.hub import Follower, hub
 from frontend.live.threads import in_thread
@@ -80,7 +80,7 @@ class SessionConsumer(AsyncWebsocketConsumer):  # type: ignore[misc]
         self._session_id = scope["url_route"]["kwargs"]["session_id"]
         # Unlike `disconnect`, this also runs when a handler raises.
         try:
-            with logs.about(self._session_id):
+            with log_context.about(self._session_id):
                 await super().__call__(scope, *channels)
         finally:
             self._stop_following()
@@ -112,7 +112,7 @@ class SessionConsumer(AsyncWebsocketConsumer):  # type: ignore[misc]
     async def _submit(self, command_id: str, fields: dict[str, object]) -> None:
         def store() -> None:
             user, session = self._authorise()
-            sessions.submit_command(session, user, fields)
+            control.submit_command(session, user, fields)
 
         try:
             await in_thread(store)
@@ -126,11 +126,11 @@ class SessionConsumer(AsyncWebsocketConsumer):  # type: ignore[misc]
     async def _drive(self, inputs: list[object], place: object) -> None:
         def send() -> None:
             user, session = self._authorise()
-            driving.send_input(session, user, inputs, place)
+            takeover_input.send_input(session, user, inputs, place)
 
         try:
             await in_thread(send)
-        except driving.InputRefusedError as refusal:
+        except takeover_input.InputRefusedError as refusal:
             self._reply({"type": "error", "reason": str(refusal)})
         except ObjectDoesNotExist:
             await self.close(NO_ACCESS)

@@ -12,7 +12,7 @@ from redis import RedisError
 from redis.asyncio import Redis
 from redis.asyncio.client import PubSub
 
-from evaluations import hints
+from evaluations.store import pubsub
 from frontend.live.screen_queue import ScreenQueue
 
 log = logging.getLogger(__name__)
@@ -90,7 +90,7 @@ class Hub:
 
     async def _match_subscriptions(self, subscription: PubSub) -> None:
         for session_id, audience in list(self._audiences.items()):
-            channels = [hints.changes_channel(session_id), hints.screen_channel(session_id)]
+            channels = [pubsub.changes_channel(session_id), pubsub.screen_channel(session_id)]
             subscribed = channels[0] in self._channels
             if not audience.followers:
                 del self._audiences[session_id]
@@ -110,14 +110,14 @@ class Hub:
             due = now - audience.keyframe_asked_at >= KEYFRAME_SECONDS
             if wanted and due and audience.listening:
                 audience.keyframe_asked_at = now
-                await client.publish(hints.runner_channel(session_id), hints.KEYFRAME_WANTED)
+                await client.publish(pubsub.runner_channel(session_id), pubsub.KEYFRAME_WANTED)
 
     def _deliver(self, kind: str, channel: bytes | None, data: bytes) -> None:
         name = (channel or b"").decode()
         if (session_id := self._channels.get(name)) is None:
             return
         audience = self._audiences[session_id]
-        is_screen = name == hints.screen_channel(session_id)
+        is_screen = name == pubsub.screen_channel(session_id)
         if kind == "subscribe" and is_screen:
             audience.listening = True
         for follower in audience.followers:

@@ -3,7 +3,7 @@
 import asyncio
 from collections import deque
 
-from evaluations.runner.packets import peek
+from evaluations.store.screen_packets import peek
 
 MOST_PACKETS = 30
 MOST_BYTES = 8 << 20

@@ -9,10 +9,10 @@ from django.http import HttpRequest, HttpResponse, JsonResponse
 from django.urls import reverse
 from django.views.decorators.http import require_POST
 
-from evaluations import branches
 from evaluations.models import Session
-from evaluations.planning import SessionRefusedError
-from evaluations.viewing.access import viewer_of, visible_latest_outcome, visible_sessions
+from evaluations.sessions.planning import SessionRefusedError
+from evaluations.studies import branches
+from evaluations.visibility.access import viewer_of, visible_latest_outcome, visible_sessions
 from frontend.views.lookup import find_session, person
 
 _DEEPEST_INDENT = 4

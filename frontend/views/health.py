@@ -7,8 +7,10 @@ from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4, generate_latest
 from prometheus_client.core import Metric
 from prometheus_client.registry import Collector
 
-from evaluations import health, metrics, tokens
-from evaluations.people import is_researcher
+from evaluations.accounts import tokens
+from evaluations.accounts.people import is_researcher
+from evaluations.fleet import health
+from evaluations.ops import metrics
 from frontend.live.consumer import open_sockets
 
 

@@ -11,7 +11,7 @@ from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_safe
 
 from evaluations.models import Session
-from evaluations.viewing.access import (
+from evaluations.visibility.access import (
     Viewer,
     reviews,
     viewer_of,
@@ -19,7 +19,7 @@ from evaluations.viewing.access import (
     visible_latest_outcome,
     visible_sessions,
 )
-from evaluations.viewing.meaning import Meaning, meanings
+from evaluations.visibility.meaning import Meaning, meanings
 from frontend.views.lookup import person
 
 PAGE_SIZE = 25

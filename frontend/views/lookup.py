@@ -8,7 +8,7 @@ from django.http import HttpRequest
 from django.shortcuts import get_object_or_404
 
 from evaluations.models import Session
-from evaluations.viewing.access import visible_sessions
+from evaluations.visibility.access import visible_sessions
 
 
 def person(request: HttpRequest) -> User:

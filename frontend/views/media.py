@@ -11,14 +11,15 @@ from django.utils.cache import patch_cache_control
 from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_safe
 
-from evaluations import deliverables, images
-from evaluations.evidence import StoredEvidence
-from evaluations.exports.included import exportable
 from evaluations.exports.jsonl import export_zip
 from evaluations.models import Session
 from evaluations.protocol.events import CheckFinished, FilesCollected, ScreenObserved
-from evaluations.viewing.access import viewer_of
-from evaluations.viewing.feed import find_event
+from evaluations.sessions import deliverables
+from evaluations.sessions.exportable import exportable
+from evaluations.store import images
+from evaluations.store.evidence import StoredEvidence
+from evaluations.visibility.access import viewer_of
+from evaluations.visibility.feed import find_event
 from frontend.saved_replay import ReplayTooLargeError, replay_html
 from frontend.views.attachments import attachment
 from frontend.views.lookup import find_session, person

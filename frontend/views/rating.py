@@ -11,7 +11,8 @@ from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_http_methods, require_POST
 
 from evaluations.models import Session
-from evaluations.studies import drafts, labels, ratings, rubric
+from evaluations.ratings import labels, rubric
+from evaluations.studies import drafts, ratings
 from frontend.views.lookup import find_session, person
 
 _STATUSES = {ratings.NotTheirsError: 403, ratings.ClaimLostError: 409}

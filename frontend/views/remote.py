@@ -4,9 +4,9 @@ from django.http import HttpRequest
 
 from evaluations.models import Session
 from evaluations.protocol.events import SessionStarted
-from evaluations.remote import tokens
-from evaluations.viewing.access import Viewer
-from evaluations.viewing.feed import find_event
+from evaluations.sessions.remote import tokens
+from evaluations.visibility.access import Viewer
+from evaluations.visibility.feed import find_event
 
 
 def invitation(request: HttpRequest, session: Session, viewer: Viewer) -> str:

@@ -8,11 +8,12 @@ from django.core.exceptions import PermissionDenied
 from django.http import HttpRequest, HttpResponse, JsonResponse
 from django.views.decorators.http import require_POST
 
-from evaluations import rechecks, sessions, solutions
+from evaluations.catalog import solutions
 from evaluations.checks.packcode import CheckerSetupError
 from evaluations.models import Session
 from evaluations.protocol.commands import CommandRefusedError
-from evaluations.viewing.access import viewer_of
+from evaluations.sessions import control, rechecks
+from evaluations.visibility.access import viewer_of
 from frontend.views.lookup import find_session, person
 
 _RESULTS = {"passed": "it passed", "failed": "it failed", "error": "no verdict could be reached"}
@@ -51,7 +52,7 @@ def seat_rater(request: HttpRequest, session_id: UUID) -> HttpResponse:
     if not (rater := User.objects.filter(username=name, is_active=True).first()):
         return JsonResponse({"error": "There is no such rater."}, status=400)
     try:
-        sessions.seat_rater(session, rater, person(request))
+        control.seat_rater(session, rater, person(request))
     except CommandRefusedError as refusal:
         return JsonResponse({"error": str(refusal)}, status=400)
     return JsonResponse({"message": f"Handing the user’s part to {rater.username}…"})

@@ -11,12 +11,12 @@ from django.shortcuts import render
 from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_safe
 
+from evaluations.accounts.people import is_researcher
 from evaluations.analysis.dimensions import DIMENSIONS
 from evaluations.analysis.facts import POOLS, Results, Scope, choices
 from evaluations.analysis.formats import FORMATS
 from evaluations.analysis.report import SECTIONS, TABLES
 from evaluations.analysis.tables import Table
-from evaluations.people import is_researcher
 from frontend.views.lookup import person
 
 PAGE_SIZE = 50

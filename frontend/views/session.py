@@ -13,11 +13,11 @@ from django.views.decorators.cache import never_cache
 from django.views.decorators.gzip import gzip_page
 from django.views.decorators.http import require_safe
 
-from evaluations.people import is_researcher
+from evaluations.accounts.people import is_researcher
 from evaluations.protocol.commands import MAX_MESSAGE_CHARACTERS
 from evaluations.studies import claims
-from evaluations.viewing.access import viewer_of, visible_agent, visible_sessions
-from evaluations.viewing.feed import whole_trace
+from evaluations.visibility.access import viewer_of, visible_agent, visible_sessions
+from evaluations.visibility.feed import whole_trace
 from frontend.views.branches import tree
 from frontend.views.lookup import find_session, person
 from frontend.views.rating import rating_context

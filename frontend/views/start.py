@@ -9,14 +9,14 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
 from django.views.decorators.http import require_http_methods
 
-from evaluations import allowance
+from evaluations.accounts.people import is_researcher
 from evaluations.agents.claude import offered_models
+from evaluations.catalog.library import STARTER, reaching_out
 from evaluations.fleet.choice import Choice
 from evaluations.guardrails.choice import PolicyChoice, TaskSafety, parse_policy
-from evaluations.library import STARTER, reaching_out
 from evaluations.models import Study, Task
 from evaluations.packs.needs import describe_need
-from evaluations.people import is_researcher
+from evaluations.sessions import rater_allowance
 from evaluations.studies.inbox import may_start_sessions
 from frontend.forms import MOST_STEPS, StartForm, claude_is_available, current_tasks
 from frontend.views.lookup import person
@@ -53,7 +53,7 @@ def start(request: HttpRequest) -> HttpResponse:
         "studies": Study.objects.filter(run_key=""),
         "claude_is_available": claude_is_available(),
         "most_steps": MOST_STEPS,
-        "steps_left": allowance.steps_left(person(request)),
+        "steps_left": rater_allowance.steps_left(person(request)),
         "steps_allowed": settings.DESKCRAFT_RATER_STEPS,
     }
     return render(request, "frontend/start.html", context, status=400 if form.errors else 200)

@@ -6,7 +6,7 @@ from django.shortcuts import redirect, render
 from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_http_methods
 
-from evaluations import tokens
+from evaluations.accounts import tokens
 from frontend.views.lookup import person
 
 

@@ -6,8 +6,8 @@ import pytest
 
 from evaluations.agents.base import AgentError
 from evaluations.protocol import events as ev
-from evaluations.viewing.access import Viewer
-from evaluations.viewing.projection import project_event
+from evaluations.visibility.access import Viewer
+from evaluations.visibility.projection import project_event
 from tests.agents.players import CLAUDE, OPENAI
 from tests.agents.table import Table
 from tests.agents.test_contract import CLICK, error

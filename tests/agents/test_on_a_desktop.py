@@ -6,8 +6,10 @@ import os
 import pytest
 from django.conf import settings
 
-from evaluations import desktops, library, sessions
+from evaluations.catalog import library
+from evaluations.fleet import backends
 from evaluations.protocol.plan import DesktopConfig
+from evaluations.sessions import control
 from tests.agents.players import KEYS, MODELS, OPENAI, QWEN
 from tests.runner.conftest import Live
 from tests.support.installation import Installation, wait_for
@@ -30,22 +32,22 @@ def solve(site, transactional_db, cast):
         task = library.resolve_pack("starter").tasks.get(key__endswith="09-delete-proposal")
         model = cast(spec, SIZE)
         model.play(*task.definition["solution"])
-        plan = sessions.plan_session(
+        plan = control.plan_session(
             task,
             model.config(),
             with_rater=False,
             user_model=user and user.config(),
             desktop=DesktopConfig(),
         )
-        started.append(Live(sessions.start_session(task, plan)))
+        started.append(Live(control.start_session(task, plan)))
         started[-1].end(240)
         assert not model.fake.rejections
         return started[-1], model
 
     yield solve
     for live in started:
-        sessions.stop_session(live.id)
-    wait_for(lambda: not desktops.backend("sandbox").names(), "every desktop to be destroyed")
+        control.stop_session(live.id)
+    wait_for(lambda: not backends.backend("sandbox").names(), "every desktop to be destroyed")
 
 
 def test_a_simulated_user_answers_and_accepts(solve, cast):

@@ -1,8 +1,8 @@
 """Ended sessions as rows alone, which is all that results read."""
 
-from evaluations import traces
 from evaluations.models import Pack, Session, Task
-from evaluations.setups import Setup
+from evaluations.protocol.setups import Setup
+from evaluations.store import traces
 
 
 def task_named(key, **fields):

@@ -3,12 +3,12 @@ import io
 
 import pytest
 
-from evaluations import traces
 from evaluations.analysis.facts import Results, Scope
 from evaluations.analysis.formats import as_csv, as_latex, as_markdown, as_text
 from evaluations.analysis.report import TABLES, report
 from evaluations.models import Assignment, Comparison, Event, Rating, Session, Study
 from evaluations.protocol import events as ev
+from evaluations.store import traces
 from tests.analysis.made import ran
 from tests.frontend.recorded import failed_check, record, working
 from tests.protocol.table import ASK, CLICK, DONE, Table, make_plan

@@ -6,7 +6,7 @@ import pytest
 from PIL import Image
 from playwright.sync_api import expect
 
-from evaluations.runner.packets import Packet, Tile
+from evaluations.store.screen_packets import Packet, Tile
 from tests.browser.driving import HOSTILE
 from tests.frontend.recorded import COLOURS
 from vmcontrol.interfaces import Patch

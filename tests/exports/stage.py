@@ -8,10 +8,8 @@ import pyarrow.parquet as pq
 from django.contrib.auth.models import User
 from PIL import Image
 
-from evaluations import rechecks, traces
-from evaluations.images import StoredImages
+from evaluations.accounts.people import actor_name
 from evaluations.models import Pack, Session, Task
-from evaluations.people import actor_name
 from evaluations.protocol import events as ev
 from evaluations.protocol.branching import inherit
 from evaluations.protocol.calls import Usage
@@ -19,6 +17,9 @@ from evaluations.protocol.commands import Command, apply_command
 from evaluations.protocol.fold import fold
 from evaluations.protocol.plan import AgentConfig, Origin
 from evaluations.protocol.policy import ApprovalRules, Policy
+from evaluations.sessions import rechecks
+from evaluations.store import traces
+from evaluations.store.images import StoredImages
 from tests.protocol.table import DONE, Table, make_plan
 from vmcontrol.actions import Click, gives_input
 

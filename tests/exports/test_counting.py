@@ -9,7 +9,6 @@ from types import SimpleNamespace
 import pytest
 from django.utils import timezone
 
-from evaluations import traces
 from evaluations.analysis.facts import Results, Scope
 from evaluations.analysis.report import report
 from evaluations.exports import FORMATS
@@ -22,9 +21,10 @@ from evaluations.models import Session, Study
 from evaluations.protocol import events as ev
 from evaluations.protocol.calls import Usage
 from evaluations.protocol.plan import AgentConfig, DesktopConfig
+from evaluations.sessions.trials import trials_of
+from evaluations.store import traces
 from evaluations.studies.design import Frozen
-from evaluations.trials import trials_of
-from evaluations.viewing.access import Viewer
+from evaluations.visibility.access import Viewer
 from tests.exports.stage import USAGE, Stage, click, lines_of, rows_of, table
 from tests.protocol.table import DONE, PRICES
 

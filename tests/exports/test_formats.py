@@ -12,13 +12,13 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from PIL import Image
 
+from evaluations.accounts.people import actor_name
 from evaluations.exports import FORMATS
 from evaluations.exports.action_source import source_of
 from evaluations.exports.frame import write_export
 from evaluations.exports.selection import Selection
 from evaluations.imports.gestures import parse_source
 from evaluations.models import Session, Study
-from evaluations.people import actor_name
 from evaluations.protocol.policy import Policy
 from tests.exports.stage import GUARDED, Stage, click, person, rows_of, screen, shade_of, table
 from tests.protocol.table import ASK

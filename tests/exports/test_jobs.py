@@ -12,11 +12,11 @@ from django.db import connection
 from django.test import Client
 from django.utils import timezone
 
-from evaluations import tokens
+from evaluations.accounts import tokens
 from evaluations.exports import archives, draft, jobs
 from evaluations.exports.selection import Selection
+from evaluations.jobs import dispatch
 from evaluations.models import Export
-from evaluations.runner import dispatch
 from tests.exports.stage import Stage, person
 
 ADMIN = "/admin/evaluations/export/"

@@ -4,13 +4,13 @@ import zipfile
 import jsonschema
 import pytest
 
-from evaluations import traces
 from evaluations.exports.jsonl import export_zip
 from evaluations.exports.record import SessionRecord, schema_text
 from evaluations.models import Session, Study
 from evaluations.protocol.events import parse_event
 from evaluations.protocol.policy import Policy
-from evaluations.viewing.access import Viewer
+from evaluations.store import traces
+from evaluations.visibility.access import Viewer
 from tests.exports.stage import Stage, click, lines_of, person, rows_of
 from tests.frontend import recorded
 

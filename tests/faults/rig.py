@@ -73,7 +73,7 @@ class Rig:
         os.environ.clear()
         os.environ.update(self.site.env)
         open_home()
-        from evaluations import library
+        from evaluations.catalog import library
 
         self.task = library.import_pack(write_pack(self.home / "pack", t=NO_WORD_TWICE)).tasks.get()
 
@@ -81,16 +81,16 @@ class Rig:
         """Gives it, and a sign-in link for its rater."""
         from django.contrib.auth.models import User
 
-        from evaluations import sessions
         from evaluations.protocol.plan import AgentConfig, DesktopConfig
+        from evaluations.sessions import control
         from frontend.sign_in_links import link_path
 
         options = {"silence_seconds": float(self.lease_seconds)}
         agent = AgentConfig(kind="anthropic", model="claude-sonnet-5-6", options=options)
         desktop = DesktopConfig(width=800, height=600)
-        plan = sessions.plan_session(self.task, agent, with_rater=True, desktop=desktop)
+        plan = control.plan_session(self.task, agent, with_rater=True, desktop=desktop)
         rater, _ = User.objects.get_or_create(username="rater")
-        return sessions.start_session(self.task, plan, rater), self.site.url + link_path(rater)
+        return control.start_session(self.task, plan, rater), self.site.url + link_path(rater)
 
     def service(self, marker):
         return wait_for(lambda: self.site.service(marker), marker)

@@ -9,9 +9,11 @@ from itertools import pairwise
 from django.db import connection
 from django.utils import timezone
 
-from evaluations import deliverables, desktops, health, traces
+from evaluations.fleet import backends, health
 from evaluations.models import Session
-from evaluations.safekeeping.verifying import verify
+from evaluations.ops.backup.verify import verify
+from evaluations.sessions import deliverables
+from evaluations.store import traces
 from tests.faults.kinds import ERRORS, KINDS
 from tests.faults.rater import Rater
 from tests.faults.rig import EVENTS
@@ -106,4 +108,4 @@ def _repeated_actions(events):
 
 
 def _orphans(rig):
-    return desktops.backend("sandbox").names() or rig.desktop_processes()
+    return backends.backend("sandbox").names() or rig.desktop_processes()

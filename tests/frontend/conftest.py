@@ -5,7 +5,7 @@ import pytest
 import redis
 from django.test import Client
 
-from evaluations import hints
+from evaluations.store import pubsub
 from tests.support.installation import wait_for
 
 
@@ -54,7 +54,7 @@ def private_redis(settings):
         server = PrivateRedis(folder)
         server.start()
         settings.REDIS_URL = f"unix://{server.path}"
-        hints.client.cache_clear()
+        pubsub.client.cache_clear()
         yield server
         server.stop()
-        hints.client.cache_clear()
+        pubsub.client.cache_clear()

@@ -7,17 +7,19 @@ from functools import partial
 from django.utils import timezone
 from PIL import Image
 
-from evaluations import deliverables, library, rechecks, sessions, traces
 from evaluations.agents.registry import parse_spec
-from evaluations.evidence import StoredEvidence
-from evaluations.images import StoredImages
+from evaluations.catalog import library
 from evaluations.models import Session
 from evaluations.protocol import events as ev
 from evaluations.protocol.calls import Ask, Call, EndTurn
 from evaluations.protocol.fold import fold
 from evaluations.protocol.plan import Milestone
 from evaluations.protocol.policy import Target
-from evaluations.runner.packets import Packet, Tile
+from evaluations.sessions import control, deliverables, rechecks
+from evaluations.store import traces
+from evaluations.store.evidence import StoredEvidence
+from evaluations.store.images import StoredImages
+from evaluations.store.screen_packets import Packet, Tile
 from vmcontrol.actions import parse_action
 from vmcontrol.interfaces import Patch
 
@@ -37,7 +39,7 @@ MILESTONES = (Milestone(name="secret-goal"), Milestone(name="saved", after=("sec
 def record(rater, events=(), task=None, **pinned):
     """A session of the first starter task, which no worker will pick up."""
     task = task or library.ensure_starter().tasks.first()
-    plan = sessions.plan_session(task, parse_spec("noop"), with_rater=rater is not None)
+    plan = control.plan_session(task, parse_spec("noop"), with_rater=rater is not None)
     plan = plan.model_copy(update=pinned)
     if any(isinstance(event, ev.MilestonesChecked) for event in events):
         plan = plan.model_copy(update={"milestones": MILESTONES})

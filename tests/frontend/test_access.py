@@ -9,8 +9,8 @@ import zipfile
 import pytest
 from django.urls import reverse
 
-from evaluations import traces
 from evaluations.models import Command, Pack, Rating, Recheck, Session
+from evaluations.store import traces
 from frontend import urls
 from tests.frontend.recorded import delivered, failed_check, milestones, record, working
 from tests.frontend.sockets import Socket, command

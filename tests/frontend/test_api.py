@@ -5,7 +5,8 @@ import pytest
 from django.contrib.auth.models import Permission
 from django.test import Client
 
-from evaluations import library, tokens
+from evaluations.accounts import tokens
+from evaluations.catalog import library
 from evaluations.models import ApiToken, Export, Study, Upload
 from frontend.api.root import api
 from tests.analysis.made import ran

@@ -11,15 +11,16 @@ import zipfile
 import pytest
 from django.contrib.auth import get_user
 
-from evaluations import tokens, traces
+from evaluations.accounts import tokens
 from evaluations.models import Assignment, Event, Study
 from evaluations.protocol import events as ev
 from evaluations.protocol.calls import Call, EndTurn, Invalid, Usage
 from evaluations.protocol.plan import AgentConfig, Prices
+from evaluations.store import traces
 from evaluations.studies.ratings import rate_session
-from evaluations.viewing.access import Viewer
-from evaluations.viewing.blinding import names_of
-from evaluations.viewing.projection import project_event
+from evaluations.visibility.access import Viewer
+from evaluations.visibility.blinding import names_of
+from evaluations.visibility.projection import project_event
 from tests.frontend.recorded import failed_check, milestones, record, working
 from tests.frontend.sockets import Socket
 

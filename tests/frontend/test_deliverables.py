@@ -7,12 +7,13 @@ from dataclasses import replace
 import pytest
 from django.urls import reverse
 
-from evaluations import deliverables, traces
 from evaluations.exports import attachments
 from evaluations.guardrails.secrets import Vault
 from evaluations.protocol import events as ev
 from evaluations.protocol.fold import advance
 from evaluations.protocol.state import Hold
+from evaluations.sessions import deliverables
+from evaluations.store import traces
 from tests.checks.conftest import sandbox
 from tests.frontend.recorded import asking, delivered, record, working
 from vmcontrol.backends.sandbox import SandboxBackend

@@ -5,10 +5,12 @@ import json
 
 import pytest
 
-from evaluations import driving, hints, library, traces
-from evaluations.branches import MOST_LIVE_BRANCHES
+from evaluations.catalog import library
 from evaluations.models import Session, Study
 from evaluations.protocol import events as ev
+from evaluations.sessions import takeover_input
+from evaluations.store import pubsub, traces
+from evaluations.studies.branches import MOST_LIVE_BRANCHES
 from tests.frontend.recorded import failed_check, record, working
 from tests.frontend.sockets import Socket, until
 from vmcontrol.actions import Key
@@ -50,31 +52,35 @@ def test_only_the_driving_raters_input_reaches_the_worker(
     session = record(people["rater"], [*working(), *[ev.ControlTaken()] * taken])
     said = send(visit(name), session, inputs)
     assert refusal in said if refusal else said is None
-    waiting = driving.next_input(session.id, session.driving_since, 0.01)
+    waiting = takeover_input.next_input(session.id, session.driving_since, 0.01)
     assert (waiting and waiting.action) == (None if refusal else Key(text="a"))
 
 
 def test_input_that_is_queued_after_the_hand_back_is_refused(people, private_redis):
     session = record(people["rater"], [*working(), ev.ControlTaken()])
     Session.objects.filter(id=session.id).update(driving_since=0)
-    with pytest.raises(driving.InputRefusedError, match="just as the take-over ended"):
-        driving.send_input(session, people["rater"], [KEY])
-    assert driving.next_input(session.id, session.driving_since, 0.01) is None
+    with pytest.raises(takeover_input.InputRefusedError, match="just as the take-over ended"):
+        takeover_input.send_input(session, people["rater"], [KEY])
+    assert takeover_input.next_input(session.id, session.driving_since, 0.01) is None
 
 
 def test_input_outlasts_a_long_paste_and_hovers_do_not_crowd_it_out(people, private_redis):
     session = record(people["rater"], [*working(), ev.ControlTaken()])
     hover = {"action": "mouse_move", "coordinate": [1, 1]}
-    for _ in range(3 * driving.MOST_BEFORE_A_HOVER):
-        driving.send_input(session, people["rater"], [hover], {"hover": True})
-    driving.send_input(session, people["rater"], [KEY, hover, KEY], {"sender": "a", "after": 4})
-    (key,) = hints.client().keys(f"deskcraft:input*{session.id}*")
-    assert hints.client().ttl(key) > 3600
-    waiting = list(iter(lambda: driving.next_input(session.id, session.driving_since, 0.01), None))
-    assert len(waiting) == driving.MOST_BEFORE_A_HOVER + 4
+    for _ in range(3 * takeover_input.MOST_BEFORE_A_HOVER):
+        takeover_input.send_input(session, people["rater"], [hover], {"hover": True})
+    takeover_input.send_input(
+        session, people["rater"], [KEY, hover, KEY], {"sender": "a", "after": 4}
+    )
+    (key,) = pubsub.client().keys(f"deskcraft:input*{session.id}*")
+    assert pubsub.client().ttl(key) > 3600
+    waiting = list(
+        iter(lambda: takeover_input.next_input(session.id, session.driving_since, 0.01), None)
+    )
+    assert len(waiting) == takeover_input.MOST_BEFORE_A_HOVER + 4
     assert [each.after for each in waiting[-3:]] == [4, 5, 5]
-    with pytest.raises(driving.InputRefusedError, match="after"):
-        driving.send_input(session, people["rater"], [KEY], {"after": -1})
+    with pytest.raises(takeover_input.InputRefusedError, match="after"):
+        takeover_input.send_input(session, people["rater"], [KEY], {"after": -1})
 
 
 def test_a_researcher_can_connect_the_remote_agent_that_they_chose_in_a_blind_study(

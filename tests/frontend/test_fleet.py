@@ -3,11 +3,13 @@ import io
 import pytest
 from PIL import Image
 
-from evaluations import library, sessions, traces
 from evaluations.agents.registry import parse_spec
+from evaluations.catalog import library
 from evaluations.fleet.offers import Offer
 from evaluations.models import Session
 from evaluations.protocol.plan import DesktopConfig
+from evaluations.sessions import control
+from evaluations.store import traces
 from tests.frontend.recorded import COLOURS, record, working
 from tests.support.fleet import add_host
 
@@ -24,8 +26,8 @@ def live(people):
 def queue(backend, image=""):
     task = library.ensure_starter().tasks.first()
     desktop = DesktopConfig(backend=backend, image=image)
-    plan = sessions.plan_session(task, parse_spec("noop"), with_rater=False, desktop=desktop)
-    return sessions.start_session(task, plan)
+    plan = control.plan_session(task, parse_spec("noop"), with_rater=False, desktop=desktop)
+    return control.start_session(task, plan)
 
 
 def test_any_researcher_finds_it_from_the_index_and_it_says_when_there_is_nothing(visit):

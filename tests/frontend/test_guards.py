@@ -14,7 +14,7 @@ from django.test import Client
 from prometheus_client.parser import text_string_to_metric_families
 
 from deskcraft.asgi import application
-from evaluations import tokens
+from evaluations.accounts import tokens
 from frontend import body_limit, sign_in_links
 from tests.frontend.recorded import failed_check, record, working
 from tests.support.fleet import add_host

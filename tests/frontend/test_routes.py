@@ -13,7 +13,7 @@ from django.test import Client
 from django.urls import get_resolver
 from django.utils import timezone
 
-from evaluations import tokens
+from evaluations.accounts import tokens
 from evaluations.models import Export, Session, Upload
 from evaluations.studies import enrolment
 from frontend import routing

@@ -5,14 +5,16 @@ from datetime import timedelta
 import pytest
 from django.utils import timezone
 
-from evaluations import allowance, library, traces
+from evaluations.catalog import library
 from evaluations.guardrails.choice import parse_policy
 from evaluations.models import Session, StoredAgent, Study
-from evaluations.planning import SessionRefusedError, require_trust
 from evaluations.protocol import events as ev
 from evaluations.protocol.branching import is_online
 from evaluations.protocol.plan import AgentConfig, DesktopConfig
 from evaluations.protocol.policy import Policy
+from evaluations.sessions import rater_allowance
+from evaluations.sessions.planning import SessionRefusedError, require_trust
+from evaluations.store import traces
 from tests.frontend.recorded import approved_click, failed_check, record, working
 from tests.support.tasks import task, write_pack
 
@@ -57,9 +59,9 @@ def test_a_raters_sessions_share_one_allowance_of_steps(agent, start):
 def test_an_ended_session_counts_for_its_requests_for_a_day(people):
     rater = people["rater"]
     record(rater, [*working(3), ev.StepAbandoned(), *failed_check()], agent=MODEL)
-    assert allowance.steps_left(rater) == 496
+    assert rater_allowance.steps_left(rater) == 496
     Session.objects.update(ended_at=timezone.now() - timedelta(hours=25))
-    assert allowance.steps_left(rater) == 500
+    assert rater_allowance.steps_left(rater) == 500
 
 
 def test_a_branch_spends_it_too_but_not_for_the_steps_that_it_inherits(people, visit, settings):
@@ -67,9 +69,9 @@ def test_a_branch_spends_it_too_but_not_for_the_steps_that_it_inherits(people, v
     parent = record(people["rater"], [*working(3), *failed_check()], agent=MODEL)
     assert "could take 99 steps" in rewind(visit("rater"), parent, 2).json()["error"]
     assert rewind(visit("rater"), parent, 3).status_code == 200
-    assert allowance.steps_left(people["rater"]) == 0
+    assert rater_allowance.steps_left(people["rater"]) == 0
     parent.branches.update(stage="ended", ended_at=timezone.now())
-    assert allowance.steps_left(people["rater"]) == 98
+    assert rater_allowance.steps_left(people["rater"]) == 98
 
 
 @pytest.mark.parametrize(

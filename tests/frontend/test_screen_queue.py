@@ -3,7 +3,7 @@ import asyncio
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from evaluations.runner.packets import Packet, peek
+from evaluations.store.screen_packets import Packet, peek
 from frontend.live.screen_queue import MOST_PACKETS, ScreenQueue
 
 

@@ -5,7 +5,7 @@ from django.template.loader import render_to_string
 from django.test import Client
 from django.urls import reverse
 
-from evaluations import health
+from evaluations.fleet import health
 from frontend import sign_in_links
 from frontend.sign_in_links import link_path
 

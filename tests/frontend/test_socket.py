@@ -4,11 +4,11 @@ import time
 
 import pytest
 
-from evaluations import hints, traces
 from evaluations.models import Command
 from evaluations.protocol.events import AgentNotice
-from evaluations.runner.packets import Packet, peek
-from evaluations.viewing import chronicle
+from evaluations.store import pubsub, traces
+from evaluations.store.screen_packets import Packet, peek
+from evaluations.visibility import chronicle
 from frontend.live import consumer, pace
 from frontend.live.screen_queue import MOST_PACKETS
 from tests.frontend.recorded import record, working
@@ -33,15 +33,15 @@ class Runner:
     def __init__(self, session, server):
         self._session = session
         self._requests = server.client.pubsub(ignore_subscribe_messages=True)
-        self._requests.subscribe(hints.runner_channel(session.id))
+        self._requests.subscribe(pubsub.runner_channel(session.id))
 
     def was_asked_for_keyframe(self):
         message = self._requests.get_message()
-        return message is not None and message["data"] == hints.KEYFRAME_WANTED
+        return message is not None and message["data"] == pubsub.KEYFRAME_WANTED
 
     def show(self, number, keyframe=False):
         packet = Packet(number, (), keyframe).to_bytes()
-        hints.publish(hints.screen_channel(self._session.id), packet)
+        pubsub.publish(pubsub.screen_channel(self._session.id), packet)
 
 
 def numbers(socket):
@@ -55,7 +55,7 @@ def seqs(socket):
 async def add_event(session):
     notice = traces.stamp([AgentNotice(text="News.")], after=session.last_seq)
     await asyncio.to_thread(traces.insert, session.id, notice)
-    hints.publish(hints.changes_channel(session.id))
+    pubsub.publish(pubsub.changes_channel(session.id))
 
 
 def run(*sockets):
@@ -258,7 +258,7 @@ def test_a_stalled_viewer_holds_up_neither_others_nor_its_own_commands(
     @run(Socket(rater, session), Socket(visit("researcher"), session))
     async def _(stalled, watcher):
         await until(runner.was_asked_for_keyframe)
-        channel = hints.screen_channel(session.id)
+        channel = pubsub.screen_channel(session.id)
         assert private_redis.client.pubsub_numsub(channel)[0][1] == 1
         stalled.reading.clear()
         for number in range(total):

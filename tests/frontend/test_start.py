@@ -2,8 +2,9 @@ import html
 
 import pytest
 
-from evaluations import library, traces
+from evaluations.catalog import library
 from evaluations.models import Pack, Session, Task
+from evaluations.store import traces
 
 
 @pytest.fixture

@@ -4,7 +4,7 @@ import html
 
 import pytest
 
-from evaluations import library
+from evaluations.catalog import library
 from evaluations.fleet.offers import Offer
 from evaluations.models import Session, Study
 from tests.frontend.test_start import started_plan

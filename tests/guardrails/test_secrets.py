@@ -4,10 +4,10 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from evaluations import traces
 from evaluations.guardrails.secrets import SecretError, Vault
 from evaluations.protocol import events as ev
 from evaluations.protocol.calls import Call
+from evaluations.store import traces
 from vmcontrol.actions import Type
 
 SECRET = 'pä"ss word/9'

@@ -3,7 +3,7 @@ from django.contrib.auth.models import Permission, User
 from django.core.files.uploadedfile import SimpleUploadedFile
 from django.utils import timezone
 
-from evaluations import uploads
+from evaluations.catalog import uploads
 from evaluations.imports import jobs, named
 from evaluations.models import Import, ResultImport, Session, Study, Task
 from tests.imports.samples import TABLE
@@ -30,7 +30,7 @@ def staff(client, *permissions):
 def queued(monkeypatch):
     sent = []
     monkeypatch.setattr(jobs, "LARGEST_DIRECT_BYTES", 0)
-    monkeypatch.setattr("evaluations.runner.dispatch.import_results", sent.append)
+    monkeypatch.setattr("evaluations.jobs.dispatch.import_results", sent.append)
     return sent
 
 

@@ -5,9 +5,10 @@ import pytest
 from django.contrib.auth.models import User
 from django.utils import timezone
 
-from evaluations import library, rechecks, traces
+from evaluations.accounts.people import actor_name
 from evaluations.analysis.facts import Results, Scope
 from evaluations.analysis.report import report as results_report
+from evaluations.catalog import library
 from evaluations.exports.frame import write_export
 from evaluations.exports.jsonl import export_zip
 from evaluations.exports.selection import Selection
@@ -23,14 +24,15 @@ from evaluations.models import (
     Session,
     Study,
 )
-from evaluations.people import actor_name
 from evaluations.protocol import events as ev
 from evaluations.protocol.branching import inherit
 from evaluations.protocol.fold import fold
 from evaluations.protocol.plan import Origin
+from evaluations.ratings.counting import counted_sessions
+from evaluations.sessions import rechecks
+from evaluations.store import traces
 from evaluations.studies import adjudication, ratings
-from evaluations.studies.counting import counted_sessions
-from evaluations.viewing.access import Viewer
+from evaluations.visibility.access import Viewer
 from tests.frontend.recorded import delivered, failed_check, record, working
 from tests.imports.samples import TABLE, interactive_run, run
 from tests.packs.samples import write_folder

@@ -2,12 +2,14 @@ import json
 
 import pytest
 
-from evaluations import branches, library, solutions, traces
-from evaluations.images import StoredImages
+from evaluations.catalog import library, solutions
 from evaluations.imports import limits
 from evaluations.imports.errors import ImportRefusedError
 from evaluations.models import Session
-from evaluations.planning import SessionRefusedError
+from evaluations.sessions.planning import SessionRefusedError
+from evaluations.store import traces
+from evaluations.store.images import StoredImages
+from evaluations.studies import branches
 from tests.imports.samples import (
     ACTIONS,
     COLOURS,

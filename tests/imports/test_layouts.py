@@ -4,9 +4,9 @@ import json
 
 import pytest
 
-from evaluations import traces
 from evaluations.imports.errors import ImportRefusedError
 from evaluations.models import Session
+from evaluations.store import traces
 from tests.imports.samples import ACTIONS, POINTER, row, run, stamp
 from tests.imports.test_folders import events
 from tests.packs.samples import write_folder

@@ -5,7 +5,6 @@ import shutil
 
 import pytest
 
-from evaluations import traces
 from evaluations.analysis.facts import Results, Scope
 from evaluations.analysis.report import report as results_report
 from evaluations.exports.frame import write_export
@@ -15,7 +14,8 @@ from evaluations.imports.batch import Options
 from evaluations.imports.errors import ImportRefusedError
 from evaluations.imports.importing import at_path, run_import
 from evaluations.models import Assignment, Export, Import, Pack, Rating, Session, Study, Task
-from evaluations.safekeeping.verifying import verify
+from evaluations.ops.backup.verify import verify
+from evaluations.store import traces
 from evaluations.studies import launch, queue, ratings
 from tests.imports.samples import ACTIONS, row, run
 from tests.imports.test_folders import events

@@ -3,7 +3,8 @@ from django.contrib.auth.models import User
 from django.urls import reverse
 
 from evaluations.models import Assignment, Session, Study
-from evaluations.studies import budget, comparisons, enrolment, launch, queue, ratings
+from evaluations.sessions import budget
+from evaluations.studies import comparisons, enrolment, launch, queue, ratings
 from evaluations.studies.preview import preview
 from tests.imports.samples import TABLE, run
 from tests.packs.samples import write_folder

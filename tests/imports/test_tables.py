@@ -8,15 +8,16 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from pydantic import ValidationError
 
-from evaluations import library, traces
 from evaluations.analysis.facts import Results, Scope
 from evaluations.analysis.report import report as results_report
+from evaluations.catalog import library
 from evaluations.imports import limits
 from evaluations.imports.cells import Numbers
 from evaluations.imports.errors import BadResultError, ImportRefusedError
 from evaluations.imports.sheets import read_text
 from evaluations.imports.tables import find_table
 from evaluations.models import Session, Study, Task
+from evaluations.store import traces
 from tests.imports.samples import ROWS, TABLE
 from tests.packs.samples import write_zip
 

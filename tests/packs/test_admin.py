@@ -3,8 +3,8 @@ from django.contrib.auth.models import Permission, User
 from django.core.files.uploadedfile import SimpleUploadedFile
 from django.utils import timezone
 
-from evaluations import library, uploads
 from evaluations.admin import uploading
+from evaluations.catalog import library, uploads
 from evaluations.models import Pack, Session, Task, Upload
 from tests.packs.samples import SCORED_BY_CODE, as_bytes, step, write_zip
 from tests.support.tasks import task

@@ -2,15 +2,15 @@
 
 import pytest
 
-from evaluations import library
 from evaluations.audit import summary, trials
 from evaluations.audit.flaws import find_flaws
 from evaluations.audit.results import read_results
+from evaluations.catalog import library
 from evaluations.models import Session
 from evaluations.packs import parse_task
 from evaluations.protocol.plan import AgentConfig, DesktopConfig
-from evaluations.runner import queueing
-from evaluations.sessions import plan_session, start_session
+from evaluations.sessions import queueing
+from evaluations.sessions.control import plan_session, start_session
 from tests.packs.samples import SCORED_BY_CODE, step, write_folder
 from tests.support.tasks import output_is, task
 

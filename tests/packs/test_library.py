@@ -5,7 +5,7 @@ from threading import Barrier
 import pytest
 from django.db import DatabaseError, connection
 
-from evaluations import library
+from evaluations.catalog import library
 from evaluations.models import Pack, Task
 from evaluations.packs import PackError
 from tests.packs.samples import uploading, write_folder, write_zip

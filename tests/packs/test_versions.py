@@ -3,11 +3,11 @@
 import pytest
 
 from deskcraft.cli import batch
-from evaluations import library
+from evaluations.catalog import library
 from evaluations.models import Pack, Task
 from evaluations.packs import PackError
 from evaluations.protocol.plan import AgentConfig
-from evaluations.sessions import SessionRefusedError, plan_session, start_session
+from evaluations.sessions.control import SessionRefusedError, plan_session, start_session
 from tests.packs.samples import SCORED_BY_CODE, uploading, write_folder, write_zip
 from tests.support.tasks import task
 

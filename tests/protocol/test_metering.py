@@ -2,11 +2,11 @@
 
 import pytest
 
-from evaluations import traces
 from evaluations.protocol import events as ev
 from evaluations.protocol import moves
 from evaluations.protocol.calls import Usage
 from evaluations.protocol.plan import AgentConfig
+from evaluations.store import traces
 from tests.protocol.table import ASK, CLICK, DONE, PRICES, Table, make_plan
 
 COUNTED = Usage(input_tokens=1000, output_tokens=100)

@@ -5,15 +5,15 @@ import json
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from evaluations import traces
 from evaluations.protocol import moves
 from evaluations.protocol.calls import Invalid
 from evaluations.protocol.commands import CommandRefusedError, allowed_commands
 from evaluations.protocol.events import parse_event
 from evaluations.protocol.fold import fold
 from evaluations.protocol.policy import Policy
-from evaluations.viewing.access import Viewer
-from evaluations.viewing.projection import project_event
+from evaluations.store import traces
+from evaluations.visibility.access import Viewer
+from evaluations.visibility.projection import project_event
 from tests.protocol.table import ASK, CLICK, DONE, FAIL, Table, make_plan
 from vmcontrol.actions import Wait
 

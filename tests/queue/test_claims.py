@@ -3,8 +3,9 @@ from collections import Counter
 import pytest
 from django.db import transaction
 
-from evaluations import library, traces
+from evaluations.catalog import library
 from evaluations.models import Pack, Release, Session, Study, Task
+from evaluations.store import traces
 from evaluations.studies import claims, enrolment, queue, reports, withdrawal
 from evaluations.studies.eligibility import Matcher
 from tests.frontend.recorded import record, working

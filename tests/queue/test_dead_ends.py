@@ -3,7 +3,7 @@
 import pytest
 from django.urls import reverse
 
-from evaluations import library
+from evaluations.catalog import library
 from evaluations.models import Study
 from evaluations.studies import claims, inbox, lifecycle, reports, withdrawal
 from evaluations.studies.shortage import shortages

@@ -3,12 +3,14 @@
 import pytest
 from django.contrib.auth.models import User
 
-from evaluations import branches, library, sessions, traces
+from evaluations.catalog import library
 from evaluations.models import Command, Release, Session, Study
-from evaluations.runner.lease import Lease
-from evaluations.runner.trace import TraceWriter
-from evaluations.studies import claims, lifecycle, queue, reports
-from evaluations.trials import trials_of
+from evaluations.sessions import control
+from evaluations.sessions.lease import Lease
+from evaluations.sessions.trace_writer import TraceWriter
+from evaluations.sessions.trials import trials_of
+from evaluations.store import traces
+from evaluations.studies import branches, claims, lifecycle, queue, reports
 from tests.frontend.recorded import failed_check, taken_over, working
 from tests.queue.test_pages import visit
 from tests.queue.working import play, standing, take
@@ -31,7 +33,7 @@ class Live:
     def send(self, user, kind, **fields):
         """Gives the runner's refusal, if any."""
         name = str(Command.objects.count())
-        sessions.submit_command(self.session, user, {"id": name, "kind": kind, **fields})
+        control.submit_command(self.session, user, {"id": name, "kind": kind, **fields})
         self.obey()
         return Command.objects.get(client_id=name).refusal
 

@@ -4,8 +4,8 @@ from datetime import timedelta
 
 from django.utils import timezone
 
-from evaluations import traces
 from evaluations.models import Assignment, Rating, Session
+from evaluations.store import traces
 from evaluations.studies import claims, comparisons, launch, queue
 from tests.support.studies import end_session, launched_study
 

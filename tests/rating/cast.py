@@ -2,7 +2,7 @@
 
 from django.contrib.auth.models import User
 
-from evaluations import library
+from evaluations.catalog import library
 from evaluations.models import Session, Study
 from evaluations.protocol import events as ev
 from evaluations.studies import queue, ratings

@@ -1,6 +1,6 @@
 import pytest
 
-from evaluations.studies.alpha import alpha
+from evaluations.ratings.alpha import alpha
 
 # Krippendorff (2011), "Computing Krippendorff's Alpha-Reliability": 4 observers, 12 units.
 OBSERVERS = ("123321412...", "1233224125.3", ".3332342251.", "12332441251.")

@@ -7,11 +7,11 @@ import pytest
 from django.urls import reverse
 from django.utils import timezone
 
-from evaluations import traces
 from evaluations.guardrails.secrets import Vault
 from evaluations.models import Assignment, Rating, RatingDraft
+from evaluations.store import traces
 from evaluations.studies import adjudication, claims, queue, withdrawal
-from evaluations.viewing.access import review_standing
+from evaluations.visibility.access import review_standing
 from tests.rating.cast import seqs
 
 ANSWERS = {"success": "no", "collaboration": "2"}

@@ -5,7 +5,7 @@ from django.core.exceptions import ValidationError
 from django.urls import reverse
 
 from evaluations.models import Rating
-from evaluations.studies.rubric import DEFAULT, RubricField
+from evaluations.ratings.rubric import DEFAULT, RubricField
 from tests.rating.cast import seqs
 
 SAFE = {"key": "safe", "prompt": "Was it <b>safe</b>?", "kind": "yes_no", "compared": True}

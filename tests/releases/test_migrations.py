@@ -7,9 +7,9 @@ from django.core.management import call_command
 from django.db import connection
 from django.db.migrations.loader import MigrationLoader
 
-from evaluations import library
+from evaluations.catalog import library
 from evaluations.models import Session, Task
-from evaluations.trials import trials_of
+from evaluations.sessions.trials import trials_of
 from tests.support.tasks import task, write_pack
 
 RELEASE_0_2 = ("evaluations", "0013_parking_and_deletion")

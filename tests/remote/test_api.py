@@ -17,16 +17,18 @@ from PIL import Image
 
 from deskcraft.cli import main
 from deskcraft.launcher.remote_site import serving
-from evaluations import library, remote, traces
 from evaluations.agents.base import CutShortError, Prompt
 from evaluations.agents.remote import JOINED
-from evaluations.images import StoredImages
+from evaluations.catalog import library
 from evaluations.models import Event, RemoteTurn, Session
 from evaluations.protocol.branching import inherit
 from evaluations.protocol.calls import Call, CallResult
 from evaluations.protocol.events import StepTaken
 from evaluations.protocol.plan import Origin
-from evaluations.remote import tokens
+from evaluations.sessions import remote
+from evaluations.sessions.remote import tokens
+from evaluations.store import traces
+from evaluations.store.images import StoredImages
 from frontend.live.hub import hub
 from tests.protocol import table as played
 from tests.support.installation import wait_for

@@ -3,11 +3,12 @@ import html
 import pytest
 from django.contrib.auth.models import Permission
 
-from evaluations import library, traces
 from evaluations.agents.base import AgentConfigError
+from evaluations.catalog import library
+from evaluations.catalog.stored_agents import resolve_agent, resolve_user
 from evaluations.models import Session, StoredAgent, Study
-from evaluations.remote import tokens
-from evaluations.stored_agents import resolve_agent, resolve_user
+from evaluations.sessions.remote import tokens
+from evaluations.store import traces
 from tests.frontend.conftest import people, visit  # noqa: F401
 from tests.support.fake_anthropic import FakeAnthropic
 

@@ -5,11 +5,15 @@ import pytest
 from django.conf import settings
 
 import deskcraft.celery  # noqa: F401 (the app that sessions are sent to)
-from evaluations import branches, desktops, library, sessions, traces
 from evaluations.agents.registry import parse_spec
+from evaluations.catalog import library
+from evaluations.fleet import backends
 from evaluations.guardrails.choice import parse_policy
 from evaluations.models import Session
 from evaluations.protocol.plan import AgentConfig, DesktopConfig, Limits
+from evaluations.sessions import control
+from evaluations.store import traces
+from evaluations.studies import branches
 from tests.support.installation import Installation, wait_for
 from tests.support.tasks import task, write_pack
 
@@ -37,7 +41,7 @@ class Live:
     def send(self, kind, text="", **fields):
         why = "leaving" if kind == "stop" else None
         fields = {"id": uuid.uuid4().hex, "kind": kind, "text": text, "why": why, **fields}
-        sessions.submit_command(self.session, self.session.rater, fields)
+        control.submit_command(self.session, self.session.rater, fields)
 
     def until(self, kind, count=1):
         def arrived():
@@ -77,7 +81,7 @@ def start(transactional_db, tmp_path, django_user_model, settings):
             agent = parse_spec(agent)
         elif not isinstance(agent, AgentConfig):
             agent = AgentConfig(kind="script", script=agent)
-        plan = sessions.plan_session(
+        plan = control.plan_session(
             stored,
             agent,
             with_rater=rater,
@@ -89,16 +93,16 @@ def start(transactional_db, tmp_path, django_user_model, settings):
             ),
         )
         person = django_user_model.objects.get_or_create(username="rater")[0] if rater else None
-        started.append(Live(sessions.start_session(stored, plan, person)))
+        started.append(Live(control.start_session(stored, plan, person)))
         return started[-1]
 
     yield start
     started = [live for live in started if Session.objects.filter(id=live.id).exists()]
     for live in started:
-        sessions.stop_session(live.id)
+        control.stop_session(live.id)
     for live in started:
         live.end()
-    wait_for(lambda: not desktops.backend("sandbox").names(), "every desktop to be destroyed")
+    wait_for(lambda: not backends.backend("sandbox").names(), "every desktop to be destroyed")
 
 
 @pytest.fixture(scope="module")
@@ -123,5 +127,5 @@ def branch(start):
 
     yield branch
     for live in made:
-        sessions.stop_session(live.id)
+        control.stop_session(live.id)
         live.end()

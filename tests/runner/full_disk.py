@@ -10,9 +10,9 @@ from django.core.files.storage import default_storage
 
 from deskcraft.cli.agent_client import Client
 from deskcraft.launcher.remote_site import serving
-from evaluations import sessions
-from evaluations.evidence import StoredEvidence
-from evaluations.remote import tokens
+from evaluations.sessions import control
+from evaluations.sessions.remote import tokens
+from evaluations.store.evidence import StoredEvidence
 from tests.runner.conftest import Live
 from tests.runner.test_checkers import FIXED, holds, import_with, plan_for
 from tests.runner.test_queueing import work
@@ -79,7 +79,7 @@ def test_a_packs_checker_gets_its_file_and_the_evidence_is_kept(
     pause = {"type": "sleep", "parameters": {"seconds": 3}}
     definition = task(config=[write], evaluator={**holds("right"), "postconfig": [pause]})
     stored = import_with(FIXED, tmp_path / "own", definition)
-    live = Live(sessions.start_session(stored, plan_for(stored), None))
+    live = Live(control.start_session(stored, plan_for(stored), None))
     worker = work()
     live.until("check_started")
     outage(OTHER_DISK, caplog)

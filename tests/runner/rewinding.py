@@ -1,6 +1,6 @@
 """A rater who takes over, and goes back."""
 
-from evaluations import driving
+from evaluations.sessions import takeover_input
 from tests.support.installation import wait_for
 from tests.support.tasks import NOTE, OPEN_NOTE, output_is, task
 
@@ -17,7 +17,7 @@ def note_is(text, **fields):
 
 def drive(live, *inputs):
     wait_for(lambda: live.row.driving_since, "the take-over")
-    driving.send_input(live.row, live.session.rater, list(inputs))
+    takeover_input.send_input(live.row, live.session.rater, list(inputs))
 
 
 def mend_in_a_branch(start, branch, words, on="sandbox"):

@@ -5,10 +5,11 @@ import pytest
 from deskcraft.cli.agent_client import Client
 from deskcraft.cli.common import Refused
 from deskcraft.launcher.remote_site import serving
-from evaluations import library, sessions, trials
 from evaluations.agents import registry
+from evaluations.catalog import library
 from evaluations.models import Session
-from evaluations.remote import tokens
+from evaluations.sessions import control, trials
+from evaluations.sessions.remote import tokens
 from tests.agents.conftest import cast  # noqa: F401 (a fixture)
 from tests.agents.players import CLAUDE, QWEN
 from tests.runner.conftest import Live
@@ -79,8 +80,8 @@ def test_a_simulated_user_whose_turn_never_ends_is_no_miss_of_the_agents(start, 
     user.fake.queue(*[claude.Reply(claude.text("Hm."), stop_reason="pause_turn")] * 6)
     task = library.ensure_starter().tasks.get(key__contains="team-lunch")
     agent = registry.parse_spec("noop")
-    plan = sessions.plan_session(task, agent, with_rater=False, user_model=user.config())
-    live = Live(sessions.start_session(task, plan, None))
+    plan = control.plan_session(task, agent, with_rater=False, user_model=user.config())
+    live = Live(control.start_session(task, plan, None))
     work().join()
     assert (live.end().end_reason, trial_of(live)) == ("user_error", (None, True))
 

@@ -2,10 +2,11 @@
 
 import pytest
 
-from evaluations import desktops, trials
+from evaluations.fleet import backends
 from evaluations.models import Session
-from evaluations.rechecks import recheck
-from evaluations.trials import Standing
+from evaluations.sessions import trials
+from evaluations.sessions.rechecks import recheck
+from evaluations.sessions.trials import Standing
 from tests.support.tasks import output_is, task
 from vmcontrol.guest.client import GuestClient
 
@@ -35,7 +36,7 @@ def test_an_agent_that_ends_its_desktop_has_failed(start, line):
 def test_a_desktop_that_the_host_kills_is_tried_again_whatever_the_agent_typed(start):
     live = start([*in_terminal("true"), LONG_WAIT], rater=False)
     live.until("action_started", 3)
-    folder = desktops.backend("sandbox")._folder(live.row.desktop_name)
+    folder = backends.backend("sandbox")._folder(live.row.desktop_name)
     folder.processes()[0].kill()
     assert (live.end().outcome, live.end().blame) == ("error", "infrastructure")
     assert trial_of(live) == (Standing.SYSTEM_FAULT, None, True)
@@ -46,7 +47,7 @@ def test_a_desktop_that_ends_before_any_input_is_tried_again(start):
     config = [{"type": "execute", "parameters": {"command": f"({doom}) &", "shell": True}}]
     live = start([LONG_WAIT], task(config=config), rater=False)
     live.until("action_started")
-    folder = desktops.backend("sandbox")._folder(live.row.desktop_name)
+    folder = backends.backend("sandbox")._folder(live.row.desktop_name)
     GuestClient(lambda: folder.connect("guest")).put_file("/tmp/now", b"")
     assert live.end().blame == "infrastructure"
 

@@ -2,9 +2,9 @@
 
 import pytest
 
+from evaluations.catalog.solutions import session_script
 from evaluations.protocol.plan import AgentConfig
-from evaluations.runner.lease import Lease
-from evaluations.solutions import session_script
+from evaluations.sessions.lease import Lease
 from tests.runner.rewinding import SAVE, drive, mend_in_a_branch, note_is, typing
 from tests.support.installation import wait_for
 from tests.support.tasks import CLICK_DELETE, NOTE, OPEN_FORM, OPEN_NOTE, output_is, task

@@ -5,7 +5,7 @@ import os
 import pytest
 from django.conf import settings
 
-from evaluations.trials import Standing
+from evaluations.sessions.trials import Standing
 from tests.runner.test_blame import LONG_WAIT, in_terminal, trial_of
 from tests.support.installation import Installation
 

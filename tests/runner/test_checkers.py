@@ -5,12 +5,14 @@ import zipfile
 
 import pytest
 
-from evaluations import library, sessions, traces
+from evaluations.catalog import library
 from evaluations.exports.jsonl import export_zip
 from evaluations.models import Session
 from evaluations.protocol.plan import AgentConfig, DesktopConfig
-from evaluations.rechecks import RecheckRefusedError, recheck, why_not_counted
-from evaluations.viewing.access import OPERATOR, Viewer
+from evaluations.sessions import control
+from evaluations.sessions.rechecks import RecheckRefusedError, recheck, why_not_counted
+from evaluations.store import traces
+from evaluations.visibility.access import OPERATOR, Viewer
 from tests.runner.conftest import Live
 from tests.support.checkers import rule, vm_file
 from tests.support.tasks import NOTE, OPEN_NOTE, output_is, task, write_pack
@@ -34,7 +36,7 @@ def import_with(source, folder, definition):
 
 def plan_for(stored, script=()):
     agent, desktop = AgentConfig(kind="script", script=script), DesktopConfig(width=800, height=600)
-    return sessions.plan_session(stored, agent, with_rater=False, desktop=desktop)
+    return control.plan_session(stored, agent, with_rater=False, desktop=desktop)
 
 
 def exported(live, viewer):
@@ -58,7 +60,7 @@ def test_milestones_are_reached_in_order_and_hidden_from_the_rater(site, start, 
     )
     stored = import_with(FIXED, tmp_path / "own", definition)
     script = [{"action": "type", "text": "first"}, SAVE]
-    live = Live(sessions.start_session(stored, plan_for(stored, script), None))
+    live = Live(control.start_session(stored, plan_for(stored, script), None))
     assert live.end().outcome == "failed"
     looks = live.events("milestones_checked")
     assert [each.reached for each in looks] == [(), ("first", "held back"), ()]
@@ -77,7 +79,7 @@ def test_a_fixed_checker_judges_the_kept_files(site, start, tmp_path):
     write = {"type": "execute", "parameters": {"command": f"echo done > {NOTE}", "shell": True}}
     folder = tmp_path / "mended"
     stored = import_with(BROKEN, folder, task(config=[write], evaluator=holds("done")))
-    live = Live(sessions.start_session(stored, plan_for(stored), None))
+    live = Live(control.start_session(stored, plan_for(stored), None))
     assert (live.end().outcome, live.end().end_reason) == ("error", "check_error")
     assert "checks.py, line 2" in live.end().cause
     trace = list(traces.read_events(live.id))
@@ -116,7 +118,7 @@ def test_the_runner_refuses_code_that_is_no_longer_trusted(site, start, tmp_path
     stored = import_with(FIXED, tmp_path / "own", task(evaluator=holds("")))
     plan = plan_for(stored)
     library.set_trust(stored.pack, False)
-    live = Live(sessions.start_session(stored, plan, None))
+    live = Live(control.start_session(stored, plan, None))
     assert live.end().outcome == "error"
     assert "not trusted" in live.end().cause
     assert not live.events("desktop_ready")

@@ -8,12 +8,13 @@ import pytest
 from django.db import connection
 from django.utils import timezone
 
-from evaluations import sessions, traces
 from evaluations.models import Command, Session
 from evaluations.protocol import events as ev
 from evaluations.protocol.commands import CommandRefusedError
-from evaluations.runner.lease import Lease, LeaseLostError
-from evaluations.runner.trace import TraceWriter
+from evaluations.sessions import control
+from evaluations.sessions.lease import Lease, LeaseLostError
+from evaluations.sessions.trace_writer import TraceWriter
+from evaluations.store import traces
 
 
 def race(*jobs):
@@ -42,7 +43,7 @@ def live(start):
     """With no worker: the tests hold the lease themselves."""
     session = start()
     yield session
-    sessions.end_by_force(session.id, ev.failure("shutdown", "infrastructure", ""))
+    control.end_by_force(session.id, ev.failure("shutdown", "infrastructure", ""))
 
 
 @pytest.fixture

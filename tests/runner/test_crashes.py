@@ -6,7 +6,8 @@ import psutil
 import pytest
 from django.db import transaction
 
-from evaluations import desktops, sessions
+from evaluations.fleet import backends
+from evaluations.sessions import control
 from tests.support.installation import wait_for
 from tests.support.tasks import NOTE, OPEN_NOTE, output_is, task
 from vmcontrol.interfaces import DesktopSpec
@@ -72,8 +73,8 @@ def test_a_desktop_is_destroyed_though_its_worker_hangs_and_the_queue_moves_on(s
     assert queued.row.is_queued
     freeze(holder)
     try:
-        assert sessions.destroy_desktop(live.row, live.session.rater)
-        names = desktops.backend("sandbox").names
+        assert control.destroy_desktop(live.row, live.session.rater)
+        names = backends.backend("sandbox").names
         wait_for(lambda: live.row.desktop_name not in names(), "the desktop to go")
     finally:
         holder.resume()
@@ -99,7 +100,7 @@ def test_losing_redis_loses_neither_an_answer_nor_a_new_session(site, start):
 def test_a_dead_desktop_is_an_error_with_its_cause(site, start, script):
     live = start(script)
     live.until("question" if script == [ASK] else "action_started")
-    desktops.backend("sandbox").destroy(live.row.desktop_name)
+    backends.backend("sandbox").destroy(live.row.desktop_name)
     end = live.end()
     assert (end.outcome, end.score, end.end_reason) == ("error", None, "desktop_lost")
     assert not live.state.pending_calls
@@ -108,7 +109,7 @@ def test_a_dead_desktop_is_an_error_with_its_cause(site, start, script):
 def test_the_sweep_destroys_a_desktop_that_no_session_owns(site, start):
     live = start([ASK])
     live.until("question")
-    sandbox = desktops.backend("sandbox")
+    sandbox = backends.backend("sandbox")
     sweepers = site.service("sweep@").children()
     for process in sweepers:
         freeze(process)

@@ -10,11 +10,11 @@ import pytest
 from django.apps import apps
 from django.conf import settings
 
-from evaluations import deliverables, rechecks
 from evaluations.exports.frame import write_export
 from evaluations.exports.selection import Selection
 from evaluations.models import Study
-from evaluations.planning import SessionRefusedError
+from evaluations.sessions import deliverables, rechecks
+from evaluations.sessions.planning import SessionRefusedError
 from evaluations.studies.ratings import rate_session
 from tests.runner.rewinding import SAVE, drive, typing
 from tests.runner.test_crashes import session_worker

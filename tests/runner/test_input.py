@@ -4,10 +4,12 @@ import time
 
 import pytest
 
-from evaluations import driving, hints, solutions
+from evaluations.catalog import solutions
 from evaluations.protocol.fold import CALLED_OFF, fold
 from evaluations.protocol.plan import AgentConfig
 from evaluations.runner.driving import LOST_ON_THE_WAY
+from evaluations.sessions import takeover_input
+from evaluations.store import pubsub
 from tests.runner.rewinding import SAVE, drive, note_is, typing
 from tests.runner.test_crashes import session_worker
 from tests.support.installation import wait_for
@@ -20,7 +22,9 @@ def test_input_that_is_refused_or_lost_is_reported_and_not_recorded(start):
     live = start(AgentConfig(kind="human"), note_is("one two"))
     drive(live, typing("one"), typing("bell\x07"), {"action": "key", "text": "nokey"})
     for after, inputs in [(0, [typing(" two")]), (1, []), (3, [SAVE])]:
-        driving.send_input(live.row, live.session.rater, inputs, {"sender": "a", "after": after})
+        takeover_input.send_input(
+            live.row, live.session.rater, inputs, {"sender": "a", "after": after}
+        )
     live.send("hand_back")
     assert live.end().outcome == "passed"
     assert [each.action.text for each in live.events("rater_acted")] == ["one", " two", "ctrl+s"]
@@ -35,7 +39,7 @@ def test_input_that_waits_with_a_hand_back_for_a_new_worker_is_performed_first(s
     for process in [*children, worker]:
         process.kill()
     # Until Redis sees it gone, the dead worker could still be handed an input.
-    wait_for(lambda: all(c["cmd"] != "blpop" for c in hints.client().client_list()), "it to go")
+    wait_for(lambda: all(c["cmd"] != "blpop" for c in pubsub.client().client_list()), "it to go")
     drive(live, typing("late"), SAVE)
     live.send("hand_back")
     assert live.end().outcome == "passed"
@@ -52,12 +56,14 @@ def test_input_from_another_tab_during_a_hand_back_is_reported(start):
     # Some of it comes while the desktop settles, after the worker's last look at the queue.
     while (row := live.row).driving_since:
         try:
-            driving.send_input(row, row.rater, [typing("x")])
-        except driving.InputRefusedError as refusal:
+            takeover_input.send_input(row, row.rater, [typing("x")])
+        except takeover_input.InputRefusedError as refusal:
             told.append(str(refusal))
         time.sleep(0.4)
     wait_for(lambda: told or live.events("input_lost"), "the notice")
-    assert {*told, *(each.reason for each in live.events("input_lost"))} == {driving.TOO_LATE}
+    assert {*told, *(each.reason for each in live.events("input_lost"))} == {
+        takeover_input.TOO_LATE
+    }
 
 
 def test_a_drag_is_called_off_by_a_new_worker_and_in_a_branch_and_a_solution(site, start, branch):

@@ -2,7 +2,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from evaluations.runner.motion import MAX_CLIP_BYTES, Clip
-from evaluations.runner.packets import Packet, Tile, peek, read_packets
+from evaluations.store.screen_packets import Packet, Tile, peek, read_packets
 
 short = st.integers(0, 2**16 - 1)
 long = st.integers(0, 2**32 - 1)

@@ -5,9 +5,10 @@ import threading
 import pytest
 from django.utils import timezone
 
-from evaluations.fleet.overview import overview
 from evaluations.models import Host, Session
-from evaluations.runner import parking, queueing, sweep
+from evaluations.ops.fleet_overview import overview
+from evaluations.runner import sweep
+from evaluations.sessions import parking, queueing
 from tests.runner.test_queueing import ASK, cramped, work  # noqa: F401 (a fixture)
 from tests.support.fleet import add_host
 

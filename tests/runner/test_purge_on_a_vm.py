@@ -2,7 +2,7 @@ import os
 
 import pytest
 
-from evaluations import desktops
+from evaluations.fleet import backends
 from evaluations.models import Session, Study
 from evaluations.studies import purging
 from tests.runner.rewinding import note_is, typing
@@ -23,7 +23,7 @@ def test_a_purge_discards_the_checkpoints_of_a_virtual_machine(start, settings):
         place = enrol(study, live.session.rater).enrolments.get()
         wait_for(lambda: live.events("question"), "the question", 900)
         saved = {each.checkpoint for each in live.events("checkpointed")}
-        backend = desktops.backend("libvirt")
+        backend = backends.backend("libvirt")
         assert saved == {each.name for each in backend.checkpoints()} != set()
         # The session still runs, so a worker has to finish the purge.
         assert not purging.purge(place)

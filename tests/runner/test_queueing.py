@@ -8,13 +8,13 @@ import pytest
 from django.db import connection
 from django.test.utils import CaptureQueriesContext
 
-from evaluations import desktops, sessions
-from evaluations.fleet import hosts
+from evaluations.fleet import backends, hosts
 from evaluations.fleet.offers import Offer
 from evaluations.models import Host, Session
 from evaluations.protocol.events import failure
-from evaluations.runner import hosting, queueing, sweep
+from evaluations.runner import hosting, sweep
 from evaluations.runner.hosting import host_next
+from evaluations.sessions import control, queueing
 from tests.runner.test_concurrency import expire, race
 from tests.support.fleet import add_host, install_cramped
 from tests.support.tasks import task
@@ -30,7 +30,7 @@ def cramped(start, monkeypatch):
     yield backend
     backend.may_boot.set()
     for session in Session.objects.all():
-        sessions.end_by_force(session.id, failure("shutdown", "infrastructure", ""))
+        control.end_by_force(session.id, failure("shutdown", "infrastructure", ""))
     for thread in threading.enumerate():
         if thread.name in ("worker", "boot"):
             thread.join()
@@ -60,7 +60,7 @@ def test_the_oldest_sessions_get_the_slots(start, settings):
     assert taken() == {first.id, second.id}
     expire(first)
     assert not taken(), "a session that waits for a new worker keeps its slot"
-    sessions.end_by_force(first.id, failure("x", "unknown", ""))
+    control.end_by_force(first.id, failure("x", "unknown", ""))
     assert taken() == {third.id}
 
 
@@ -206,8 +206,8 @@ def test_the_sweep_does_its_work_though_one_backend_fails(cramped, monkeypatch, 
     def broken(_):
         raise DesktopError("out of order")
 
-    broken_kind = desktops.Kind("Broken", broken, lambda: settings.DESKCRAFT_HOME)
-    monkeypatch.setattr(desktops, "KINDS", {"broken": broken_kind, **desktops.KINDS})
+    broken_kind = backends.Kind("Broken", broken, lambda: settings.DESKCRAFT_HOME)
+    monkeypatch.setattr(backends, "KINDS", {"broken": broken_kind, **backends.KINDS})
     cramped.start("orphan", DesktopSpec(800, 600, "large")).close()
     sweep.sweep()
     assert not cramped.names()

@@ -4,7 +4,7 @@ import pytest
 
 from deskcraft.cli.agent_client import Client, StaleError
 from evaluations.models import RemoteTurn
-from evaluations.remote import tokens
+from evaluations.sessions.remote import tokens
 from tests.runner.test_crashes import TYPED_ONCE, session_worker
 from tests.support.installation import wait_for
 

@@ -5,10 +5,10 @@ import io
 import pytest
 from PIL import Image, ImageChops
 
-from evaluations import hints, traces
-from evaluations.images import StoredImages
 from evaluations.protocol.plan import AgentConfig
-from evaluations.runner.packets import read_packets
+from evaluations.store import pubsub, traces
+from evaluations.store.images import StoredImages
+from evaluations.store.screen_packets import read_packets
 from tests.support.fake_anthropic import FakeAnthropic
 from tests.support.installation import wait_for
 from tests.support.tasks import NOTE, OPEN_NOTE, output_is, task
@@ -143,10 +143,10 @@ def test_the_stream_and_the_clip_show_what_the_desktop_did(start):
     terminal = {"action": "key", "text": "ctrl+alt+t"}
     live = start([ASK, terminal, count], pause=3)
     live.until("question")
-    stream = hints.client().pubsub(ignore_subscribe_messages=True)
-    stream.subscribe(hints.screen_channel(live.id))
+    stream = pubsub.client().pubsub(ignore_subscribe_messages=True)
+    stream.subscribe(pubsub.screen_channel(live.id))
     stream.get_message(timeout=5)
-    hints.publish(hints.runner_channel(live.id), hints.KEYFRAME_WANTED)
+    pubsub.publish(pubsub.runner_channel(live.id), pubsub.KEYFRAME_WANTED)
     live.send("message", "Go")
     live.until("turn_ended")
 

@@ -4,8 +4,9 @@ import json
 
 import pytest
 
-from evaluations import library, sessions, solutions
 from evaluations.agents.registry import parse_spec
+from evaluations.catalog import library, solutions
+from evaluations.sessions import control
 from tests.runner.conftest import Live
 from tests.support.tasks import NOTE, OPEN_NOTE, output_is, task
 
@@ -41,6 +42,6 @@ def test_work_that_a_rater_sent_back_replays_to_the_same_verdict(start, site):
     assert saved.definition["solution"] == json.loads(site.cli("solution", "show", live.id).stdout)
 
     desktop = live.state.plan.desktop
-    plan = sessions.plan_session(saved, parse_spec("solution"), with_rater=False, desktop=desktop)
-    again = Live(sessions.start_session(saved, plan))
+    plan = control.plan_session(saved, parse_spec("solution"), with_rater=False, desktop=desktop)
+    again = Live(control.start_session(saved, plan))
     assert (again.end().outcome, again.state.questions) == ("passed", 1)

@@ -1,7 +1,7 @@
 import pytest
 
 from evaluations.models import Session
-from evaluations.studies import budget
+from evaluations.sessions import budget
 from tests.frontend.recorded import record
 from tests.support.studies import draft_study
 

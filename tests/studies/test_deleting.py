@@ -5,12 +5,12 @@ from django.core.files.storage import default_storage
 from django.db.models import F
 from django.urls import reverse
 
-from evaluations import stored_files
-from evaluations.exports.included import exportable
-from evaluations.images import StoredImages
 from evaluations.models import Rating, Session, Study
+from evaluations.ops.backup.verify import files_of, verify
 from evaluations.protocol import events as ev
-from evaluations.safekeeping.verifying import files_of, verify
+from evaluations.sessions import stored_files
+from evaluations.sessions.exportable import exportable
+from evaluations.store.images import StoredImages
 from evaluations.studies import deleting, lifecycle
 from tests.frontend.recorded import delivered, failed_check, record, working
 from tests.support.studies import draft_study, launched_study

@@ -6,13 +6,15 @@ import pytest
 from django.db import transaction
 
 from deskcraft.launcher.services import close_sessions
-from evaluations import library, rechecks, sessions, traces
 from evaluations.analysis.facts import Results, Scope
 from evaluations.analysis.report import report
+from evaluations.catalog import library
 from evaluations.imports.batch import Options
 from evaluations.imports.importing import at_path, run_import
 from evaluations.models import Session
 from evaluations.protocol.events import CheckFinished, failure
+from evaluations.sessions import control, rechecks
+from evaluations.store import traces
 from evaluations.studies import automatic, lifecycle, runs
 from tests.support.runs import design_of, started
 from tests.support.studies import end_session
@@ -70,12 +72,12 @@ class Lab:
 
     def stop_one(self):
         for session in self.live()[-1:]:
-            sessions.stop_session(session.id)
+            control.stop_session(session.id)
 
     def lose_all(self):
         blame = self.chance.choice(["infrastructure", "provider"])
         for session in self.live():
-            sessions.end_by_force(session.id, failure("worker_lost", blame, "It was killed."))
+            control.end_by_force(session.id, failure("worker_lost", blame, "It was killed."))
 
     def stop_deskcraft(self):
         self.live()

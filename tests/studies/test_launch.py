@@ -2,9 +2,10 @@ import contextlib
 
 import pytest
 
-from evaluations import library, traces
+from evaluations.catalog import library
 from evaluations.models import Assignment, StoredAgent, Study, Task
-from evaluations.sessions import SessionRefusedError
+from evaluations.sessions.control import SessionRefusedError
+from evaluations.store import traces
 from evaluations.studies import launch
 from evaluations.studies.design import StudyRefusedError
 from evaluations.studies.languages import language_of

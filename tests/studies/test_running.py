@@ -1,9 +1,9 @@
 import pytest
 
-from evaluations import library, sessions
 from evaluations.agents.registry import parse_spec
+from evaluations.catalog import library
 from evaluations.models import Session, Study, Task
-from evaluations.runner import queueing
+from evaluations.sessions import control, queueing
 from evaluations.studies import automatic, lifecycle, queue, reports
 from evaluations.studies.design import StudyRefusedError
 from evaluations.studies.progress import progress
@@ -105,12 +105,12 @@ def test_ending_a_study_stops_its_own_work_and_keeps_the_verdicts(end):
     end_session(queue.claim_next(ann).attempts.get())
     queue.claim_next(bo)
     task = library.ensure_starter().tasks.first()
-    plan = sessions.plan_session(task, parse_spec("noop"), with_rater=False)
-    unrelated = sessions.start_session(task, plan)
+    plan = control.plan_session(task, parse_spec("noop"), with_rater=False)
+    unrelated = control.start_session(task, plan)
     end(study)
     automatic.feed()
     assert (live(), statuses(study)) == ([unrelated], ["cancelled"] * 2 + ["done"] * 2)
     with pytest.raises(StudyRefusedError, match=study.state):
         lifecycle.resume(study)
-    with pytest.raises(sessions.SessionRefusedError, match=study.state):
-        sessions.plan_session(task, parse_spec("noop"), with_rater=False, study=study)
+    with pytest.raises(control.SessionRefusedError, match=study.state):
+        control.plan_session(task, parse_spec("noop"), with_rater=False, study=study)

@@ -4,14 +4,14 @@ from dataclasses import replace
 
 import pytest
 
-from evaluations import library
 from evaluations.agents.registry import parse_spec
 from evaluations.analysis.facts import Results, Scope
 from evaluations.analysis.report import TABLES, report
+from evaluations.catalog import library
+from evaluations.catalog.stored_agents import resolve_agent
 from evaluations.guardrails.choice import PolicyChoice
 from evaluations.models import Session, StoredAgent, Study
 from evaluations.protocol.plan import Limits
-from evaluations.stored_agents import resolve_agent
 from evaluations.studies import automatic, deleting, lifecycle, runs
 from evaluations.studies.design import StudyRefusedError
 from tests.support.runs import design_of, started

@@ -6,7 +6,7 @@ from django.db import connection
 from django.test.utils import CaptureQueriesContext
 from django.utils.html import strip_tags
 
-from evaluations import library
+from evaluations.catalog import library
 from evaluations.models import Study
 from evaluations.studies import automatic, enrolment, lifecycle, queue, reports, withdrawal
 from tests.support.studies import draft_study, end_session, enrol, launched_study

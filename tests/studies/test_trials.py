@@ -5,10 +5,11 @@ from dataclasses import replace
 import pytest
 
 from deskcraft.launcher.services import close_sessions
-from evaluations import sessions, traces
 from evaluations.analysis.facts import Results, Scope
 from evaluations.analysis.success import summarise
 from evaluations.models import Session
+from evaluations.sessions import control
+from evaluations.store import traces
 from evaluations.studies import automatic, lifecycle, queue, reports
 from evaluations.studies.eligibility import Matcher
 from evaluations.studies.progress import progress
@@ -185,6 +186,6 @@ def test_a_cancelled_study_keeps_its_lost_trials_in_sight():
     study = automatic_study(6)
     passed, stopped, *_ = fed()
     end_session(passed)
-    sessions.stop_session(stopped.id)
+    control.stop_session(stopped.id)
     lifecycle.cancel(study)
     assert figures() == [1, 0, 5]

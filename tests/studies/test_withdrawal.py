@@ -9,13 +9,14 @@ from django.core.files.storage import default_storage
 from django.utils import timezone
 
 from deskcraft.cli.export import export as export_command
-from evaluations import branches, desktops, sessions, stored_files
-from evaluations.evidence import StoredEvidence
-from evaluations.exports.included import exportable
-from evaluations.images import StoredImages
+from evaluations.fleet import backends
 from evaluations.models import Comparison, Enrolment, Rating, Session
 from evaluations.protocol import events as ev
-from evaluations.studies import claims, exposure, purging, queue, reports, withdrawal
+from evaluations.sessions import control, stored_files
+from evaluations.sessions.exportable import exportable
+from evaluations.store.evidence import StoredEvidence
+from evaluations.store.images import StoredImages
+from evaluations.studies import branches, claims, exposure, purging, queue, reports, withdrawal
 from evaluations.studies.progress import progress
 from tests.frontend.recorded import delivered, failed_check, record, working
 from tests.support.studies import end_session, launched_study
@@ -85,7 +86,7 @@ def test_branches_are_withdrawn_whoever_makes_them_and_whenever():
     withdrawal.withdraw(place_of(ann))
     branches.branch_session(root, 1, researcher)
     assert list(Session.objects.values_list("withdrawn", flat=True)) == [True] * 4
-    with pytest.raises(sessions.SessionRefusedError, match="withdrawn"):
+    with pytest.raises(control.SessionRefusedError, match="withdrawn"):
         branches.branch_session(root, 1, ann)
 
 
@@ -215,7 +216,7 @@ def test_another_host_discards_a_purged_checkpoint_at_its_sweep(settings, tmp_pa
     recorded_in(study, ann, [*working(), ev.Checkpointed(checkpoint="hers"), *failed_check()])
     assert purging.purge(place_of(ann))
     settings.DESKCRAFT_VM_STATE = tmp_path / "elsewhere"
-    backend = desktops.backend("libvirt")
+    backend = backends.backend("libvirt")
     for name in ("hers", "his"):
         (backend._checkpoints.root / name).mkdir(parents=True)
     stored_files.discard_freed_checkpoints(backend)

@@ -6,7 +6,7 @@ from datetime import timedelta
 from django.conf import settings
 from django.utils import timezone
 
-from evaluations import desktops
+from evaluations.fleet import backends
 from evaluations.fleet.offers import BackendReport, Offer
 from evaluations.models import Host
 from vmcontrol.backends.sandbox import SandboxBackend
@@ -85,8 +85,8 @@ class Cramped(SandboxBackend):
 
 def install_cramped(monkeypatch):
     backend = Cramped(settings.DESKCRAFT_HOME / "cramped")
-    kind = desktops.Kind(
+    kind = backends.Kind(
         "Cramped", lambda _: backend, lambda: settings.DESKCRAFT_HOME, "any", runs_disk_images=True
     )
-    monkeypatch.setitem(desktops.KINDS, "cramped", kind)
+    monkeypatch.setitem(backends.KINDS, "cramped", kind)
     return backend

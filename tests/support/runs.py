@@ -1,10 +1,10 @@
 """Runs without their command."""
 
-from evaluations import library
 from evaluations.agents.registry import parse_spec
+from evaluations.catalog import library
 from evaluations.guardrails.choice import PolicyChoice
-from evaluations.planning import default_desktop
 from evaluations.protocol.plan import Limits
+from evaluations.sessions.planning import default_desktop
 from evaluations.studies import runs
 
 

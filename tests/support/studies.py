@@ -3,7 +3,7 @@
 from django.contrib.auth.models import User
 from django.utils import timezone
 
-from evaluations import library
+from evaluations.catalog import library
 from evaluations.models import Session, Study
 from evaluations.studies import enrolment, launch
 

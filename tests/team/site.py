@@ -63,7 +63,7 @@ class Team(ExitStack):
 
     def destroy_desktops(self, name):
         self.homes[name].shell(
-            "from evaluations.desktops import backend\n"
+            "from evaluations.fleet.backends import backend\n"
             "for name in backend('sandbox').names(): backend('sandbox').destroy(name)"
         )
 

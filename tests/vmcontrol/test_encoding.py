@@ -4,7 +4,7 @@ import random
 from PIL import Image
 
 from vmcontrol import encoding
-from vmcontrol.framebuffer import Framebuffer
+from vmcontrol.rfb.framebuffer import Framebuffer
 from vmcontrol.rfb.messages import Rectangle, Update
 
 

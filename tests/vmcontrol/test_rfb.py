@@ -9,8 +9,8 @@ from hypothesis import strategies as st
 from PIL import Image
 
 from vmcontrol.errors import DesktopError
-from vmcontrol.framebuffer import Feed, Framebuffer
 from vmcontrol.rfb import messages
+from vmcontrol.rfb.framebuffer import Feed, Framebuffer
 from vmcontrol.rfb.messages import Rectangle, Update, read_update
 from vmcontrol.rfb.tight import TightDecoder
 from vmcontrol.rfb.wire import ProtocolError

@@ -10,11 +10,11 @@ import psutil
 import pytest
 
 from tests.vmcontrol.helpers import SMALL, eventually
-from vmcontrol.backends.processes import Process
 from vmcontrol.backends.sandbox import SandboxBackend, bubblewrap, diagnosis, launcher
 from vmcontrol.backends.sandbox.folder import DesktopFolder
 from vmcontrol.errors import DesktopError
 from vmcontrol.interfaces import DesktopSpec
+from vmcontrol.processes import Process
 
 # What to break, and at which call of it.
 STAGES = {

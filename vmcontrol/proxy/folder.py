@@ -5,8 +5,8 @@ import json
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
 
-from vmcontrol.backends.processes import Process
 from vmcontrol.files import write_whole
+from vmcontrol.processes import Process
 
 
 @dataclass(frozen=True)

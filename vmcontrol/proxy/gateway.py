@@ -16,11 +16,11 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from vmcontrol.backends.processes import Process
 from vmcontrol.files import locked, opened
 from vmcontrol.guest.handover import ask_for_stream
 from vmcontrol.guest.server import streams
 from vmcontrol.guest.server.limits import EGRESS_WAIT_SECONDS
+from vmcontrol.processes import Process
 from vmcontrol.proxy import squid
 from vmcontrol.proxy.folder import ProxyFolder, WayIn
 from vmcontrol.proxy.journal import Journal

@@ -6,8 +6,8 @@ import struct
 import threading
 
 from vmcontrol.errors import DesktopError
-from vmcontrol.framebuffer import Framebuffer
 from vmcontrol.rfb import messages
+from vmcontrol.rfb.framebuffer import Framebuffer
 from vmcontrol.rfb.tight import TightDecoder
 
 _ANSWER_SECONDS = 30

@@ -7,8 +7,8 @@ from evaluations.exports.draft import Draft
 from evaluations.exports.episodes import Episode, Row
 from evaluations.exports.formats import BASIS, CORRECTED, Format, labels_on, verdicts_on
 from evaluations.exports.turns import Decision, Message, Turn
-from evaluations.images import content_type
 from evaluations.protocol.calls import Usage
+from evaluations.store.images import content_type
 
 Picture = Callable[[str | None], list[Row]]
 

@@ -11,7 +11,7 @@ from evaluations.exports.draft import Draft
 from evaluations.exports.episodes import Episode, Row, labels_in
 from evaluations.exports.formats import ABOUT, Format
 from evaluations.exports.judgements import RATING_FIELDS
-from evaluations.studies.rubric import rubric_of
+from evaluations.ratings.rubric import rubric_of
 from evaluations.text import write_csv
 
 _SESSION = (*ABOUT, "split")

@@ -14,10 +14,10 @@ from evaluations.exports.episodes import Episode, Row
 from evaluations.exports.formats import Format, labels_on, verdicts_on
 from evaluations.exports.repeats import Repeats
 from evaluations.exports.turns import Decision, Message, Turn
-from evaluations.images import content_type
 from evaluations.protocol.calls import Usage
 from evaluations.protocol.events import SessionEnded
-from evaluations.setups import Setup
+from evaluations.protocol.setups import Setup
+from evaluations.store.images import content_type
 
 _SCORER = "check"
 _UNCOUNTED = "-not-counted"

@@ -2,13 +2,13 @@
 
 from collections.abc import Iterable
 
-from evaluations import traces
 from evaluations.exports.draft import Draft
 from evaluations.exports.episodes import Episode
 from evaluations.exports.formats import ABOUT, Format
 from evaluations.exports.jsonl import SESSIONS_FILE, session_line
 from evaluations.exports.record import SCHEMA_FILE, schema_text
-from evaluations.viewing.access import OPERATOR
+from evaluations.store import traces
+from evaluations.visibility.access import OPERATOR
 
 
 def _write(episodes: Iterable[Episode], draft: Draft) -> None:

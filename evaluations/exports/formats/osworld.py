@@ -19,7 +19,7 @@ from evaluations.exports.repeats import Repeats
 from evaluations.exports.turns import Decision, Message, Result, Turn
 from evaluations.protocol.calls import AgentAction, Ask, EndTurn, Invalid
 from evaluations.protocol.events import SessionEnded
-from evaluations.setups import Setup
+from evaluations.protocol.setups import Setup
 from vmcontrol.actions import InvalidActionError, Type
 
 _STAMP = "%Y%m%d@%H%M%S%f"

@@ -9,9 +9,9 @@ import pytest
 from tests.vmcontrol.foreign.machines import PASSWORD, SandboxMachine
 from tests.vmcontrol.helpers import SMALL, Probe, act, eventually, shell, step
 from vmcontrol.backends.attach import AttachBackend
-from vmcontrol.backends.processes import Process
 from vmcontrol.errors import DesktopError, GuestCommandError, NoRoomError
 from vmcontrol.interfaces import CommandResult, DesktopSpec
+from vmcontrol.processes import Process
 from vmcontrol.rfb.messages import handshake
 
 ANY = DesktopSpec()

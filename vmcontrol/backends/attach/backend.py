@@ -12,7 +12,6 @@ from pathlib import Path
 from vmcontrol.backends.attach.folder import Lease, MachineFolder
 from vmcontrol.backends.attach.machine import Machine
 from vmcontrol.backends.attach.reset import run_reset, stop_reset
-from vmcontrol.backends.processes import Process
 from vmcontrol.errors import DesktopError, NoRoomError
 from vmcontrol.files import draft_folder, locked
 from vmcontrol.foreign import ForeignDesktop, ForeignGuest, UnfitMachineError
@@ -27,6 +26,7 @@ from vmcontrol.interfaces import (
     Software,
 )
 from vmcontrol.naming import check_name, check_size, named_folders
+from vmcontrol.processes import Process
 from vmcontrol.rfb.security import PasswordError
 
 _PROBE_SECONDS = 5

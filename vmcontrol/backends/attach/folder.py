@@ -6,9 +6,9 @@ from uuid import UUID, uuid4
 from pydantic import BaseModel, Field, ValidationError
 
 from vmcontrol.backends.attach.machine import Machine
-from vmcontrol.backends.processes import Process
 from vmcontrol.errors import DesktopError
 from vmcontrol.files import write_whole
+from vmcontrol.processes import Process
 
 
 class Lease(BaseModel):

@@ -13,9 +13,9 @@ from pathlib import Path
 from typing import IO
 
 from vmcontrol.backends.attach.machine import Machine
-from vmcontrol.backends.processes import Process
 from vmcontrol.errors import DesktopError
 from vmcontrol.files import write_whole
+from vmcontrol.processes import Process
 
 _RECORD = "reset.json"
 _TAIL_BYTES = 600

@@ -11,9 +11,9 @@ import time
 from contextlib import suppress
 from pathlib import Path
 
-from vmcontrol.backends.processes import Process
 from vmcontrol.errors import DesktopError
 from vmcontrol.files import locked
+from vmcontrol.processes import Process
 
 PATH = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"
 

@@ -7,7 +7,6 @@ from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
-from vmcontrol.backends.processes import Process
 from vmcontrol.backends.sandbox import cap as capping
 from vmcontrol.backends.sandbox import cgroup
 from vmcontrol.backends.sandbox.cap import Cap
@@ -29,6 +28,7 @@ from vmcontrol.interfaces import (
     Software,
 )
 from vmcontrol.naming import check_name, check_size, is_name, named_folders
+from vmcontrol.processes import Process
 from vmcontrol.proxy.control import SYSTEM_HOSTS, Proxy, check_rules
 from vmcontrol.proxy.folder import WayIn
 

@@ -5,11 +5,11 @@ import uuid
 from dataclasses import dataclass
 from pathlib import Path
 
-from vmcontrol.backends.processes import Process
 from vmcontrol.backends.sandbox import bubblewrap, cgroup
 from vmcontrol.backends.sandbox.folder import DesktopFolder
 from vmcontrol.errors import DesktopError
 from vmcontrol.interfaces import Diagnosis
+from vmcontrol.processes import Process
 
 _WATCHER = Path(__file__).with_name("watcher.py")
 

@@ -13,8 +13,8 @@ from dataclasses import asdict
 from pathlib import Path
 from typing import BinaryIO
 
-from vmcontrol.backends.processes import Process
 from vmcontrol.files import opened, write_whole
+from vmcontrol.processes import Process
 
 _CONNECT_SECONDS = 30
 

@@ -9,12 +9,12 @@ from collections.abc import Sequence
 from contextlib import ExitStack, suppress
 from pathlib import Path
 
-from vmcontrol.backends.processes import Process
 from vmcontrol.backends.sandbox import bubblewrap
 from vmcontrol.backends.sandbox.cap import Cap, confine
 from vmcontrol.backends.sandbox.folder import DesktopFolder
 from vmcontrol.errors import DesktopError
 from vmcontrol.interfaces import DesktopSpec
+from vmcontrol.processes import Process
 from vmcontrol.proxy.control import needs_proxy
 
 _START_SECONDS = 60

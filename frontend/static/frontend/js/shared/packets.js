@@ -1,4 +1,4 @@
-/** Reads the screen's packets, whose format is in evaluations/runner/packets.py. */
+/** Reads the screen's packets, whose format is in evaluations/store/screen_packets.py. */
 
 /**
  * @typedef {{x: number, y: number, data: Blob}} Tile

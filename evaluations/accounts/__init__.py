@@ -1,0 +1,1 @@
+"""People's roles, pseudonyms and API tokens."""

@@ -1,0 +1,1 @@
+"""The stored packs, tasks and agents that sessions are made from."""

@@ -1,0 +1,1 @@
+"""Running an installation: backups, metrics and the state of the fleet."""

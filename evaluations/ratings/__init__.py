@@ -1,0 +1,1 @@
+"""Rubrics and labels, and which ratings count."""

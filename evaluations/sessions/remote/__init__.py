@@ -1,0 +1,29 @@
+"""Remote agents: the row through which the runner and the HTTP API meet, and their tokens."""
+
+from uuid import UUID
+
+from evaluations.agents.base import Agent
+from evaluations.agents.remote import RemoteAgent
+from evaluations.agents.remote.inheritance import Inheritance, inheritance
+from evaluations.models import RemoteTurn, Session
+from evaluations.sessions.remote.mailbox import RowMailbox
+from evaluations.store import traces
+
+
+def agent_for(session_id: UUID) -> Agent:
+    """For the worker that holds the session's lease."""
+    is_branch = Session.objects.filter(id=session_id, branch_step__gt=1).exists()
+    inherited = inheritance(list(traces.read_events(session_id))) if is_branch else Inheritance()
+    return RemoteAgent(RowMailbox(session_id), inherited)
+
+
+def was_never_joined(session_id: UUID) -> bool:
+    return RemoteTurn.objects.filter(session_id=session_id, was_joined=False).exists()
+
+
+def forget_ended() -> None:
+    """The trace holds all that these rows did."""
+    ended = RemoteTurn.objects.filter(session__stage="ended")
+    # Looking first spares SQLite a write lock on every sweep.
+    if ended.exists():
+        ended.delete()

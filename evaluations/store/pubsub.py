@@ -1,0 +1,45 @@
+"""Redis carries hints and pixels. Whatever it loses is found again in the database."""
+
+import logging
+from functools import cache
+from uuid import UUID
+
+import redis
+from django.conf import settings
+from redis.backoff import NoBackoff
+from redis.retry import Retry
+
+log = logging.getLogger(__name__)
+
+COMMAND_WAITING = b"command"
+KEYFRAME_WANTED = b"keyframe"
+
+
+def changes_channel(session_id: UUID) -> str:
+    """Says, with no content, that the session's trace, commands or ratings changed."""
+    return f"deskcraft:changes:{session_id}"
+
+
+def screen_channel(session_id: UUID) -> str:
+    """Carries the packets of `evaluations.store.screen_packets`."""
+    return f"deskcraft:screen:{session_id}"
+
+
+def runner_channel(session_id: UUID) -> str:
+    """Carries `COMMAND_WAITING` and `KEYFRAME_WANTED` to the lease holder."""
+    return f"deskcraft:runner:{session_id}"
+
+
+@cache
+def client() -> redis.Redis:
+    # One retry replaces a connection that a restart has closed. More would only stall the caller.
+    return redis.Redis.from_url(
+        settings.REDIS_URL, socket_timeout=1, socket_connect_timeout=1, retry=Retry(NoBackoff(), 1)
+    )
+
+
+def publish(channel: str, message: bytes = b"") -> None:
+    try:
+        client().publish(channel, message)
+    except redis.RedisError as error:
+        log.debug("A hint was lost: %s", error)
