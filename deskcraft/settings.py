@@ -253,7 +253,7 @@ LOGGING = {
     },
     "root": {"handlers": ["stderr"], "level": "WARNING"},
     "loggers": {
-        "evaluations.runner.hosting": {"level": "INFO"},
+        "evaluations.runner.run_session": {"level": "INFO"},
         "uvicorn": {"handlers": [], "propagate": True, "level": "WARNING"},
         "uvicorn.error": {"level": "WARNING"},
     },

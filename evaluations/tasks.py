@@ -14,10 +14,10 @@ from evaluations.exports import jobs
 from evaluations.fleet import health
 from evaluations.imports import jobs as import_jobs
 from evaluations.jobs import dispatch
-from evaluations.runner import stopping, sweep
-from evaluations.runner.hosting import host_next, host_session
+from evaluations.runner import shutdown, sweep
+from evaluations.runner.run_session import host_next, host_session
 from evaluations.store import pubsub
-from evaluations.studies import automatic, deleting, purging, queue
+from evaluations.studies import deleting, next_work, purging, scheduler
 
 
 # Acknowledged early: the lease brings a lost session back, and the broker would run it twice.
@@ -43,8 +43,8 @@ def sweep_site() -> None:
     uploads.redispatch_unheld()
     import_jobs.redispatch_unheld()
     jobs.sweep()
-    queue.sweep()
-    automatic.feed()
+    next_work.sweep()
+    scheduler.feed()
     if purging.due() or deleting.due():
         dispatch.delete_data()
 
@@ -79,7 +79,7 @@ def announce_host(**_: object) -> None:
 
 @worker_shutting_down.connect
 def hand_sessions_on(**_: object) -> None:
-    stopping.ask()
+    shutdown.ask()
 
 
 @heartbeat_sent.connect

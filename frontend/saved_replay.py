@@ -19,7 +19,7 @@ from evaluations.store.images import StoredImages, content_type
 from evaluations.visibility.access import Viewer, visible_agent
 from evaluations.visibility.feed import whole_trace
 from frontend.inlining import data_url, import_map, with_static_files
-from frontend.views.rating import rubric_context
+from frontend.rating_form import rubric_context
 
 MOST_SCREEN_BYTES = 200 * 2**20
 MOST_OTHER_BYTES = 15 * 2**20

@@ -3,6 +3,7 @@
 import click
 
 from deskcraft.cli.agent import agent
+from deskcraft.cli.backups import backup, restore, verify
 from deskcraft.cli.doctor import doctor
 from deskcraft.cli.export import export
 from deskcraft.cli.images import image
@@ -13,7 +14,6 @@ from deskcraft.cli.replay import export_replay
 from deskcraft.cli.report import report
 from deskcraft.cli.results import results
 from deskcraft.cli.run import run
-from deskcraft.cli.safekeeping import backup, restore, verify
 from deskcraft.cli.serve import serve
 from deskcraft.cli.solutions import solution
 from deskcraft.cli.tokens import token

@@ -75,7 +75,7 @@ def _with_options(command: Any, options: list[Any]) -> Any:
 )
 def _observe(width: int | None, **options: Any) -> None:
     """Wait for the agent's turn, save the screen and print the user's messages."""
-    from deskcraft.cli.agent_seat import Seat
+    from deskcraft.cli.agent_output import Seat
 
     Seat(**options).observe(width)
 
@@ -89,7 +89,7 @@ def _step(name: str) -> Callable[[Callable[..., list[Action]]], None]:
     def register(actions_of: Callable[..., list[Action]]) -> None:
         @functools.wraps(actions_of)
         def command(*, message: str | None, reasoning: str | None, **given: Any) -> None:
-            from deskcraft.cli.agent_seat import Seat
+            from deskcraft.cli.agent_output import Seat
 
             names = ("url", "token", "screenshot", "timeout", "as_json")
             seat = Seat(**{name: given.pop(name) for name in names})

@@ -48,9 +48,9 @@ def export(format_name: str, out: Path, **filters: Any) -> None:
     """Write the sessions that have ended as a dataset."""
     open_home()
     from evaluations.exports.folders import FolderRefusedError
-    from evaluations.exports.frame import write_export
     from evaluations.exports.jsonl import SESSIONS_FILE
     from evaluations.exports.selection import Selection, SelectionError
+    from evaluations.exports.writer import write_export
 
     selection = Selection(**filters)
     try:

@@ -58,7 +58,7 @@ def import_(path: Path, name: str | None, onto: str | None, trust_checkers: bool
     pack's next version.
     """
     open_home()
-    from deskcraft.cli import batch
+    from deskcraft.cli import task_batch
     from evaluations.catalog import library
     from evaluations.packs import PackError
     from evaluations.packs.report import summarize
@@ -83,7 +83,7 @@ def import_(path: Path, name: str | None, onto: str | None, trust_checkers: bool
             )
     click.echo(f"Stored {stored}. {summarize(task.status for task in tasks)}")
     if trust_checkers:
-        batch.trust(stored)
+        task_batch.trust(stored)
     if stored.trusted:
         return
     if count := library.needing_trust(stored):
@@ -125,13 +125,15 @@ def audit(
     if again and static:
         raise Refused("--again repeats sessions, and --static starts none. Choose one.")
     open_home()
-    from deskcraft.cli import auditing, batch
+    from deskcraft.cli import pack_audit, task_batch
     from evaluations.sessions.control import default_desktop
 
-    tasks = batch.choose_tasks(batch.choose_pack(pack, trust_checkers=trust_checkers), keys)
+    tasks = task_batch.choose_tasks(
+        task_batch.choose_pack(pack, trust_checkers=trust_checkers), keys
+    )
     config = default_desktop()
     config = config.model_copy(update={"backend": desktop or config.backend, "image": image})
-    auditing.audit(tasks, config, again=again, static=static, as_json=as_json)
+    pack_audit.audit(tasks, config, again=again, static=static, as_json=as_json)
 
 
 @pack.command()

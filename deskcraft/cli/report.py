@@ -37,8 +37,8 @@ def report(
     open_home()
     from evaluations.analysis import report as tables
     from evaluations.analysis.dimensions import ALIASES, DIMENSIONS
-    from evaluations.analysis.facts import POOLS, Results, Scope, choices
-    from evaluations.analysis.formats import FORMATS, as_text
+    from evaluations.analysis.table_text import FORMATS, as_text
+    from evaluations.analysis.trial_groups import POOLS, Results, Scope, choices
 
     by = ALIASES.get(by, by)
     _require("fields", [by], DIMENSIONS)

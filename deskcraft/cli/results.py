@@ -81,9 +81,9 @@ def import_(path: Path, pack: str | None, dry_run: bool, as_json: bool, **words:
 def list_(as_json: bool) -> None:
     """List the imports."""
     open_home()
-    from evaluations.imports import named
+    from evaluations.imports import by_name
 
-    stored = list(named.listed())
+    stored = list(by_name.listed())
     imports = [each for each in stored if not each.removed]
     if as_json:
         click.echo(json.dumps({"imports": list(map(_record, imports))}))
@@ -103,10 +103,10 @@ def list_(as_json: bool) -> None:
 def rename(name: str, new_name: str) -> None:
     """Give an import another name."""
     open_home()
-    from evaluations.imports import named
+    from evaluations.imports import by_name
 
     with _explained():
-        named.rename(stored := named.find(name), new_name)
+        by_name.rename(stored := by_name.find(name), new_name)
     click.echo(printable(f"{stored} is now {new_name}."))
 
 
@@ -120,10 +120,10 @@ def remove(name: str, with_ratings: bool) -> None:
     with its ratings if it is imported again.
     """
     open_home()
-    from evaluations.imports import named, removal
+    from evaluations.imports import by_name, removal
 
     with _explained():
-        fates = removal.remove(stored := named.find(name), with_ratings=with_ratings)
+        fates = removal.remove(stored := by_name.find(name), with_ratings=with_ratings)
     click.echo(printable(f"Removed {stored}. {fates.summary}"))
     if fates.judged:
         command = f"deskcraft results remove {shlex.quote(stored.name)} --with-ratings"

@@ -123,7 +123,7 @@ def run(
     open_home()
     from django.conf import settings
 
-    from deskcraft.cli import batch, run_choices, run_start
+    from deskcraft.cli import run_choices, run_start, task_batch
     from evaluations.protocol.plan import DesktopConfig
     from evaluations.studies.runs import RunDesign
 
@@ -148,6 +148,8 @@ def run(
         repeats=repeats,
         within=study,
         # Last, since it may import the pack.
-        tasks=batch.choose_tasks(batch.choose_pack(pack, trust_checkers=trust_checkers), keys),
+        tasks=task_batch.choose_tasks(
+            task_batch.choose_pack(pack, trust_checkers=trust_checkers), keys
+        ),
     )
     run_start.run_to_end(design, all_or_none=bool(keys), retry=retry, as_json=as_json)

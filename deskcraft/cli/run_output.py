@@ -13,17 +13,17 @@ from django.db.models import QuerySet
 
 from deskcraft.cli.common import printable, say, site_address
 from deskcraft.cli.progress import ProgressBar
-from deskcraft.launcher.borrowing import Workers
-from evaluations.analysis.facts import Results, Scope
-from evaluations.analysis.formats import as_text
-from evaluations.analysis.overview import causes, headline
+from deskcraft.launcher.temporary_workers import Workers
+from evaluations.analysis.success_tables import causes, headline
+from evaluations.analysis.table_text import as_text
 from evaluations.analysis.tables import counted
+from evaluations.analysis.trial_groups import Results, Scope
 from evaluations.exports.jsonl import result_row
 from evaluations.models import Assignment, Event, Session, Study
 from evaluations.sessions import trials
 from evaluations.sessions.remote import tokens
 from evaluations.store import traces
-from evaluations.studies import automatic, runs
+from evaluations.studies import runs, scheduler
 
 _POLL_SECONDS = 0.1
 _POLLS_A_ROUND = 10
@@ -41,7 +41,7 @@ def follow(run: Study, workers: Workers, site: str, *, as_json: bool) -> str:
                 workers.keep_up()
                 # First, so that whatever has ended by now is settled below.
                 is_idle = not live.exists()
-                automatic.feed_run(run)
+                scheduler.feed_run(run)
                 notices.tell_of(live)
                 if (done := over.count()) != lines.taken:
                     lines.take(over.values_list("pk", flat=True))
@@ -80,7 +80,7 @@ def cause_of(run: Study, *standings: str) -> str:
 
 def resuming(study: Study) -> str:
     planned = study.assignments.filter(kind__in=trials.KINDS)
-    left = planned.filter(status__in=automatic.UNFINISHED).count()
+    left = planned.filter(status__in=scheduler.UNFINISHED).count()
     noun = "run" if study.run_key else "study"
     total = counted(planned.count(), "trial")
     return f"Resuming the {noun} {study}: {left:,} of {total} unfinished."

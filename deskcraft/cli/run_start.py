@@ -6,7 +6,7 @@ from collections.abc import Iterator
 
 import click
 
-from deskcraft.cli import batch, run_output
+from deskcraft.cli import run_output, task_batch
 from deskcraft.cli.common import Refused, say
 from deskcraft.launcher import locks
 from deskcraft.launcher.services import ServicesError
@@ -14,11 +14,11 @@ from evaluations.analysis.tables import counted
 from evaluations.models import Study
 from evaluations.sessions import trials
 from evaluations.studies import lifecycle, runs
-from evaluations.studies.automatic import ALL_FAIL
 from evaluations.studies.claims import UNMETERED
 from evaluations.studies.design import StudyRefusedError
 from evaluations.studies.preview import Preview
 from evaluations.studies.runs import RunDesign
+from evaluations.studies.scheduler import ALL_FAIL
 
 _GOES_ON = "The same command goes on from here."
 
@@ -30,7 +30,7 @@ def run_to_end(design: RunDesign, *, all_or_none: bool, retry: bool, as_json: bo
             found = _claim_earlier(design, stack, retry) or _preview(design, all_or_none)
             # The site outlasts the workers, so that a remote agent can still learn of the end.
             site = stack.enter_context(_site_for(design))
-            workers = stack.enter_context(batch.workers(design.agent, design.user_model))
+            workers = stack.enter_context(task_batch.workers(design.agent, design.user_model))
             if isinstance(found, Study):
                 runs.resume(run := found, retry=retry)
                 say(run_output.resuming(run))
@@ -48,7 +48,7 @@ def run_to_end(design: RunDesign, *, all_or_none: bool, retry: bool, as_json: bo
         raise Refused(str(refusal)) from None
     except KeyboardInterrupt:
         say(f"Stopped. {_GOES_ON}")
-        raise click.exceptions.Exit(batch.INTERRUPTED_STATUS) from None
+        raise click.exceptions.Exit(task_batch.INTERRUPTED_STATUS) from None
     run_output.conclude(run)
     if hindrance == ALL_FAIL:
         cause = run_output.cause_of(run, *trials.RETRIED)

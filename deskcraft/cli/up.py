@@ -64,11 +64,11 @@ def link(username: str | None) -> None:
 
 def _say_what_resumes() -> None:
     from deskcraft.cli.run_output import resuming
-    from evaluations.studies import automatic
+    from evaluations.studies import scheduler
 
-    automatic.settle()
-    for study in automatic.fed_by_workers():
-        if study.assignments.filter(kind="automatic", status__in=automatic.UNFINISHED).exists():
+    scheduler.settle()
+    for study in scheduler.fed_by_workers():
+        if study.assignments.filter(kind="automatic", status__in=scheduler.UNFINISHED).exists():
             say(resuming(study))
 
 

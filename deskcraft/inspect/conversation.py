@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from inspect_ai.model import ChatMessageTool, ModelOutput
 from inspect_ai.tool import ToolCall, ToolCallError, ToolInfo, ToolParam, ToolParams
 
-from deskcraft.inspect.gestures import View, split
+from deskcraft.inspect.tool_actions import View, split
 from evaluations.protocol import events as ev
 from evaluations.protocol.calls import AgentAction, Ask, Call, CallResult, EndTurn, Invalid
 from vmcontrol.actions import InvalidActionError

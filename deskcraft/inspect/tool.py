@@ -8,9 +8,9 @@ from inspect_ai.model import Content, ContentImage, ContentText
 from inspect_ai.tool import Tool, ToolError, ToolResult, tool
 
 from deskcraft.inspect.environment import DesktopEnvironment, current_environment
-from deskcraft.inspect.gestures import View, split
 from deskcraft.inspect.threads import cancellable, in_thread
-from evaluations.agents.shared.screens import data_url
+from deskcraft.inspect.tool_actions import View, split
+from evaluations.agents.shared.data_urls import data_url
 from vmcontrol.actions import Action, CursorPosition, InvalidActionError, gives_input
 from vmcontrol.errors import DesktopError, GuestCommandError
 from vmcontrol.interfaces import Observation, Performed

@@ -1,3 +1,3 @@
 """The researcher's admin pages."""
 
-from evaluations.admin import agents, exports, imports, packs, releases, studies, tasks  # noqa: F401
+from evaluations.admin import agents, exports, imports, packs, skipped_work, studies, tasks  # noqa: F401

@@ -7,7 +7,7 @@ from typing import Any
 from django import forms
 from pydantic import ValidationError
 
-from evaluations.admin.keys import holds_a_key
+from evaluations.admin.pasted_keys import holds_a_key
 from evaluations.agents import registry
 from evaluations.agents.base import AgentConfigError
 from evaluations.catalog import stored_agents

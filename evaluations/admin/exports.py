@@ -14,7 +14,7 @@ from django.template.response import TemplateResponse
 from django.urls import reverse
 from django.utils.html import format_html
 
-from evaluations.admin.common import ShownAdmin
+from evaluations.admin.read_only import ShownAdmin
 from evaluations.exports import FORMATS, jobs
 from evaluations.exports.selection import Selection, SelectionError, choices
 from evaluations.models import Export

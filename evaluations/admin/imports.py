@@ -13,9 +13,9 @@ from django.template.response import TemplateResponse
 from django.urls import URLPattern, path
 from django.views.decorators.http import require_http_methods, require_POST
 
-from evaluations.admin.common import StoredAdmin
+from evaluations.admin.read_only import StoredAdmin
 from evaluations.catalog import library
-from evaluations.imports import jobs, limits, named, removal
+from evaluations.imports import by_name, jobs, limits, removal
 from evaluations.imports.batch import Options
 from evaluations.imports.errors import ImportRefusedError
 from evaluations.models import Import, Pack, ResultImport, Study
@@ -36,7 +36,7 @@ class ResultsForm(forms.Form):
     )
     name = forms.CharField(
         required=False,
-        max_length=named.LONGEST_NAME,
+        max_length=by_name.LONGEST_NAME,
         widget=_TEXT,
         help_text="If left empty, the file’s. It replaces an import of the same name.",
     )
@@ -112,7 +112,7 @@ class ResultImportAdmin(StoredAdmin[ResultImport]):
             raise PermissionDenied
         imports = [
             (each, _may(request, "change", each), _may(request, "delete", each))
-            for each in named.listed()
+            for each in by_name.listed()
         ]
         uploads = ResultImport.objects.select_related("user")
         latest = uploads.values_list("pk", flat=True)[:_LATEST_UPLOADS]
@@ -190,7 +190,7 @@ class ResultImportAdmin(StoredAdmin[ResultImport]):
         name, refusal = request.POST.get("name", stored.name).strip(), ""
         if request.method == "POST":
             try:
-                named.rename(stored, name)
+                by_name.rename(stored, name)
             except ImportRefusedError as error:
                 refusal = _sentence(error)
             else:

@@ -15,9 +15,9 @@ from django.urls import URLPattern, path
 from django.utils import timezone
 from django.views.decorators.http import require_POST
 
-from evaluations.admin import uploading
-from evaluations.admin.common import StoredAdmin, start_audits
-from evaluations.audit import summary, trials
+from evaluations.admin import upload_forms
+from evaluations.admin.read_only import StoredAdmin, start_audits
+from evaluations.audit import start, summary
 from evaluations.audit.results import Result, read_results
 from evaluations.catalog import library, uploads
 from evaluations.models import Audit, Pack, Task, Upload
@@ -100,7 +100,7 @@ class PackAdmin(StoredAdmin[Pack]):
             audits = Audit.objects.filter(task__pack=pack).select_related("untouched", "solved")
             # The queued ones first, or a worker would start each as it became free.
             for audit in audits.order_by("-started_at"):
-                trials.stop(audit)
+                start.stop(audit)
             messages.info(request, "The audit is stopped. Its results so far are kept.")
         else:
             start_audits(request, pack.tasks.all(), again=False)
@@ -141,13 +141,13 @@ class PackAdmin(StoredAdmin[Pack]):
     def _take_upload(self, request: HttpRequest, base: Pack | None) -> HttpResponse:
         if not self.has_add_permission(request):
             raise PermissionDenied
-        kind = uploading.OverlayForm if base else uploading.UploadForm
+        kind = upload_forms.OverlayForm if base else upload_forms.UploadForm
         form = kind(request.POST, request.FILES) if request.method == "POST" else kind()
         if form.is_valid():
             file, name = form.cleaned_data["archive"], form.cleaned_data["name"]
             started = timezone.now()
             # An overlay is small, but all of its pack is read again.
-            if base or file.size > uploading.LARGEST_DIRECT_BYTES:
+            if base or file.size > upload_forms.LARGEST_DIRECT_BYTES:
                 upload = uploads.accept(file, cast(User, request.user), name=name, base=base)
                 return redirect("admin:evaluations_pack_upload", upload.pk)
             try:
@@ -160,7 +160,7 @@ class PackAdmin(StoredAdmin[Pack]):
         return self._page(request, "upload.html", title=title, form=form)
 
     def _imported(self, request: HttpRequest, pack: Pack, uploaded_at: datetime) -> HttpResponse:
-        if uploading.announce(request, pack, uploaded_at):
+        if upload_forms.announce(request, pack, uploaded_at):
             self.log_addition(request, pack, [{"added": {}}])
         return redirect("admin:evaluations_pack_change", pack.pk)
 

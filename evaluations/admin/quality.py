@@ -15,7 +15,7 @@ from django.shortcuts import get_object_or_404, redirect
 from django.template.response import TemplateResponse
 from django.urls import URLPattern, path
 
-from evaluations.admin.side_by_side import side_by_side
+from evaluations.admin.ratings_table import side_by_side
 from evaluations.models import KnownAnswer, Ruling, Session, Study
 from evaluations.ratings.counting import counted_sessions, standing_ratings, with_verdict
 from evaluations.ratings.rubric import (

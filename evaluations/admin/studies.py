@@ -12,7 +12,7 @@ from django.template.loader import render_to_string
 from django.urls import reverse
 from django.utils.html import format_html
 
-from evaluations.admin import guardrails
+from evaluations.admin import guardrail_fields
 from evaluations.admin.quality import QualityPages
 from evaluations.admin.study_form import DesignForm, LaunchedForm, guardrails_in_words
 from evaluations.admin.study_pages import StudyPages
@@ -58,7 +58,7 @@ _DRAFT: list[Any] = [
     ),
     ("Judging", {"fields": ["blind", "reviews_per_session", "comparisons_per_pair"]}),
     ("Rubric", {"fields": ["rubric"], "classes": ["collapse"]}),
-    *guardrails.FIELDSETS,
+    *guardrail_fields.FIELDSETS,
     _BUDGET,
 ]
 _LAUNCHED: list[Any] = [

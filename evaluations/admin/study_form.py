@@ -6,7 +6,7 @@ from typing import Any, cast
 from django import forms
 from django.db.models import Q
 
-from evaluations.admin.guardrails import FIELDSETS, GuardrailsForm, Lines
+from evaluations.admin.guardrail_fields import FIELDSETS, GuardrailsForm, Lines
 from evaluations.catalog import library
 from evaluations.catalog.stored_agents import USER_KINDS, USER_ONLY_KIND
 from evaluations.fleet import choice

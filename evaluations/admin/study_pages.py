@@ -15,16 +15,16 @@ from django.views.decorators.http import require_http_methods, require_safe
 
 from evaluations.models import Study
 from evaluations.studies import (
-    automatic,
     enrolment,
     languages,
     launch,
     lifecycle,
     progress,
     purging,
-    reports,
-    shortage,
+    rater_shortage,
+    scheduler,
     withdrawal,
+    work_reports,
 )
 from evaluations.studies.design import StudyRefusedError
 from evaluations.studies.preview import preview
@@ -55,7 +55,7 @@ class StudyPages(admin.ModelAdmin[Study]):
         if study.state != Study.State.DRAFT:
             under_way = study.state in lifecycle.UNDER_WAY
             now = progress.progress(study)
-            short = shortage.shortages(study) if under_way else []
+            short = rater_shortage.shortages(study) if under_way else []
             return self._page(request, study, "progress", now=now, under_way=under_way, short=short)
         try:
             planned = preview(study)
@@ -102,9 +102,9 @@ class StudyPages(admin.ModelAdmin[Study]):
                 messages.success(request, _perform(action, study, request))
             except StudyRefusedError as refusal:
                 messages.error(request, str(refusal))
-            automatic.feed()
+            scheduler.feed()
         elif action in _CONFIRMED:
-            left = study.assignments.filter(status__in=automatic.UNFINISHED).count()
+            left = study.assignments.filter(status__in=scheduler.UNFINISHED).count()
             return self._page(request, study, "end", action=action, left=left)
         page = "raters" if action in _ON_RATERS_PAGE else "overview"
         return redirect(f"admin:evaluations_study_{page}", pk)
@@ -144,7 +144,7 @@ def _perform(action: str, study: Study, request: HttpRequest) -> str:
         launch.launch_study(study, request.POST.get("fingerprint", ""))
         return "The study is launched."
     if action == "excuse":
-        count = reports.excuse_practice(study)
+        count = work_reports.excuse_practice(study)
         return f"{count:,} rater{pluralize(count)} can go on without the practice."
     if action == "retry":
         count = lifecycle.retry_errors(study)

@@ -11,7 +11,7 @@ from django.template.response import TemplateResponse
 from django.urls import URLPattern, path
 from django.views.decorators.http import require_POST
 
-from evaluations.admin.common import StoredAdmin, start_audits
+from evaluations.admin.read_only import StoredAdmin, start_audits
 from evaluations.audit.results import label, read_results
 from evaluations.catalog import library
 from evaluations.models import Audit, Task

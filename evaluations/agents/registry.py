@@ -11,7 +11,7 @@ from pydantic import JsonValue
 
 from evaluations.agents import plugins
 from evaluations.agents.base import Agent, AgentConfigError
-from evaluations.agents.shared.asking import Asker
+from evaluations.agents.shared.question import Asker
 from evaluations.protocol.plan import AgentConfig
 from evaluations.protocol.scripts import ScriptError, check_script
 
@@ -99,7 +99,7 @@ def create_asker(config: AgentConfig) -> Asker:
 
 def try_connection(config: AgentConfig) -> str:
     """Make one small request and say how it went, or raise `AgentConfigError` or `AgentError`."""
-    from evaluations.agents.connection import greet
+    from evaluations.agents.connection_test import greet
 
     check_config(config)
     if config.kind in _MODELS:

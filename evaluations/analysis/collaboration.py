@@ -4,10 +4,10 @@ from collections import defaultdict
 from collections.abc import Sequence
 from uuid import UUID
 
-from evaluations.analysis.facts import Results
-from evaluations.analysis.rows import Fact
-from evaluations.analysis.success import with_result
+from evaluations.analysis.success_rates import with_result
 from evaluations.analysis.tables import Cell, Table, counted, rate_cell, success_cell
+from evaluations.analysis.trial_groups import Results
+from evaluations.analysis.trial_rows import Fact
 from evaluations.models import Event
 from evaluations.ratings.counting import standing_ratings
 

@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 
-from evaluations.analysis.rows import Fact
+from evaluations.analysis.trial_rows import Fact
 
 UNKNOWN = "unknown"
 _APP_TYPES = {"chrome": "browser", "multi_app": "several"}

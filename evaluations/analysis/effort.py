@@ -4,11 +4,11 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 from statistics import fmean
 
-from evaluations.analysis.facts import Results
-from evaluations.analysis.rows import Fact
 from evaluations.analysis.statistics import mean_of_shares, pass_all, pass_at
-from evaluations.analysis.success import measured, repeats, with_result
+from evaluations.analysis.success_rates import measured, repeats, with_result
 from evaluations.analysis.tables import Cell, Table, by_group, counted, rate_cell, share_cell
+from evaluations.analysis.trial_groups import Results
+from evaluations.analysis.trial_rows import Fact
 
 _BUDGETS = (1, 2, 5, 10, 15, 25, 50, 75, 100, 200, 500, 1000, 10_000)
 _MOST_BUDGETS = 7

@@ -4,12 +4,18 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
-from evaluations.analysis import collaboration, effort, overview, people, rivals
+from evaluations.analysis import (
+    collaboration,
+    effort,
+    head_to_head,
+    human_comparison,
+    success_tables,
+)
 from evaluations.analysis.dimensions import grouped
-from evaluations.analysis.facts import Results
-from evaluations.analysis.formats import as_data
-from evaluations.analysis.success import summarise
+from evaluations.analysis.success_rates import summarise
+from evaluations.analysis.table_text import as_data
 from evaluations.analysis.tables import Table
+from evaluations.analysis.trial_groups import Results
 
 Builder = Callable[[Results, str], Table]
 
@@ -24,11 +30,11 @@ SECTIONS = {
     "success": Section(
         "Success",
         {
-            "success": overview.success_by,
-            "agents": overview.agents_by,
-            "interactive": overview.standard_and_interactive,
-            "causes": overview.causes,
-            "apart": overview.shown_apart,
+            "success": success_tables.success_by,
+            "agents": success_tables.agents_by,
+            "interactive": success_tables.standard_and_interactive,
+            "causes": success_tables.causes,
+            "apart": success_tables.shown_apart,
         },
     ),
     "effort": Section(
@@ -41,10 +47,16 @@ SECTIONS = {
         },
     ),
     "collaboration": Section("Collaboration", {"collaboration": collaboration.collaboration}),
-    "rivals": Section("Head to head", {"paired": rivals.paired, "ranking": rivals.ranking}),
+    "rivals": Section(
+        "Head to head", {"paired": head_to_head.paired, "ranking": head_to_head.ranking}
+    ),
     "people": Section(
         "People and simulation",
-        {"gap": people.gap, "order": people.order, "confusion": people.confusion},
+        {
+            "gap": human_comparison.gap,
+            "order": human_comparison.order,
+            "confusion": human_comparison.confusion,
+        },
     ),
 }
 TABLES = {key: build for section in SECTIONS.values() for key, build in section.tables.items()}
@@ -57,6 +69,6 @@ def report(results: Results, by: str) -> dict[str, Any]:
         "pooled": list(results.scope.pools),
         "total": summarise("all", results.trials),
         "groups": [summarise(name, facts) for name, facts in grouped(results.trials, by).items()],
-        "shown_apart": sum(map(len, overview.not_unaided(results).values())),
+        "shown_apart": sum(map(len, success_tables.not_unaided(results).values())),
         "tables": [as_data(build(results, by)) for build in TABLES.values()],
     }

@@ -4,9 +4,9 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
 from evaluations.analysis.dimensions import DIMENSIONS, with_total
-from evaluations.analysis.rows import Fact
 from evaluations.analysis.statistics import Estimate
-from evaluations.analysis.success import bounds, rate_of, with_result
+from evaluations.analysis.success_rates import bounds, rate_of, with_result
+from evaluations.analysis.trial_rows import Fact
 
 NOTHING = "–"
 

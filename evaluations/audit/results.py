@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import asdict, dataclass, field
 from typing import Any, Literal
 
-from evaluations.audit.trials import sessions_of, was_cut_short
+from evaluations.audit.start import sessions_of, was_cut_short
 from evaluations.models import Audit, Session, Task
 from evaluations.packs.errors import Problem
 from evaluations.protocol.events import CheckFinished, DesktopReady, SessionEnded, parse_event

@@ -14,9 +14,9 @@ from pydantic import JsonValue
 from evaluations.catalog import library
 from evaluations.models import Pack, Session, Task
 from evaluations.packs import PackError
-from evaluations.packs.candidates import LINES_SUFFIXES, read_candidates
 from evaluations.packs.jsontext import parse_json
 from evaluations.packs.limits import MAX_JSON_BYTES
+from evaluations.packs.task_files import LINES_SUFFIXES, read_candidates
 from evaluations.protocol import events as ev
 from evaluations.protocol.branching import performable
 from evaluations.protocol.calls import AgentAction, Ask, EndTurn, Invalid

@@ -9,8 +9,8 @@ import re
 from contextlib import suppress
 from dataclasses import dataclass
 
-from evaluations.checks.calls import calls_of
-from evaluations.checks.reliance import Reliance
+from evaluations.checks.called_programs import calls_of
+from evaluations.checks.check_inputs import Reliance
 from evaluations.checks.syntax import inline_error, syntax_error, words_of
 from evaluations.packs.fields import GuestCommand
 from evaluations.protocol.events import Blame, SessionEnded, failure

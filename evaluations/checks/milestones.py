@@ -5,8 +5,8 @@ from threading import Event
 
 from evaluations.checks.display import shorten
 from evaluations.checks.downloads import DownloadError
-from evaluations.checks.examiner import Examiner
-from evaluations.checks.originals import Originals
+from evaluations.checks.metric_scoring import Examiner
+from evaluations.checks.original_scripts import Originals
 from evaluations.checks.packcode import Limits, PackCode
 from evaluations.packs import TaskSpec
 from evaluations.packs.checkers import Checkers, Files

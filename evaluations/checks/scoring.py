@@ -6,13 +6,13 @@ from datetime import UTC, datetime
 from threading import Event
 
 from evaluations.checks.blame import Suspects
+from evaluations.checks.check_inputs import Reliance
 from evaluations.checks.display import shorten
 from evaluations.checks.downloads import DownloadError
-from evaluations.checks.examiner import Examiner
-from evaluations.checks.originals import Originals
+from evaluations.checks.metric_scoring import Examiner
+from evaluations.checks.original_scripts import Originals
 from evaluations.checks.packcode import PackCode
 from evaluations.checks.recording import Recorder, Replay, Store
-from evaluations.checks.reliance import Reliance
 from evaluations.checks.setup import SetupError, run_steps
 from evaluations.packs import TaskSpec
 from evaluations.packs.checkers import Checkers, Files

@@ -10,7 +10,7 @@ from typing import Any
 from evaluations.checks import downloads, tabs
 from evaluations.checks.display import describe_exit, shorten
 from evaluations.checks.getters import text_mode
-from evaluations.checks.originals import Originals
+from evaluations.checks.original_scripts import Originals
 from evaluations.checks.windows import launch_and_wait
 from evaluations.packs import Assets, PackError, TaskSpec, steps
 from vmcontrol.errors import GuestCommandError

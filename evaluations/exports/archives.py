@@ -11,8 +11,8 @@ from typing import IO
 from django.core.files import File
 from django.core.files.storage import default_storage
 
-from evaluations.exports.draft import CHUNK_BYTES
 from evaluations.exports.folders import CHECKSUMS, listed
+from evaluations.exports.partial_export import CHUNK_BYTES
 from evaluations.packs.files import Progress
 
 _WORTH_COMPRESSING = ("", ".csv", ".json", ".jsonl", ".md", ".txt")

@@ -9,9 +9,9 @@ from uuid import UUID
 
 from django.db.models import Exists, OuterRef
 
-from evaluations.exports.counted import Counted, Spent, how_counted
 from evaluations.exports.judgements import Judgements, judgements_of
 from evaluations.exports.splits import split_of
+from evaluations.exports.trial_standing import Counted, Spent, how_counted
 from evaluations.exports.turns import Decision, Label, Turn, turns_of
 from evaluations.models import Session
 from evaluations.protocol import events as ev

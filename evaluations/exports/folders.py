@@ -11,7 +11,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path, PurePosixPath
 
-from evaluations.exports.card import CARD_NAMES, is_card
+from evaluations.exports.dataset_card import CARD_NAMES, is_card
 from evaluations.exports.jsonl import SESSIONS_FILE
 from evaluations.exports.trial_table import TRIALS_FILE
 

@@ -17,8 +17,8 @@ from django.utils import timezone
 from evaluations.accounts.people import is_researcher
 from evaluations.catalog.uploads import LONGEST_SILENCE, MAX_ATTEMPTS
 from evaluations.exports import FORMATS, archives
-from evaluations.exports.frame import write_export
 from evaluations.exports.selection import Selection, SelectionError
+from evaluations.exports.writer import write_export
 from evaluations.jobs import dispatch
 from evaluations.models import Enrolment, Export
 from evaluations.packs.files import Progress

@@ -2,8 +2,8 @@
 
 from typing import Any, NamedTuple
 
+from evaluations.exports.authorship import Maker
 from evaluations.exports.episodes import Episode
-from evaluations.exports.makers import Maker
 from evaluations.exports.turns import Decision, Message, Turn
 from evaluations.guardrails.briefing import briefing
 

@@ -8,7 +8,7 @@ from uuid import UUID
 from pydantic import BaseModel, ConfigDict, Field
 from pydantic.json_schema import GenerateJsonSchema
 
-from evaluations.exports.makers import Maker
+from evaluations.exports.authorship import Maker
 from evaluations.exports.splits import Split
 from evaluations.protocol import events as ev
 from evaluations.protocol.calls import Usage

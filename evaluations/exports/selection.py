@@ -11,7 +11,7 @@ from django.db.models.fields.json import KeyTextTransform
 from django.db.models.functions import Cast, Coalesce
 from pydantic import BaseModel, ConfigDict
 
-from evaluations.analysis.facts import Results, Scope
+from evaluations.analysis.trial_groups import Results, Scope
 from evaluations.models import Session, Study
 from evaluations.protocol.events import Outcome
 from evaluations.ratings.counting import counted_sessions, standing_ratings

@@ -8,12 +8,12 @@ from uuid import UUID
 
 from django.contrib.auth.models import User
 
-from evaluations.analysis.facts import Results, Scope
-from evaluations.analysis.rows import Fact
-from evaluations.analysis.success import measured
-from evaluations.exports.draft import Draft
+from evaluations.analysis.success_rates import measured
+from evaluations.analysis.trial_groups import Results, Scope
+from evaluations.analysis.trial_rows import Fact
 from evaluations.exports.episodes import Row
 from evaluations.exports.formats import ABOUT
+from evaluations.exports.partial_export import Draft
 from evaluations.exports.selection import Selection
 from evaluations.exports.splits import split_of
 from evaluations.models import Session

@@ -8,7 +8,7 @@ from functools import cached_property
 from itertools import pairwise
 from typing import Any, NamedTuple
 
-from evaluations.exports.makers import Maker, maker_of
+from evaluations.exports.authorship import Maker, maker_of
 from evaluations.protocol import events as ev
 from evaluations.protocol.branching import performable
 from evaluations.protocol.calls import AgentAction, CallStatus, Usage

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from typing import IO, Any, NamedTuple, TypeVar
 from uuid import UUID
 
-from evaluations.imports import layouts, limits, named, storing
+from evaluations.imports import by_name, layouts, limits, session_validation
 from evaluations.imports.errors import ImportRefusedError, quoted
 from evaluations.imports.lines import Comparison, Line
 from evaluations.imports.report import Progress, Report
@@ -43,7 +43,7 @@ class Options:
 
     def __post_init__(self) -> None:
         if self.name:
-            named.require_valid(self.name)
+            by_name.require_valid(self.name)
         if self.study and not _STUDY_NAME.fullmatch(self.study):
             rule = "up to 100 letters, digits, hyphens and underscores"
             raise ImportRefusedError(f"{quoted(self.study)} cannot be a study's name: use {rule}")
@@ -130,7 +130,7 @@ class Batch:
     def add(self, result: Incoming, events: Sequence[Event], **columns: Any) -> None:
         """Traces wait on disk, since an export's can be larger than memory."""
         own = digest(columns)
-        columns = storing.row_of(events, **columns)
+        columns = session_validation.row_of(events, **columns)
         texts = [(event.kind, traces.to_text(event)) for event in events]
         # A source with no times gets the present one, which is no change.
         result.fingerprint = digest(

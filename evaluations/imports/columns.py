@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from evaluations.imports.cells import Cell, folded, text_of
-from evaluations.imports.scales import without_scale
+from evaluations.imports.score_scales import without_scale
 
 # Where a table has two names for one thing, the earlier here counts.
 _NAMES = {

@@ -7,7 +7,7 @@ from typing import Any
 from uuid import UUID
 
 from evaluations.exports.record import Label
-from evaluations.imports import lines, people, storing, studies
+from evaluations.imports import lines, pseudonyms, session_validation, studies
 from evaluations.imports.batch import Batch, Incoming
 from evaluations.imports.errors import BadResultError, ImportRefusedError
 from evaluations.imports.exported_files import keep_files
@@ -62,14 +62,14 @@ def _read(
     seen: _Seen,
 ) -> list[str]:
     """Gives its files' faults. A session that ran here is left as it is."""
-    state = storing.ended_state(line.events)
+    state = session_validation.ended_state(line.events)
     plan, stored = state.plan, Session.objects.filter(pk=line.session).first()
     end, first = seen.get(line.session, (None, None))
     if (end and end != (state.seq, state.at)) or (stored and _clashes(stored, state)):
         raise BadResultError(f"another trace is stored as the session {line.session}")
     if plan.study and not line.study_details:
         line.study_details = lines.StudyDetails(name=plan.study)
-    withdrawn = people.withdrawn_from(line.study_details.name) if line.study_details else set()
+    withdrawn = pseudonyms.withdrawn_from(line.study_details.name) if line.study_details else set()
     line.comparisons = [each for each in line.comparisons if each.rater not in withdrawn]
     if stored and not stored.imported_from:
         batch.report.already_stored += 1

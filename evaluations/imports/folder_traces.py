@@ -18,8 +18,8 @@ from evaluations.imports.errors import BadResultError, PointerError
 from evaluations.imports.folders import Message, Run
 from evaluations.imports.log_rows import Row
 from evaluations.imports.recorded_actions import UNRECORDED_QUESTION, actions_of
+from evaluations.imports.session_validation import UNFINISHED, verdict
 from evaluations.imports.sources import Source
-from evaluations.imports.storing import UNFINISHED, verdict
 from evaluations.protocol import events as ev
 from evaluations.protocol.calls import AgentAction, Ask, Call, EndTurn, Usage
 from evaluations.protocol.fold import advance

@@ -12,7 +12,7 @@ from django.conf import settings
 from django.contrib.auth.models import User
 
 from evaluations.exports.jsonl import SESSIONS_FILE
-from evaluations.imports import files, named, pairing, reading, replacing
+from evaluations.imports import by_name, matching, reading, replacing, unused_files
 from evaluations.imports.batch import Batch, Options
 from evaluations.imports.errors import BadResultError, ImportRefusedError, quoted
 from evaluations.imports.report import Progress, Report
@@ -33,12 +33,12 @@ def at_path(path: Path) -> Origin:
     whole = whole.parent if whole.name == SESSIONS_FILE else whole
     # By what the user called it, though that be a link.
     called = whole if path.name in ("", "..", SESSIONS_FILE) else path
-    name = named.name_after(called.name if whole.is_dir() else called.stem)
+    name = by_name.name_after(called.name if whole.is_dir() else called.stem)
     return Origin(name, storable(str(whole)), partial(reading.read_path, path))
 
 
 def in_file(file: IO[bytes], filename: str) -> Origin:
-    name = named.name_after(PurePath(filename).stem)
+    name = by_name.name_after(PurePath(filename).stem)
     return Origin(name, storable(filename), partial(reading.read_file, file, filename))
 
 
@@ -57,9 +57,9 @@ def run_import(
     """
     unused: set[str] = set()
     try:
-        with files.storing():
+        with unused_files.storing():
             while True:
-                revision, earlier = named.revision(), _earlier(origin, options)
+                revision, earlier = by_name.revision(), _earlier(origin, options)
                 with tempfile.TemporaryFile(dir=settings.DESKCRAFT_HOME) as spool:
                     batch = Batch(options, earlier, spool, progress, keeps_files=not dry_run)
                     batch.files |= unused
@@ -68,15 +68,15 @@ def run_import(
                     if dry_run or not pairs:
                         return batch.report
                     before_storing(batch.report)
-                    with named.locked():
+                    with by_name.locked():
                         # Or else another import has changed meanwhile, and this one is read again.
-                        if named.revision() != revision:
+                        if by_name.revision() != revision:
                             continue
                         freed = replacing.replace(batch, pairs, origin.source, user)
                     unused = freed
                     return batch.report
     finally:
-        files.free(unused)
+        unused_files.free(unused)
 
 
 def _earlier(origin: Origin, options: Options) -> Import | None:
@@ -88,7 +88,7 @@ def _earlier(origin: Origin, options: Options) -> Import | None:
     )
 
 
-def _prepare(origin: Origin, batch: Batch) -> pairing.Pairing | None:
+def _prepare(origin: Origin, batch: Batch) -> matching.Pairing | None:
     """None if no result is good."""
     report, earlier = batch.report, batch.earlier
     report.name = earlier.name if earlier else batch.options.name or origin.name
@@ -100,7 +100,7 @@ def _prepare(origin: Origin, batch: Batch) -> pairing.Pairing | None:
         raise ImportRefusedError(str(error)) from None
     if not (batch.results or report.already_stored):
         return None
-    pairs = pairing.pair(batch)
+    pairs = matching.pair(batch)
     if earlier and report.replaces and not batch.options.name:
         _require_intent(origin, earlier, report)
     return pairs

@@ -7,8 +7,8 @@ from django.db.models import Q
 
 from evaluations.imports import lines
 from evaluations.imports.batch import Batch, Incoming
-from evaluations.imports.people import stand_in, stand_ins
-from evaluations.imports.storing import backdate
+from evaluations.imports.pseudonyms import stand_in, stand_ins
+from evaluations.imports.session_validation import backdate
 from evaluations.imports.studies import copy_of
 from evaluations.models import (
     Assignment,

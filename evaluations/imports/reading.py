@@ -5,7 +5,7 @@ from typing import IO
 
 from evaluations.exports import attachments
 from evaluations.exports.jsonl import SESSIONS_FILE
-from evaluations.imports import exported, folders, foreign, limits, sheets
+from evaluations.imports import exported, folders, foreign_results, limits, sheets
 from evaluations.imports.batch import Batch
 from evaluations.imports.errors import ImportRefusedError
 from evaluations.imports.sources import Source, list_folder, list_zip, refuse_pointer
@@ -63,7 +63,7 @@ def _read_source(source: Source, batch: Batch) -> None:
     if exports:
         exported.read_exports(source, exports, batch)
     if runs:
-        foreign.read_folders(source, runs, batch)
+        foreign_results.read_folders(source, runs, batch)
     if exports or runs:
         return
     tables = [path for path in source if path.lower().endswith(_TABLES)]
@@ -77,4 +77,4 @@ def _read_table(content: bytes, name: str, batch: Batch) -> None:
     if len(content) > limits.MAX_TABLE_BYTES:
         raise ImportRefusedError(f"a table may have up to {megabytes(limits.MAX_TABLE_BYTES)}")
     read = sheets.read_workbook if content.startswith(b"PK\3\4") else sheets.read_text
-    foreign.read_sheets(read(content), name, batch)
+    foreign_results.read_sheets(read(content), name, batch)

@@ -3,7 +3,7 @@
 import json
 from typing import Any
 
-from evaluations.imports.gestures import parse_source
+from evaluations.imports.pyautogui_parser import parse_source
 from evaluations.protocol.calls import AgentAction, Ask, EndTurn, Invalid
 from vmcontrol.actions import Wait
 

@@ -6,7 +6,7 @@ from uuid import UUID
 
 from django.db.models import Q
 
-from evaluations.imports import files, named, people, tasks
+from evaluations.imports import by_name, pseudonyms, tasks, unused_files
 from evaluations.imports.limits import in_parts
 from evaluations.models import (
     Assignment,
@@ -22,7 +22,7 @@ from evaluations.models import (
     Study,
 )
 from evaluations.sessions import stored_files
-from evaluations.studies import judging
+from evaluations.studies import review_planning
 from evaluations.studies.lifecycle import UNCLAIMED, UNDER_WAY
 
 _WORK = (
@@ -66,7 +66,7 @@ def fates(owner: Import, sessions: Sequence[UUID]) -> Fates:
         for model, link, person in _WORK:
             work = model._default_manager.filter(
                 **{f"{link}__in": part, f"{person}__isnull": False}
-            ).exclude(**{f"{person}__in": people.stand_ins()})
+            ).exclude(**{f"{person}__in": pseudonyms.stand_ins()})
             found.judged.update(work.values_list(link, flat=True))
     found.judged -= found.shared
     found.deleted = set(sessions) - found.judged - found.shared
@@ -79,11 +79,11 @@ def sessions_of(stored: Import) -> list[UUID]:
 
 def remove(stored: Import, *, with_ratings: bool = False) -> Fates:
     """All at once or not at all."""
-    with named.locked():
+    with by_name.locked():
         found, unused = let_go(stored, sessions_of(stored), with_ratings=with_ratings)
         Import.objects.filter(pk=stored.pk).update(removed=True)
         tidy(sessions_changed=True)
-    files.free(unused)
+    unused_files.free(unused)
     return found
 
 
@@ -104,7 +104,7 @@ def let_go(
     for part in in_parts(list(found.judged)):
         owner.entries.filter(session__in=part).update(aside=True)
         Session.objects.filter(pk__in=part).update(withdrawn=True)
-    judging.cancel_withdrawn()
+    review_planning.cancel_withdrawn()
     unused: set[str] = set()
     for part in in_parts(list(found.deleted)):
         doomed = Session.objects.filter(pk__in=part)
@@ -135,7 +135,7 @@ def tidy(*, sessions_changed: bool) -> None:
     """Delete what was there only for sessions that are gone."""
     Import.objects.filter(Q(removed=True) | Q(inferred=True), entries=None).delete()
     practice = Assignment.objects.filter(kind=Assignment.Kind.PRACTICE, attempts=None)
-    practice.filter(rater__in=people.stand_ins()).delete()
+    practice.filter(rater__in=pseudonyms.stand_ins()).delete()
     tasks.tidy_placeholders()
     if sessions_changed:
         # One that is being written would hold some of the old and some of the new.

@@ -9,10 +9,10 @@ from django.contrib.auth.models import User
 from django.db.models import Q
 from django.utils import timezone
 
-from evaluations.imports import judgements, labels, people, removal, studies
+from evaluations.imports import judgements, labels, pseudonyms, removal, studies
 from evaluations.imports.batch import Batch, Body, Incoming
 from evaluations.imports.limits import in_parts
-from evaluations.imports.pairing import Pair, Pairing, digest_of
+from evaluations.imports.matching import Pair, Pairing, digest_of
 from evaluations.models import Assignment, Event, Import, ImportEntry, Session, Study
 from evaluations.sessions import stored_files
 
@@ -127,7 +127,7 @@ class _Writer:
             study, study_name = self._study_of(each, moving)
             columns = body.columns | {"task": each.result.task, "study_id": study}
             if line := each.result.line:
-                columns["rater"] = people.stand_in(line.rater) if line.rater else None
+                columns["rater"] = pseudonyms.stand_in(line.rater) if line.rater else None
             session = Session(id=each.session, **{"trial": each.session} | columns)
             rows.setdefault(tuple(columns), []).append(session)
             events += _events(each.session, body, "" if line else study_name)

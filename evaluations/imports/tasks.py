@@ -12,7 +12,7 @@ from django.db.models import Min
 
 from evaluations.catalog import library
 from evaluations.imports.cells import gist
-from evaluations.imports.storing import require_fit
+from evaluations.imports.session_validation import require_fit
 from evaluations.models import Import, ImportEntry, Pack, Task
 from evaluations.packs.jsontext import storable
 

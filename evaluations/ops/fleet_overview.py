@@ -4,8 +4,8 @@ from dataclasses import dataclass
 
 from django.db.models import Max, Q, QuerySet
 
-from evaluations.fleet import backends as desktops
 from evaluations.fleet import hosts
+from evaluations.fleet.backends import KINDS, Kind, label
 from evaluations.fleet.offers import BackendReport
 from evaluations.models import Host, Session
 from evaluations.sessions.lease import expired
@@ -19,7 +19,7 @@ class HostView:
     host: Host
     alive: bool
     used: int
-    backends: list[tuple[desktops.Kind, BackendReport]]
+    backends: list[tuple[Kind, BackendReport]]
 
     @property
     def free(self) -> int:
@@ -34,7 +34,7 @@ class Row:
 
     @property
     def desktop(self) -> str:
-        return desktops.label(self.session.desktop_backend, self.session.desktop_image)
+        return label(self.session.desktop_backend, self.session.desktop_image)
 
 
 @dataclass(frozen=True)
@@ -70,9 +70,9 @@ def overview() -> Overview:
             alive=host in alive,
             used=sum(each.desktop_host == host.name and not each.is_parked for each in running),
             backends=[
-                (desktops.KINDS[report.name], report)
+                (KINDS[report.name], report)
                 for report in hosts.reports(host)
-                if report.name in desktops.KINDS
+                if report.name in KINDS
             ],
         )
         for host in Host.objects.all()

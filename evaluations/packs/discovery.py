@@ -4,10 +4,10 @@ import posixpath
 from pathlib import PurePosixPath
 
 from evaluations.packs import checkers, limits
-from evaluations.packs.candidates import TASK_SUFFIXES, Candidate, read_candidates
 from evaluations.packs.errors import PackError
 from evaluations.packs.files import PackFiles
 from evaluations.packs.settings import SETTINGS_FILE, is_settings_file
+from evaluations.packs.task_files import TASK_SUFFIXES, Candidate, read_candidates
 
 _ROOT_MARKS = {SETTINGS_FILE, checkers.SCRIPT, f"{checkers.PACKAGE}/metrics/__init__.py"}
 

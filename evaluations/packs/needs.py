@@ -11,7 +11,7 @@ from pathlib import PurePosixPath
 
 from pydantic import JsonValue
 
-from evaluations.packs.blends import HEAD_BYTES, blender_version
+from evaluations.packs.blender_version import HEAD_BYTES, blender_version
 from evaluations.packs.errors import PackError
 from evaluations.packs.files import PackFiles
 from vmcontrol.interfaces import Software

@@ -7,7 +7,6 @@ from dataclasses import dataclass, replace
 from pathlib import Path, PurePosixPath
 from typing import IO
 
-from evaluations.packs.candidates import TASK_SUFFIXES, Candidate, read_candidates
 from evaluations.packs.checkers import find_checkers
 from evaluations.packs.discovery import find_tasks
 from evaluations.packs.errors import PackError, Problem
@@ -17,6 +16,7 @@ from evaluations.packs.jsontext import storable
 from evaluations.packs.limits import MAX_JSON_BYTES
 from evaluations.packs.report import TaskReport, hash_json, report_task
 from evaluations.packs.settings import SETTINGS_FILE, pack_image
+from evaluations.packs.task_files import TASK_SUFFIXES, Candidate, read_candidates
 from evaluations.packs.zips import list_zip
 
 BUNDLED_FOLDER = Path(__file__).parent / "bundled"

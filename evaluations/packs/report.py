@@ -11,12 +11,12 @@ from typing import Literal
 
 from pydantic import JsonValue
 
-from evaluations.packs.candidates import Candidate
 from evaluations.packs.checkers import Checkers
 from evaluations.packs.errors import Problem
 from evaluations.packs.files import PackFiles
 from evaluations.packs.needs import find_needs
 from evaluations.packs.settings import named_image
+from evaluations.packs.task_files import Candidate
 from evaluations.packs.tasks import TaskSpec
 
 Status = Literal["ready", "blocked", "invalid"]

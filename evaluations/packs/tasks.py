@@ -12,9 +12,9 @@ from evaluations.packs.checkers import Checkers
 from evaluations.packs.errors import InvalidTaskError, Problem, unknown_name
 from evaluations.packs.evaluator import Evaluator, parse_evaluator
 from evaluations.packs.fields import Part, Text, parse_part
+from evaluations.packs.guardrail_keys import parse_safety
 from evaluations.packs.milestones import MilestoneCheck, parse_milestones
 from evaluations.packs.paths import pack_path
-from evaluations.packs.safety import parse_safety
 from evaluations.packs.steps import Step, UploadFile, parse_steps
 from evaluations.protocol.plan import Phase, Trigger
 from evaluations.protocol.scripts import ScriptError, parse_script

@@ -6,10 +6,10 @@ from typing import Literal
 from pydantic import Field
 
 from evaluations.protocol import events as ev
-from evaluations.protocol import stopping, takeover
+from evaluations.protocol import stop_reasons, takeover
+from evaluations.protocol.action_approval import refuse
 from evaluations.protocol.marks import Mark
 from evaluations.protocol.moves import abort, skip_pending
-from evaluations.protocol.screening import refuse
 from evaluations.protocol.state import State
 from evaluations.protocol.value import Value
 
@@ -57,7 +57,7 @@ class Command(Value):
     mark: Mark | None = None
     attended_seconds: float | None = Field(default=None, ge=0, allow_inf_nan=False)
     """How long the sender has had this wait before them, by their browser."""
-    why: stopping.StopReason | None = None
+    why: stop_reasons.StopReason | None = None
     by_its_rater: bool = False
     """A study's bars and the question why are for them, and not for a researcher or the system."""
 
@@ -146,9 +146,9 @@ def _effects(state: State, command: Command) -> list[ev.Event]:
 
 def _stop(state: State, command: Command) -> list[ev.Event]:
     why = command.why if command.by_its_rater else None
-    if command.by_its_rater and (objection := stopping.objection(state, why)):
+    if command.by_its_rater and (objection := stop_reasons.objection(state, why)):
         raise CommandRefusedError(objection)
-    return abort(state, stopping.stopped(command.actor, why, command.text))
+    return abort(state, stop_reasons.stopped(command.actor, why, command.text))
 
 
 def preempts(state: State, command: Command) -> bool:

@@ -6,7 +6,7 @@ from functools import reduce
 from typing import Any
 
 from evaluations.protocol import events as ev
-from evaluations.protocol import metering
+from evaluations.protocol import token_metering
 from evaluations.protocol.calls import CallResult, Usage
 from evaluations.protocol.state import Hold, HoldReason, Repetition, State, replace
 from vmcontrol.actions import Screenshot, Wait, Zoom, gives_input
@@ -158,7 +158,7 @@ def _step_taken(state: State, event: ev.StepTaken) -> State:
         steps=state.steps + 1,
         steps_toward_trigger=state.steps_toward_trigger + 1,
         attempts=state.attempts + (not event.calls),
-        usage=state.usage + metering.of_step(state, event),
+        usage=state.usage + token_metering.of_step(state, event),
     )
 
 
@@ -201,7 +201,7 @@ def _action_finished(state: State, event: ev.ActionFinished) -> State:
 
 
 def _user_model_called(state: State, event: ev.UserModelCalled) -> State:
-    state = replace(state, user_usage=state.user_usage + metering.of_user_call(event))
+    state = replace(state, user_usage=state.user_usage + token_metering.of_user_call(event))
     if event.condition_met is None:
         return state
     return replace(state, judged_step=state.steps, condition_met=event.condition_met)
@@ -303,8 +303,8 @@ def _trigger_fired(state: State, event: ev.TriggerFired) -> State:
 
 
 def _session_ended(state: State, event: ev.SessionEnded) -> State:
-    if event.end_reason in metering.CRASHES:
-        state = metering.after_crash(state)
+    if event.end_reason in token_metering.CRASHES:
+        state = token_metering.after_crash(state)
     return replace(state, stage="ended", hold=None, driving_since=0, end=event)
 
 
@@ -322,7 +322,7 @@ _EFFECTS: dict[type[ev.BaseEvent], Callable[[State, Any], State]] = {
     ev.UserSpoke: _user_spoke,
     ev.StepTaken: _step_taken,
     ev.StepAbandoned: lambda state, event: replace(
-        state, usage=state.usage + metering.of_abandoned_step(state, event)
+        state, usage=state.usage + token_metering.of_abandoned_step(state, event)
     ),
     ev.AgentNotice: lambda state, _: state,
     ev.ActionScreened: _action_screened,
@@ -356,7 +356,7 @@ _EFFECTS: dict[type[ev.BaseEvent], Callable[[State, Any], State]] = {
     ev.Interrupted: lambda state, _: _hold(state, "interrupted"),
     ev.Paused: lambda state, _: _hold(state, "paused"),
     ev.Resumed: lambda state, _: _look_again(replace(state, hold=None)),
-    ev.Recovered: lambda state, _: _look_again(metering.after_crash(state)),
+    ev.Recovered: lambda state, _: _look_again(token_metering.after_crash(state)),
     ev.Parked: lambda state, _: replace(state, parked=True),
     ev.Unparked: lambda state, _: _look_again(replace(state, parked=False)),
     ev.WorkEnded: lambda state, event: replace(

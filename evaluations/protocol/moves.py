@@ -3,8 +3,8 @@
 from dataclasses import dataclass
 from datetime import datetime
 
+from evaluations.protocol import action_approval, limits, token_metering
 from evaluations.protocol import events as ev
-from evaluations.protocol import limits, metering, screening
 from evaluations.protocol.calls import Ask, EndTurn, Invalid
 from evaluations.protocol.state import Hold, State
 from vmcontrol.actions import Action
@@ -99,7 +99,7 @@ Move = (
 
 def next_move(state: State, now: datetime) -> Move | None:
     """None once the session has ended."""
-    if not state.end and (refusal := metering.refusal(state)):
+    if not state.end and (refusal := token_metering.refusal(state)):
         return Record(abort(state, refusal))
     match state.stage:
         case "preparing":
@@ -168,7 +168,9 @@ def _refuse_unanswered(state: State) -> Record:
         why = f"No answer came in {_span(state.plan.policy.approval_seconds)}."
     index = len(state.results)
     no = ev.ApprovalAnswered(step=state.steps, index=index, approved=False, reason=why)
-    return Record([no, screening.refuse(state, f"This action needs the user's approval. {why}")])
+    return Record(
+        [no, action_approval.refuse(state, f"This action needs the user's approval. {why}")]
+    )
 
 
 def _span(seconds: float) -> str:
@@ -242,10 +244,12 @@ def _next_call(state: State, now: datetime) -> Move:
 
 def _act(state: State, action: Action, now: datetime) -> Move:
     if state.screening and state.screening.verdict == "block":
-        return Record([screening.refuse(state, f"Blocked. {' '.join(state.screening.reasons)}")])
+        return Record(
+            [action_approval.refuse(state, f"Blocked. {' '.join(state.screening.reasons)}")]
+        )
     if (earliest := limits.next_action_at(state)) and now < earliest:
         return Throttle(earliest)
-    if screening.needs_screening(state, action):
+    if action_approval.needs_screening(state, action):
         return Screen(action)
     return Act(ev.ActionStarted(step=state.steps, index=len(state.results)), action)
 

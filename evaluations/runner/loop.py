@@ -11,14 +11,14 @@ from evaluations.models import Session, Study
 from evaluations.protocol import events as ev
 from evaluations.protocol import moves
 from evaluations.protocol.plan import AgentConfig
-from evaluations.runner import stopping
-from evaluations.runner.acting import Acting
-from evaluations.runner.counterpart import Counterpart
-from evaluations.runner.driving import Driving
-from evaluations.runner.judging import Judging
-from evaluations.runner.preparing import Preparing
-from evaluations.runner.watcher import Watcher
-from evaluations.runner.workstation import Workstation
+from evaluations.runner import shutdown
+from evaluations.runner.agent_actions import Acting
+from evaluations.runner.desktop_setup import Preparing
+from evaluations.runner.lease_keeper import Watcher
+from evaluations.runner.session_checks import Judging
+from evaluations.runner.session_desktop import Workstation
+from evaluations.runner.takeover import Driving
+from evaluations.runner.user_turn import Counterpart
 from evaluations.sessions import budget, deliverables, parking, remote
 from evaluations.sessions.trace_writer import TraceWriter
 from evaluations.store import screenshots, traces
@@ -79,7 +79,7 @@ class SessionLoop:
 
     def _lets_go(self) -> bool:
         state = self._trace.state
-        return bool(state.end) or state.parked or (stopping.is_asked() and not state.check_started)
+        return bool(state.end) or state.parked or (shutdown.is_asked() and not state.check_started)
 
     def _collect_files(self) -> None:
         state = self._trace.state

@@ -12,7 +12,7 @@ from django.contrib.auth.models import User
 from pydantic import Field, ValidationError
 
 from evaluations.models import Session
-from evaluations.protocol.gestures import begins_gesture
+from evaluations.protocol.input_grouping import begins_gesture
 from evaluations.protocol.value import Value
 from evaluations.store import pubsub
 from vmcontrol.actions import (

@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from evaluations.studies.seeding import draw
+from evaluations.studies.seeded_random import draw
 
 Arm = tuple[str, str]
 """An agent, and the kind of user."""

@@ -11,8 +11,8 @@ from evaluations.models import Assignment, Comparison, Session
 from evaluations.store import traces
 from evaluations.studies import claims
 from evaluations.studies.claims import Kind, Status
-from evaluations.studies.reports import NOT_HELD, WorkRefusedError, clean_note
-from evaluations.studies.seeding import draw
+from evaluations.studies.seeded_random import draw
+from evaluations.studies.work_reports import NOT_HELD, WorkRefusedError, clean_note
 from evaluations.visibility.access import Viewer
 from evaluations.visibility.projection import project_event
 

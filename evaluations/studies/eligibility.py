@@ -9,7 +9,7 @@ from django.db.models import Count, Exists, OuterRef, Q, QuerySet
 
 from evaluations.models import Assignment, Enrolment, Release, Session, Study, Task
 from evaluations.sessions import budget
-from evaluations.studies import claims, enrolment, exposure
+from evaluations.studies import claims, enrolment, seen_tasks
 from evaluations.studies.allocation import Offer, allocate
 from evaluations.studies.claims import Kind, Reason, Status
 
@@ -122,7 +122,7 @@ class Matcher:
 
     @cached_property
     def _known(self) -> set[int]:
-        return exposure.known_tasks(self.rater)
+        return seen_tasks.known_tasks(self.rater)
 
     @cached_property
     def _reserved(self) -> set[int]:
@@ -140,11 +140,11 @@ class Matcher:
                 # Another's claim can come back, and then someone must be left to take it.
                 if unclaimed or self._stand_ins(place.study, task, language) < unfinished:
                     tasks.add(task)
-        return exposure.with_versions(Task.objects.filter(pk__in=tasks))
+        return seen_tasks.with_versions(Task.objects.filter(pk__in=tasks))
 
     def _stand_ins(self, study: Study, task: int, language: str) -> int:
         others = study.enrolments.filter(withdrawn_at=None, rater__is_active=True).exclude(
-            rater__in=(exposure.raters_who_know(task) - {None}) | {self.rater.pk}
+            rater__in=(seen_tasks.raters_who_know(task) - {None}) | {self.rater.pk}
         )
         return sum(not language or language in each.languages for each in others)
 

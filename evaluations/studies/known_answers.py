@@ -9,10 +9,10 @@ from evaluations.accounts.people import is_researcher
 from evaluations.models import Assignment, KnownAnswer, Release, Session, Study
 from evaluations.ratings.counting import EVER_CHECKED, counted_sessions
 from evaluations.ratings.rubric import RatingRefusedError, clean_answers, rubric_of
-from evaluations.studies import claims, enrolment, judging
+from evaluations.studies import claims, enrolment, review_planning
 from evaluations.studies.claims import Kind, Reason, Status
 from evaluations.studies.design import NOTHING_TO_SEE
-from evaluations.studies.seeding import draw
+from evaluations.studies.seeded_random import draw
 
 
 def candidates(study: Study) -> QuerySet[Session]:
@@ -65,7 +65,7 @@ def _offer(study: Study, session: Session) -> None:
     reviews = _reviews(session)
     if reviews.filter(status=Status.BROKEN).exists():
         return
-    language = judging.languages_by_task(study).get(session.task_id, "")
+    language = review_planning.languages_by_task(study).get(session.task_id, "")
     waiting = reviews.filter(status=Status.OPEN)
     missing = _yet_to_meet(study, session, language) - waiting.count()
     if missing < 0:

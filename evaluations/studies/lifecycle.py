@@ -7,7 +7,7 @@ from django.utils import timezone
 
 from evaluations.models import Assignment, Release, Study
 from evaluations.sessions import budget, control, trials
-from evaluations.studies import automatic, claims, reports
+from evaluations.studies import claims, scheduler, work_reports
 from evaluations.studies.design import StudyRefusedError
 
 State, Kind, Status = Study.State, Assignment.Kind, Assignment.Status
@@ -55,7 +55,7 @@ def close(study: Study) -> None:
 
 def retry_errors(study: Study) -> int:
     """One more try for each trial that has used up its own. Every attempt is kept."""
-    automatic.settle()
+    scheduler.settle()
     with _while(study, *UNDER_WAY):
         done = study.assignments.filter(status=Status.DONE)
         found = trials.planned_trials(done)
@@ -70,8 +70,8 @@ def reopen_broken(study: Study, task_id: int | None = None) -> int:
     """Put back what raters reported, or what could not start: all of it, or one task's."""
     work = study.assignments.all() if task_id is None else study.assignments.filter(task=task_id)
     with _while(study, *UNDER_WAY):
-        reported = reports.restore(Release.objects.filter(assignment__in=work))
-        reported += reports.reopen_unreported(work)
+        reported = work_reports.restore(Release.objects.filter(assignment__in=work))
+        reported += work_reports.reopen_unreported(work)
         refused = work.filter(kind=Kind.AUTOMATIC, status=Status.BROKEN)
         return reported + refused.update(status=Status.OPEN, refusal="")
 
@@ -93,12 +93,12 @@ def _become(study: Study, state: str) -> None:
 
 def _end(study: Study, state: str) -> None:
     _become(study, state)
-    automatic.settle()
+    scheduler.settle()
     claims.finish_decided(study.assignments.all())
     held = study.assignments.filter(status=Status.CLAIMED, kind=Kind.LIVE)
     # A result stands, even if it is never rated.
     decided = [pk for pk, trial in trials.planned_trials(held).items() if trial.result]
     held.filter(pk__in=decided).update(status=Status.DONE, done_at=timezone.now(), expires_at=None)
-    unfinished = study.assignments.filter(status__in=automatic.UNFINISHED)
+    unfinished = study.assignments.filter(status__in=scheduler.UNFINISHED)
     unfinished.update(status=Status.CANCELLED, expires_at=None)
     stop_sessions(study)

@@ -14,7 +14,7 @@ from evaluations.models import (
     Session,
 )
 from evaluations.sessions import stored_files
-from evaluations.studies import claims, reports, withdrawal, withdrawal_marks
+from evaluations.studies import claims, withdrawal, withdrawal_marks, work_reports
 
 
 def purge(place: Enrolment) -> bool:
@@ -79,4 +79,4 @@ def _delete_rows(place: Enrolment, doomed: QuerySet[Session]) -> None:
     judgings.update(subject=None, other=None)
     doomed.delete()
     Assignment.objects.filter(study=study, rater=rater, kind=Assignment.Kind.PRACTICE).delete()
-    reports.reopen_unreported(Assignment.objects.filter(study=study))
+    work_reports.reopen_unreported(Assignment.objects.filter(study=study))

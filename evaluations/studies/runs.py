@@ -15,7 +15,7 @@ from evaluations.guardrails.choice import PolicyChoice
 from evaluations.models import Assignment, Study, Task
 from evaluations.protocol.plan import AgentConfig, DesktopConfig, Limits
 from evaluations.sessions import planning, trials
-from evaluations.studies import automatic, claims, launch, lifecycle
+from evaluations.studies import claims, launch, lifecycle, scheduler
 from evaluations.studies.design import Frozen, Rules, StudyRefusedError
 from evaluations.studies.preview import Preview, with_tasks
 
@@ -103,24 +103,24 @@ def resume(run: Study, *, retry: bool = False) -> None:
     """With `retry`, even a run that has ended goes on. Raises `StudyRefusedError`."""
     _require_open(run)
     # First, or a session that was left unsettled could pause it again.
-    automatic.settle()
+    scheduler.settle()
     run.refresh_from_db()
     with transaction.atomic():
-        if retry or run.pause_cause == automatic.ALL_FAIL:
+        if retry or run.pause_cause == scheduler.ALL_FAIL:
             Study.objects.filter(pk=run.pk).update(state=State.PAUSED)
             # By way of settling, since a session may have ended well after it was cancelled.
             run.assignments.filter(status=Status.CANCELLED).update(status=Status.CLAIMED)
             lifecycle.retry_errors(run)
         lifecycle.reopen_broken(run)
         lifecycle.resume(run)
-    automatic.settle()
+    scheduler.settle()
 
 
 def finish(run: Study) -> None:
     """One that faults left with no result at all stays unfinished, for when they are mended."""
     found = trials.planned_trials(run.assignments.all()).values()
     if any(each.standing in trials.RETRIED for each in found) and not any(e.result for e in found):
-        claims.pause_for(run.pk, automatic.ALL_FAIL)
+        claims.pause_for(run.pk, scheduler.ALL_FAIL)
     else:
         lifecycle.close(run)
 

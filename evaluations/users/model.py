@@ -11,13 +11,13 @@ from pydantic import JsonValue
 
 from evaluations.agents.base import AgentError, CutShortError, ImageStore
 from evaluations.agents.registry import create_asker
-from evaluations.agents.shared.asking import Question
-from evaluations.agents.shared.gestures import json_at
+from evaluations.agents.shared.action_parts import json_at
+from evaluations.agents.shared.question import Question
 from evaluations.protocol.calls import Usage
 from evaluations.protocol.commands import MAX_MESSAGE_CHARACTERS, Command
 from evaluations.protocol.events import UserModelCalled
 from evaluations.protocol.plan import AgentConfig
-from evaluations.users import model_wording as wording
+from evaluations.users import model_prompts
 from evaluations.users.base import Cue, Reply
 from vmcontrol.actions import InvalidActionError
 
@@ -46,8 +46,8 @@ class ModelUser:
             cancel.wait()
             return None
         question = Question(
-            wording.playing(cue, self._prompt),
-            wording.turn(cue, moves),
+            model_prompts.playing(cue, self._prompt),
+            model_prompts.turn(cue, moves),
             cue.screen,
             self._images,
             _schema(move={"type": "string", "enum": moves}, message={"type": "string"}),
@@ -57,8 +57,8 @@ class ModelUser:
     def judge(self, cue: Cue, cancel: Event) -> UserModelCalled:
         """Whether the phase's condition is met. Raises as `respond` does."""
         question = Question(
-            wording.judging(self._prompt),
-            wording.verdict(cue),
+            model_prompts.judging(self._prompt),
+            model_prompts.verdict(cue),
             cue.screen,
             self._images,
             _schema(met={"type": "boolean"}),
@@ -88,7 +88,9 @@ class ModelUser:
                 outcome = read(given)
             except _UnusableError as error:
                 problem = str(error)
-                asked = replace(question, text=question.text + wording.again(answer.text, problem))
+                asked = replace(
+                    question, text=question.text + model_prompts.again(answer.text, problem)
+                )
                 continue
             return outcome, UserModelCalled(
                 actor=self._actor,

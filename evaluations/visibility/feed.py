@@ -10,11 +10,11 @@ from evaluations.protocol.events import BaseEvent, Event, parse_event
 from evaluations.protocol.fold import fold
 from evaluations.store import traces
 from evaluations.visibility.access import Viewer
-from evaluations.visibility.chronicle import Reading, chronicle_of
-from evaluations.visibility.meaning import project_meaning
-from evaluations.visibility.progress import MilestoneLog, project_rechecks
+from evaluations.visibility.milestone_status import MilestoneLog, project_rechecks
 from evaluations.visibility.projection import project_event
+from evaluations.visibility.session_cache import Reading, chronicle_of
 from evaluations.visibility.status import project_status, recent_commands
+from evaluations.visibility.trial_standing import project_meaning
 
 _Event = TypeVar("_Event", bound=BaseEvent)
 

@@ -10,7 +10,7 @@ from evaluations.protocol.commands import allowed_commands, may_replace_user
 from evaluations.protocol.limits import deadline, next_action_at
 from evaluations.protocol.policy import Policy
 from evaluations.protocol.state import State
-from evaluations.protocol.stopping import asks_why, may_stop
+from evaluations.protocol.stop_reasons import asks_why, may_stop
 from evaluations.sessions.trace_writer import read_command
 from evaluations.visibility.access import Viewer, visible_agent
 from evaluations.visibility.projection import project_event

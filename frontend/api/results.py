@@ -5,8 +5,8 @@ from ninja import Field, Query, Router, Schema
 from ninja.errors import HttpError
 
 from evaluations.analysis.dimensions import ALIASES, DIMENSIONS
-from evaluations.analysis.facts import POOLS, Results, Scope, choices
 from evaluations.analysis.report import report
+from evaluations.analysis.trial_groups import POOLS, Results, Scope, choices
 from evaluations.models import Pack, StoredAgent, Study
 from evaluations.studies.design import USER_KINDS
 from frontend.api.common import researcher

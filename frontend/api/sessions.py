@@ -10,8 +10,8 @@ from ninja import Field, Query, Router, Schema
 from ninja.errors import HttpError
 
 from evaluations.accounts.people import is_researcher
-from evaluations.exports.counted import Counted, how_counted
 from evaluations.exports.selection import in_studies
+from evaluations.exports.trial_standing import Counted, how_counted
 from evaluations.models import Session, Study
 from evaluations.visibility.access import (
     Viewer,

@@ -28,7 +28,7 @@ from evaluations.sessions import control, parking, takeover_input
 from evaluations.store import log_context
 from evaluations.visibility.access import Viewer, find_viewer, visible_sessions
 from evaluations.visibility.feed import SessionFeed
-from frontend.live import pace
+from frontend.live import rate_limit
 from frontend.live.hub import Follower, hub
 from frontend.live.threads import in_thread
 
@@ -61,7 +61,7 @@ class SessionConsumer(AsyncWebsocketConsumer):  # type: ignore[misc]
             log.warning("The account %s has too many sockets open", user.pk)
             await self.close()
             return
-        self._user_id, self._pace = user.pk, pace.Pace()
+        self._user_id, self._pace = user.pk, rate_limit.Pace()
         _open_sockets[user.pk] += 1
         await self.accept()
         self._replies: asyncio.Queue[dict[str, object]] = asyncio.Queue(MOST_WAITING_REPLIES)
@@ -94,7 +94,7 @@ class SessionConsumer(AsyncWebsocketConsumer):  # type: ignore[misc]
         match _parse(text_data):
             case {"type": "command", "command": {"id": str(command_id)} as fields}:
                 await self._submit(command_id, fields)
-                await self._pace.spend(pace.COMMAND - 1)
+                await self._pace.spend(rate_limit.COMMAND - 1)
             case {"type": "input", "inputs": list(inputs), **rest}:
                 await self._drive(inputs, rest.get("place"))
             case {"type": "present"}:
@@ -143,7 +143,7 @@ class SessionConsumer(AsyncWebsocketConsumer):  # type: ignore[misc]
 
         with contextlib.suppress(ObjectDoesNotExist):
             await in_thread(note)
-        await self._pace.spend(pace.COMMAND - 1)
+        await self._pace.spend(rate_limit.COMMAND - 1)
 
     def _reply(self, message: dict[str, object]) -> None:
         # A viewer this far behind sends its commands again when it reconnects.

@@ -6,7 +6,7 @@ from django.contrib.auth.models import AnonymousUser, User
 from django.template import RequestContext
 
 from evaluations.models import Assignment, Session
-from evaluations.studies import claims, inbox, reports
+from evaluations.studies import claims, inbox, work_reports
 from frontend.views.lookup import person
 
 register = template.Library()
@@ -47,5 +47,5 @@ def work_bar(context: RequestContext, work: Session | Assignment) -> dict[str, A
         "own": own if work.study else None,
         "is_practice": context.get("is_practice"),
         "is_console": match is not None and match.url_name == "console",
-        "longest_note": reports.MAX_NOTE_CHARACTERS,
+        "longest_note": work_reports.MAX_NOTE_CHARACTERS,
     }

@@ -11,7 +11,7 @@ from django.views.decorators.gzip import gzip_page
 from django.views.decorators.http import require_http_methods, require_safe
 
 from evaluations.models import Assignment, Comparison, Session
-from evaluations.studies import claims, comparisons, reports
+from evaluations.studies import claims, comparisons, work_reports
 from frontend.views import media
 from frontend.views.lookup import person
 
@@ -31,13 +31,15 @@ def page(request: HttpRequest, pk: int) -> HttpResponse:
             return redirect("inbox")
         if not rater.releases.filter(assignment=pk).exists():
             raise Http404
-        messages.warning(request, f"{reports.NOT_HELD} What you wrote is kept in this browser.")
+        messages.warning(
+            request, f"{work_reports.NOT_HELD} What you wrote is kept in this browser."
+        )
         return redirect("inbox")
     if request.method == "POST":
         choice, comment = request.POST.get("choice", ""), request.POST.get("comment", "")
         try:
             comparisons.compare(assignment, rater, choice, comment, _seconds(request))
-        except reports.WorkRefusedError as refusal:
+        except work_reports.WorkRefusedError as refusal:
             error = str(refusal)
         else:
             return redirect("comparison", pk)
@@ -47,7 +49,7 @@ def page(request: HttpRequest, pk: int) -> HttpResponse:
         "choices": Comparison.Choice.choices,
         "sides": SIDES,
         "error": error,
-        "longest_comment": reports.MAX_NOTE_CHARACTERS,
+        "longest_comment": work_reports.MAX_NOTE_CHARACTERS,
         "csrf_cookie": settings.CSRF_COOKIE_NAME,
     }
     return render(request, "frontend/comparison.html", context, status=400 if error else 200)

@@ -16,10 +16,10 @@ from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_POST, require_safe
 
 from evaluations.models import Assignment
-from evaluations.studies import claims, enrolment, inbox, queue
+from evaluations.studies import claims, enrolment, inbox, next_work
 from evaluations.studies.claims import Kind, Status
 from evaluations.studies.eligibility import Matcher
-from frontend.views import listing
+from frontend.views import session_list
 from frontend.views.lookup import person
 
 _UP_NEXT = {
@@ -34,7 +34,7 @@ _UP_NEXT = {
 def home(request: HttpRequest) -> HttpResponse:
     if not inbox.may_start_sessions(person(request)):
         return redirect("inbox")
-    return listing.session_list(request)
+    return session_list.session_list(request)
 
 
 @login_required
@@ -69,7 +69,7 @@ def claim_next(request: HttpRequest) -> HttpResponse:
     if request.method != "POST":
         return redirect("inbox")
     token = "".join(filter(str.isalnum, request.POST.get("token", "")))[:64]
-    found = queue.claim_next(person(request), token)
+    found = next_work.claim_next(person(request), token)
     if isinstance(found, Assignment):
         return redirect(address_of(found))
     for line in ("There is nothing to claim just now.", *found.reasons):

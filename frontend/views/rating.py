@@ -11,22 +11,16 @@ from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_http_methods, require_POST
 
 from evaluations.models import Session
-from evaluations.ratings import labels, rubric
-from evaluations.studies import drafts, ratings
+from evaluations.studies import rating_drafts, submit_rating
+from frontend.rating_form import rubric_context
 from frontend.views.lookup import find_session, person
 
-_STATUSES = {ratings.NotTheirsError: 403, ratings.ClaimLostError: 409}
+_STATUSES = {submit_rating.NotTheirsError: 403, submit_rating.ClaimLostError: 409}
 
 
 def rating_context(session: Session, user: User) -> dict[str, Any]:
-    return rubric_context(session) | {"rating_draft": json.dumps(drafts.draft_of(session, user))}
-
-
-def rubric_context(session: Session) -> dict[str, Any]:
-    return {
-        "questions": rubric.rubric_of(session.study),
-        "longest_comment": rubric.MAX_TEXT_CHARACTERS,
-        "label_words": json.dumps({target.name: target.words for target in labels.TARGETS}),
+    return rubric_context(session) | {
+        "rating_draft": json.dumps(rating_drafts.draft_of(session, user))
     }
 
 
@@ -36,8 +30,10 @@ def rate(request: HttpRequest, session_id: UUID) -> HttpResponse:
     session = _find(request, session_id)
     try:
         answers = request.POST.dict()
-        rating = ratings.rate_session(session, person(request), answers, **_beside_answers(request))
-    except ratings.RatingRefusedError as refusal:
+        rating = submit_rating.rate_session(
+            session, person(request), answers, **_beside_answers(request)
+        )
+    except submit_rating.RatingRefusedError as refusal:
         return _refused(refusal)
     return JsonResponse({"rating": rating.answers})
 
@@ -50,16 +46,16 @@ def draft(request: HttpRequest, session_id: UUID) -> HttpResponse:
     if request.method == "POST":
         revision, answers = request.GET.get("revision"), request.POST.dict()
         try:
-            drafts.save_draft(
+            rating_drafts.save_draft(
                 session, rater, answers, revision=revision, **_beside_answers(request)
             )
-        except ratings.RatingRefusedError as refusal:
+        except submit_rating.RatingRefusedError as refusal:
             return _refused(refusal)
-    return JsonResponse({"draft": drafts.draft_of(session, rater)})
+    return JsonResponse({"draft": rating_drafts.draft_of(session, rater)})
 
 
 def _find(request: HttpRequest, session_id: UUID) -> Session:
-    lapsed = ratings.lapsed_reviews(person(request)).filter(id=session_id).first()
+    lapsed = submit_rating.lapsed_reviews(person(request)).filter(id=session_id).first()
     return lapsed or find_session(request, session_id)
 
 
@@ -67,7 +63,7 @@ def _beside_answers(request: HttpRequest) -> dict[str, object]:
     try:
         given = json.loads(request.POST.get("labels", "{}"))
     except (ValueError, RecursionError):
-        raise ratings.RatingRefusedError("The labels are not JSON.") from None
+        raise submit_rating.RatingRefusedError("The labels are not JSON.") from None
     return {
         "labels": given,
         "first_mistake": request.POST.get("first_mistake"),
@@ -75,5 +71,5 @@ def _beside_answers(request: HttpRequest) -> dict[str, object]:
     }
 
 
-def _refused(refusal: ratings.RatingRefusedError) -> HttpResponse:
+def _refused(refusal: submit_rating.RatingRefusedError) -> HttpResponse:
     return JsonResponse({"error": str(refusal)}, status=_STATUSES.get(type(refusal), 400))

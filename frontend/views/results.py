@@ -13,10 +13,10 @@ from django.views.decorators.http import require_safe
 
 from evaluations.accounts.people import is_researcher
 from evaluations.analysis.dimensions import DIMENSIONS
-from evaluations.analysis.facts import POOLS, Results, Scope, choices
-from evaluations.analysis.formats import FORMATS
 from evaluations.analysis.report import SECTIONS, TABLES
+from evaluations.analysis.table_text import FORMATS
 from evaluations.analysis.tables import Table
+from evaluations.analysis.trial_groups import POOLS, Results, Scope, choices
 from frontend.views.lookup import person
 
 PAGE_SIZE = 50

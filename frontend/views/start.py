@@ -18,7 +18,7 @@ from evaluations.models import Study, Task
 from evaluations.packs.needs import describe_need
 from evaluations.sessions import rater_allowance
 from evaluations.studies.inbox import may_start_sessions
-from frontend.forms import MOST_STEPS, StartForm, claude_is_available, current_tasks
+from frontend.start_form import MOST_STEPS, StartForm, claude_is_available, current_tasks
 from frontend.views.lookup import person
 
 

@@ -6,7 +6,7 @@ from contextlib import nullcontext
 
 from evaluations.agents.registry import create_agent
 from evaluations.agents.remote import RemoteAgent
-from evaluations.agents.remote.inheritance import Inheritance
+from evaluations.agents.remote.branch_history import Inheritance
 from evaluations.agents.remote.wire import parse_step
 from evaluations.protocol.plan import AgentConfig
 from tests.support import fake_anthropic as claude

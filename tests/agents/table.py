@@ -5,8 +5,8 @@ from datetime import UTC, datetime
 from threading import Event, Thread
 
 from evaluations.agents.base import Prompt
+from evaluations.protocol import action_approval, moves
 from evaluations.protocol import events as ev
-from evaluations.protocol import moves, screening
 from evaluations.protocol.commands import Command, apply_command
 from evaluations.protocol.fold import advance, fold
 from evaluations.protocol.plan import AgentConfig, Phase, Plan
@@ -79,7 +79,7 @@ class Table:
                 case moves.Decide():
                     self.append(ev.StepTaken(number=self.state.steps + 1, **vars(self.decide())))
                 case moves.Screen():
-                    self.append(screening.screen(self.state, move.action, None))
+                    self.append(action_approval.screen(self.state, move.action, None))
                 case moves.Act(intent=intent):
                     self.done.append(move.action)
                     ended = ev.ActionFinished(step=intent.step, index=intent.index, status="ok")

@@ -9,7 +9,7 @@ from evaluations.agents import registry
 from evaluations.agents.base import AgentConfigError
 from evaluations.agents.chat import qwen, uitars
 from evaluations.agents.chat.dialect import Hands
-from evaluations.agents.shared.view import View
+from evaluations.agents.shared.model_screen import View
 from evaluations.protocol import events as ev
 from evaluations.protocol import moves
 from evaluations.protocol.calls import Usage

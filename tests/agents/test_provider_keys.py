@@ -8,7 +8,7 @@ from deskcraft.cli.common import Refused
 from deskcraft.cli.run_choices import Server, models
 from evaluations.agents import registry
 from evaluations.agents.base import AgentError
-from evaluations.agents.shared.asking import Question
+from evaluations.agents.shared.question import Question
 from evaluations.models import StoredAgent
 from tests.agents.players import CLAUDE, OPENAI, PROVIDERS, QWEN
 from tests.agents.table import Table

@@ -3,9 +3,9 @@ import io
 
 import pytest
 
-from evaluations.analysis.facts import Results, Scope
-from evaluations.analysis.formats import as_csv, as_latex, as_markdown, as_text
 from evaluations.analysis.report import TABLES, report
+from evaluations.analysis.table_text import as_csv, as_latex, as_markdown, as_text
+from evaluations.analysis.trial_groups import Results, Scope
 from evaluations.models import Assignment, Comparison, Event, Rating, Session, Study
 from evaluations.protocol import events as ev
 from evaluations.store import traces

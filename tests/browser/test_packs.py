@@ -3,7 +3,7 @@ import random
 import pytest
 from playwright.sync_api import expect
 
-from evaluations.admin.uploading import LARGEST_DIRECT_BYTES
+from evaluations.admin.upload_forms import LARGEST_DIRECT_BYTES
 from tests.packs.samples import SCORED_BY_CODE, uploading, write_zip
 
 

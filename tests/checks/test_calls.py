@@ -1,6 +1,6 @@
 import pytest
 
-from evaluations.checks.calls import calls_in, files_run
+from evaluations.checks.called_programs import calls_in, files_run
 
 
 @pytest.mark.parametrize(

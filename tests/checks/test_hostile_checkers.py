@@ -6,7 +6,7 @@ import uuid
 import psutil
 import pytest
 
-from evaluations.checks.examiner import Examiner
+from evaluations.checks.metric_scoring import Examiner
 from evaluations.checks.packcode import Limits
 from evaluations.packs import parse_task
 from tests.support.checkers import each_of, installed

@@ -3,8 +3,8 @@ from types import SimpleNamespace
 
 import pytest
 
-from evaluations.exports.frame import write_export
 from evaluations.exports.selection import Selection
+from evaluations.exports.writer import write_export
 from evaluations.models import Comparison, KnownAnswer, Study
 from evaluations.protocol import events as ev
 from evaluations.protocol.marks import Mark

@@ -9,12 +9,12 @@ from types import SimpleNamespace
 import pytest
 from django.utils import timezone
 
-from evaluations.analysis.facts import Results, Scope
 from evaluations.analysis.report import report
+from evaluations.analysis.trial_groups import Results, Scope
 from evaluations.exports import FORMATS
-from evaluations.exports.frame import write_export
 from evaluations.exports.jsonl import export_zip, result_row
 from evaluations.exports.selection import Selection
+from evaluations.exports.writer import write_export
 from evaluations.imports.batch import Options
 from evaluations.imports.importing import at_path, run_import
 from evaluations.models import Session, Study

@@ -8,8 +8,8 @@ from pathlib import Path
 import pytest
 
 from evaluations.exports import FORMATS, folders
-from evaluations.exports.frame import write_export
 from evaluations.exports.selection import Selection
+from evaluations.exports.writer import write_export
 from tests.exports.stage import Stage, click
 from tests.support.installation import Installation, wait_for
 

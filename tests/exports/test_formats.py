@@ -14,10 +14,10 @@ from PIL import Image
 
 from evaluations.accounts.people import actor_name
 from evaluations.exports import FORMATS
-from evaluations.exports.action_source import source_of
-from evaluations.exports.frame import write_export
+from evaluations.exports.pyautogui_source import source_of
 from evaluations.exports.selection import Selection
-from evaluations.imports.gestures import parse_source
+from evaluations.exports.writer import write_export
+from evaluations.imports.pyautogui_parser import parse_source
 from evaluations.models import Session, Study
 from evaluations.protocol.policy import Policy
 from tests.exports.stage import GUARDED, Stage, click, person, rows_of, screen, shade_of, table

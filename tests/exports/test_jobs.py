@@ -13,7 +13,7 @@ from django.test import Client
 from django.utils import timezone
 
 from evaluations.accounts import tokens
-from evaluations.exports import archives, draft, jobs
+from evaluations.exports import archives, jobs, partial_export
 from evaluations.exports.selection import Selection
 from evaluations.jobs import dispatch
 from evaluations.models import Export
@@ -137,7 +137,7 @@ def test_the_worker_is_heard_within_each_large_file_of_every_stage(db, monkeypat
     Stage().end().rate(comment="word " * 200_000)
     export = jobs.request_export("jsonl", Selection(), person())
     monkeypatch.setattr(jobs, "REPORT_SECONDS", 0)
-    monkeypatch.setattr(draft, "CHUNK_BYTES", 50_000)
+    monkeypatch.setattr(partial_export, "CHUNK_BYTES", 50_000)
     monkeypatch.setattr(archives, "CHUNK_BYTES", 50_000)
     heard = []
 

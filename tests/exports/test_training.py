@@ -7,7 +7,7 @@ from typing import get_args
 
 import pytest
 
-from evaluations.exports import tables
+from evaluations.exports.formats import parquet_tables
 from evaluations.exports.prompts import RECENT_TURNS
 from evaluations.exports.splits import split_of
 from evaluations.models import Session
@@ -205,8 +205,8 @@ def test_a_branch_repeats_nothing_and_its_labels_reach_the_original(examples, ex
 
 
 def test_a_task_is_in_one_split_whatever_its_version_or_branch(export, monkeypatch):
-    monkeypatch.setattr(tables, "_GROUP_ROWS", 1)
-    monkeypatch.setattr(tables, "_GROUPS_IN_A_FILE", 3)
+    monkeypatch.setattr(parquet_tables, "_GROUP_ROWS", 1)
+    monkeypatch.setattr(parquet_tables, "_GROUPS_IN_A_FILE", 3)
     for key in ("memo", "photo", "chart"):
         Stage(task=key, version=2).end()
         Stage(task=key).end().rewind(1, shade=0).command("resume").end()

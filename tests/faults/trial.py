@@ -11,7 +11,7 @@ from django.utils import timezone
 
 from evaluations.fleet import backends, health
 from evaluations.models import Session
-from evaluations.ops.backup.verify import verify
+from evaluations.ops.backup.verification import verify
 from evaluations.sessions import deliverables
 from evaluations.store import traces
 from tests.faults.kinds import ERRORS, KINDS

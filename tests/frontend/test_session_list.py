@@ -2,7 +2,7 @@ from django.db import connection
 from django.test.utils import CaptureQueriesContext
 
 from evaluations.protocol.events import failure
-from frontend.views.listing import PAGE_SIZE
+from frontend.views.session_list import PAGE_SIZE
 from tests.frontend.recorded import asking, failed_check, record, working
 
 

@@ -8,8 +8,8 @@ from evaluations.models import Command
 from evaluations.protocol.events import AgentNotice
 from evaluations.store import pubsub, traces
 from evaluations.store.screen_packets import Packet, peek
-from evaluations.visibility import chronicle
-from frontend.live import consumer, pace
+from evaluations.visibility import session_cache
+from frontend.live import consumer, rate_limit
 from frontend.live.screen_queue import MOST_PACKETS
 from tests.frontend.recorded import record, working
 from tests.frontend.sockets import HOST, Socket, command, until
@@ -102,9 +102,9 @@ def test_a_viewer_resumes_after_its_last_event_and_a_hint_brings_the_next(
 
 def test_ten_viewers_of_a_new_event_cost_one_trip_to_the_database(session, rater, monkeypatch):
     monkeypatch.setattr(consumer, "POLL_SECONDS", 600)
-    reads, since = [], chronicle.Chronicle.since
+    reads, since = [], session_cache.Chronicle.since
     monkeypatch.setattr(
-        chronicle.Chronicle, "since", lambda *given: reads.append(1) or since(*given)
+        session_cache.Chronicle, "since", lambda *given: reads.append(1) or since(*given)
     )
 
     @run(*(Socket(rater, session) for _ in range(10)))
@@ -200,14 +200,14 @@ def test_a_closed_socket_lets_go_of_the_trace_without_the_collector(session, rat
 
     async def story():
         async with Socket(rater, session):
-            assert session.id in chronicle._open
-        await until(lambda: session.id not in chronicle._open)
+            assert session.id in session_cache._open
+        await until(lambda: session.id not in session_cache._open)
 
     asyncio.run(story())
 
 
 def test_a_flood_of_commands_is_slowed_and_none_is_lost(session, rater, monkeypatch):
-    monkeypatch.setattr(pace, "BURST", pace.COMMAND)
+    monkeypatch.setattr(rate_limit, "BURST", rate_limit.COMMAND)
     began = time.monotonic()
 
     @run(Socket(rater, session))
@@ -216,7 +216,7 @@ def test_a_flood_of_commands_is_slowed_and_none_is_lost(session, rater, monkeypa
             socket.send(command("message", str(number), text="Hello"))
         await until(lambda: len(socket.of_type("stored")) == 7)
 
-    assert time.monotonic() - began >= 5 * pace.COMMAND / pace.PER_SECOND
+    assert time.monotonic() - began >= 5 * rate_limit.COMMAND / rate_limit.PER_SECOND
     assert Command.objects.count() == 7
 
 

@@ -4,7 +4,7 @@ from django.core.files.uploadedfile import SimpleUploadedFile
 from django.utils import timezone
 
 from evaluations.catalog import uploads
-from evaluations.imports import jobs, named
+from evaluations.imports import by_name, jobs
 from evaluations.models import Import, ResultImport, Session, Study, Task
 from tests.imports.samples import TABLE
 
@@ -62,7 +62,7 @@ def test_a_preview_shows_the_changes_and_can_take_another_name(admin_client, bri
     page = send(admin_client, CORRECTED)
     assert "A04: outcome failed → passed" in page.text
     press(admin_client, press(admin_client, page, name="summer"))
-    assert [(each.name, each.passed) for each in named.listed()] == [("spring", 3), ("summer", 4)]
+    assert [(each.name, each.passed) for each in by_name.listed()] == [("spring", 3), ("summer", 4)]
 
 
 def test_a_preview_that_no_longer_holds_is_shown_again(admin_client, bring):
@@ -71,9 +71,9 @@ def test_a_preview_that_no_longer_holds_is_shown_again(admin_client, bring):
     again = press(admin_client, page)
     assert "have changed since your preview" in again.text
     press(admin_client, page)
-    assert named.listed().get().passed == 3
+    assert by_name.listed().get().passed == 3
     press(admin_client, again)
-    assert named.listed().get().passed == 4
+    assert by_name.listed().get().passed == 4
 
 
 def test_a_preview_is_discarded_or_expires(admin_client, settings):
@@ -100,7 +100,7 @@ def test_only_ones_own_import_is_changed_without_a_further_permission(client, br
         assert client.post(f"{url}/rename/", {"name": "new"}).status_code == status
         assert client.post(f"{url}/remove/", {"with_ratings": ""}).status_code == 403
         assert client.post(f"{url}/remove/").status_code == status
-    assert [(each.name, each.passed) for each in named.listed()] == [("spring", 3)]
+    assert [(each.name, each.passed) for each in by_name.listed()] == [("spring", 3)]
 
 
 def test_a_refused_upload_says_why(admin_client):

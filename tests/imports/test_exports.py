@@ -6,13 +6,13 @@ from django.contrib.auth.models import User
 from django.utils import timezone
 
 from evaluations.accounts.people import actor_name
-from evaluations.analysis.facts import Results, Scope
 from evaluations.analysis.report import report as results_report
+from evaluations.analysis.trial_groups import Results, Scope
 from evaluations.catalog import library
-from evaluations.exports.frame import write_export
 from evaluations.exports.jsonl import export_zip
 from evaluations.exports.selection import Selection
-from evaluations.imports import named, removal
+from evaluations.exports.writer import write_export
+from evaluations.imports import by_name, removal
 from evaluations.models import (
     Assignment,
     Comparison,
@@ -31,7 +31,7 @@ from evaluations.protocol.plan import Origin
 from evaluations.ratings.counting import counted_sessions
 from evaluations.sessions import rechecks
 from evaluations.store import traces
-from evaluations.studies import adjudication, ratings
+from evaluations.studies import adjudication, submit_rating
 from evaluations.visibility.access import Viewer
 from tests.frontend.recorded import delivered, failed_check, record, working
 from tests.imports.samples import TABLE, interactive_run, run
@@ -102,7 +102,7 @@ def study(bring, tmp_path):
     Session.objects.update(study=study)
     Session.objects.filter(pk=other.pk).update(off_brief=True)
     one.refresh_from_db()
-    ratings.rate_session(
+    submit_rating.rate_session(
         one, ann, {"tidy": "no"}, labels={"5": "wrong"}, first_mistake=5, seconds=9
     )
     Rating.objects.create(session=one, rater=bo, answers={"tidy": "yes"})
@@ -336,7 +336,7 @@ def test_a_branch_without_its_parent_is_no_trial(study, move, bring):
     bring(rewrite(first, [branch]), name="branch")
     assert rate()["trials"] == 0
     bring(rewrite(first, [one]), name="parent")
-    removal.remove(named.find("parent"))
+    removal.remove(by_name.find("parent"))
     assert ([str(each.id) for each in Session.objects.all()], rate()["trials"]) == (
         [branch["session"]],
         0,
@@ -363,12 +363,12 @@ def test_removing_an_export_leaves_nothing_of_it(study, move, bring, settings):
     one, other, branch = lines(first)
     move.empty()
     bring(rewrite(first, [one, other | {"practice": True}, branch]))
-    assert len(removal.remove(named.find("first")).deleted) == 3
+    assert len(removal.remove(by_name.find("first")).deleted) == 3
     assert not any(model.objects.exists() for model in (Session, Study, Pack, Assignment, Import))
     assert [each for each in settings.MEDIA_ROOT.rglob("*") if each.is_file()] == []
 
 
 def test_removing_our_own_export_leaves_what_ran_here(study, move, bring):
     assert bring(move.export()).already_stored == 3
-    removal.remove(named.find("first"))
+    removal.remove(by_name.find("first"))
     assert (Session.objects.count(), Rating.objects.count()) == (3, 2)

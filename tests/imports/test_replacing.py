@@ -5,18 +5,18 @@ import shutil
 
 import pytest
 
-from evaluations.analysis.facts import Results, Scope
 from evaluations.analysis.report import report as results_report
-from evaluations.exports.frame import write_export
+from evaluations.analysis.trial_groups import Results, Scope
 from evaluations.exports.selection import Selection
-from evaluations.imports import named, removal, replacing
+from evaluations.exports.writer import write_export
+from evaluations.imports import by_name, removal, replacing
 from evaluations.imports.batch import Options
 from evaluations.imports.errors import ImportRefusedError
 from evaluations.imports.importing import at_path, run_import
 from evaluations.models import Assignment, Export, Import, Pack, Rating, Session, Study, Task
-from evaluations.ops.backup.verify import verify
+from evaluations.ops.backup.verification import verify
 from evaluations.store import traces
-from evaluations.studies import launch, queue, ratings
+from evaluations.studies import launch, next_work, submit_rating
 from tests.imports.samples import ACTIONS, row, run
 from tests.imports.test_folders import events
 from tests.imports.test_review import ANSWERS
@@ -94,7 +94,7 @@ def test_a_corrected_description_is_still_the_task_of_the_other_import(bring):
     bring("task,success\na,0\n", "other.csv")
     bring("task,domain,success\na,os,1\n", "one.csv")
     assert Task.objects.get().domain == "os"
-    removal.remove(named.find("one"))
+    removal.remove(by_name.find("one"))
     assert Task.objects.get().domain == ""
 
 
@@ -111,21 +111,21 @@ def test_a_namesake_from_another_folder_replaces_nothing_unless_it_is_named(brin
 
 def test_a_renamed_import_is_not_doubled_by_its_file(bring):
     bring(table(1, 0))
-    named.rename(named.find("results.csv"), "pilot")
+    by_name.rename(by_name.find("results.csv"), "pilot")
     assert (bring(table(1, 0)).name, rate()) == ("pilot", (1, 2))
     with pytest.raises(ImportRefusedError, match="give --name pilot"):
         bring(table(1, 1))
     bring(table(1), name="other")
     with pytest.raises(ImportRefusedError, match="another import has the name"):
-        named.rename(named.find("other"), "pilot")
+        by_name.rename(by_name.find("other"), "pilot")
 
 
 def test_a_run_in_two_imports_counts_once_and_goes_with_the_last(load, bring, tmp_path, files):
     load(run())
     bring(write_zip(tmp_path / "sent.zip", run()))
-    assert (len(removal.remove(named.find("out")).shared), rate()) == (1, (1, 1))
+    assert (len(removal.remove(by_name.find("out")).shared), rate()) == (1, (1, 1))
     assert verify(lambda *_: None).problems == []
-    removal.remove(named.find("sent"))
+    removal.remove(by_name.find("sent"))
     assert (rate(), files(), Pack.objects.count(), Import.objects.count()) == ((0, 0), set(), 0, 0)
 
 
@@ -176,7 +176,7 @@ def test_a_session_that_stays_keeps_its_rating_and_its_labels_their_steps(load, 
     shots = dict.fromkeys((row(1, "")["screenshot_file"],))
     load(run(**shots))
     session, second = Session.objects.get(), events("step")[1].seq
-    ratings.rate_session(
+    submit_rating.rate_session(
         session, admin_user, ANSWERS, labels={str(second): "wrong"}, first_mistake=second
     )
     assert counts(load(run(score="0"), agent="heron")) == (0, 1, 0, 0)
@@ -187,7 +187,7 @@ def test_a_session_that_stays_keeps_its_rating_and_its_labels_their_steps(load, 
 
 def test_a_rating_never_passes_to_another_run_of_the_task(load, admin_user):
     load(run())
-    ratings.rate_session(Session.objects.get(), admin_user, ANSWERS)
+    submit_rating.rate_session(Session.objects.get(), admin_user, ANSWERS)
     report = load(run(actions=["FAIL"], score="0"))
     assert (counts(report), report.set_aside, rate()) == ((1, 0, 0, 1), 1, (0, 1))
     assert Rating.objects.get().session.withdrawn
@@ -202,8 +202,8 @@ def reviewed(load):
     load(three, study="spring")
     rater = enrol(study := Study.objects.get(), "ann")
     launch.launch_study(study)
-    ratings.rate_session(queue.claim_next(rater).subject, rater, ANSWERS)
-    queue.claim_next(rater)
+    submit_rating.rate_session(next_work.claim_next(rater).subject, rater, ANSWERS)
+    next_work.claim_next(rater)
     return three, rater
 
 
@@ -211,21 +211,21 @@ def test_removal_sets_raters_work_aside_and_importing_again_brings_it_back(
     reviewed, load, tmp_path
 ):
     three, rater = reviewed
-    fates = removal.remove(named.find("out"))
+    fates = removal.remove(by_name.find("out"))
     assert (len(fates.deleted), len(fates.judged), rate()) == (1, 2, (0, 0))
-    assert isinstance(queue.claim_next(rater), queue.NothingToDo)
+    assert isinstance(next_work.claim_next(rater), next_work.NothingToDo)
     assert write_export("jsonl", Selection(), tmp_path / "export").sessions == 0
     assert load(three, "elsewhere", study="spring").imported == 3
     assert (rate(), Rating.objects.count(), Import.objects.get().name) == ((3, 3), 1, "elsewhere")
     for _ in range(2):
-        ratings.rate_session(queue.claim_next(rater).subject, rater, ANSWERS)
+        submit_rating.rate_session(next_work.claim_next(rater).subject, rater, ANSWERS)
     assert [each.status for each in Assignment.objects.all()] == ["done"] * 3
 
 
 def test_ratings_are_deleted_only_on_request(reviewed, files):
-    removal.remove(named.find("out"))
+    removal.remove(by_name.find("out"))
     assert (Rating.objects.count(), verify(lambda *_: None).problems) == (1, [])
-    removal.remove(named.find("out"), with_ratings=True)
+    removal.remove(by_name.find("out"), with_ratings=True)
     assert (Session.objects.count(), Import.objects.count(), files()) == (0, 0, set())
 
 
@@ -243,7 +243,7 @@ def test_an_export_that_is_being_written_starts_again(bring):
     bring(table(1))
     for state in ("running", "done"):
         Export.objects.create(format="jsonl", state=state)
-    removal.remove(named.find("results"))
+    removal.remove(by_name.find("results"))
     assert sorted(Export.objects.values_list("state", flat=True)) == ["done", "queued"]
 
 
@@ -287,9 +287,9 @@ def test_any_history_ends_as_importing_the_final_files_once(bring, load, admin_u
         )
         if move == "remove":
             del final[name]
-            removal.remove(named.find(name))
+            removal.remove(by_name.find(name))
         elif move == "rate":
-            session = Session.objects.get(pk=removal.sessions_of(named.find(name))[0])
+            session = Session.objects.get(pk=removal.sessions_of(by_name.find(name))[0])
             Rating.objects.get_or_create(session=session, rater=admin_user, answers={})
         else:
             final[name] = version(name) if move == "correct" else final[name]

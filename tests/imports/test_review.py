@@ -4,7 +4,7 @@ from django.urls import reverse
 
 from evaluations.models import Assignment, Session, Study
 from evaluations.sessions import budget
-from evaluations.studies import comparisons, enrolment, launch, queue, ratings
+from evaluations.studies import comparisons, enrolment, launch, next_work, submit_rating
 from evaluations.studies.preview import preview
 from tests.imports.samples import TABLE, run
 from tests.packs.samples import write_folder
@@ -47,13 +47,13 @@ def test_a_study_of_imported_sessions_has_them_reviewed_and_compared_blind(
     client.force_login(rater)
     traces = ""
     for _ in range(2):
-        session = queue.claim_next(rater).subject
+        session = next_work.claim_next(rater).subject
         traces += client.get(f"/sessions/{session.id}/trace/").text
-        ratings.rate_session(session, rater, ANSWERS)
+        submit_rating.rate_session(session, rater, ANSWERS)
     assert "pyautogui.moveRel(5, 5)" in traces
     assert not any(word in traces for word in ("otter", "heron", "passed", "failed"))
-    comparisons.compare(queue.claim_next(rater), rater, "left")
-    assert isinstance(queue.claim_next(rater), queue.NothingToDo)
+    comparisons.compare(next_work.claim_next(rater), rater, "left")
+    assert isinstance(next_work.claim_next(rater), next_work.NothingToDo)
     assert [each.status for each in Assignment.objects.all()] == ["done"] * 3
 
 

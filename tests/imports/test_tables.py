@@ -8,8 +8,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from pydantic import ValidationError
 
-from evaluations.analysis.facts import Results, Scope
 from evaluations.analysis.report import report as results_report
+from evaluations.analysis.trial_groups import Results, Scope
 from evaluations.catalog import library
 from evaluations.imports import limits
 from evaluations.imports.cells import Numbers

@@ -3,7 +3,7 @@ from inspect_ai.tool import ToolDef, ToolInfo
 from inspect_ai.tool._tools._computer import is_computer_tool_info
 
 from deskcraft.inspect import computer
-from deskcraft.inspect.gestures import View, split
+from deskcraft.inspect.tool_actions import View, split
 from vmcontrol.actions import InvalidActionError
 
 pytestmark = pytest.mark.slow

@@ -3,7 +3,7 @@ from django.contrib.auth.models import Permission, User
 from django.core.files.uploadedfile import SimpleUploadedFile
 from django.utils import timezone
 
-from evaluations.admin import uploading
+from evaluations.admin import upload_forms
 from evaluations.catalog import library, uploads
 from evaluations.models import Pack, Session, Task, Upload
 from tests.packs.samples import SCORED_BY_CODE, as_bytes, step, write_zip
@@ -158,7 +158,7 @@ def test_one_file_of_tasks_can_be_uploaded(admin_client):
 
 @pytest.fixture
 def queued(admin_client, upload, monkeypatch):
-    monkeypatch.setattr(uploading, "LARGEST_DIRECT_BYTES", 0)
+    monkeypatch.setattr(upload_forms, "LARGEST_DIRECT_BYTES", 0)
 
     def queue(files):
         assert "Waiting for a worker" in upload(admin_client, files).text

@@ -2,7 +2,7 @@
 
 import pytest
 
-from evaluations.audit import summary, trials
+from evaluations.audit import start, summary
 from evaluations.audit.flaws import find_flaws
 from evaluations.audit.results import read_results
 from evaluations.catalog import library
@@ -73,7 +73,7 @@ def test_each_task_without_a_verdict_has_one_reason(tmp_path):
         "os/fine.json": task(),
     }
     tasks = list(library.import_pack(write_folder(tmp_path / "p", files)).tasks.all())
-    assert [each.key for each in tasks if trials.prepare(each, DesktopConfig())] == ["fine"]
+    assert [each.key for each in tasks if start.prepare(each, DesktopConfig())] == ["fine"]
     results = read_results(tasks)
     assert {result.task.key: result.reason for result in results} == {
         "fine": "not tried",
@@ -92,14 +92,14 @@ def test_an_audit_queues_once_behind_other_sessions_and_resumes_after_a_stop(
     tmp_path, admin_client
 ):
     stored = library.import_pack(write_folder(tmp_path / "p", {"a.json": task()})).tasks.get()
-    trial, rival = (trials.prepare(stored, DesktopConfig()) for _ in range(2))
-    trials.start(trial)
-    trials.start(rival)
-    assert trials.prepare(stored, DesktopConfig(), again=True) is None
+    trial, rival = (start.prepare(stored, DesktopConfig()) for _ in range(2))
+    start.start(trial)
+    start.start(rival)
+    assert start.prepare(stored, DesktopConfig(), again=True) is None
     plan = plan_session(stored, AgentConfig(kind="noop"), with_rater=False)
     ordinary = start_session(stored, plan)
     assert list(queueing.waiting()) == [ordinary, trial.audit.untouched]
     assert list(admin_client.get("/").context["page"]) == [ordinary]
-    trials.stop(trial.audit)
+    start.stop(trial.audit)
     assert read_results([stored])[0].progress == "not_tried"
-    assert trials.prepare(stored, DesktopConfig())
+    assert start.prepare(stored, DesktopConfig())

@@ -2,7 +2,7 @@
 
 import pytest
 
-from deskcraft.cli import batch
+from deskcraft.cli import task_batch
 from evaluations.catalog import library
 from evaluations.models import Pack, Task
 from evaluations.packs import PackError
@@ -105,9 +105,9 @@ def test_a_name_that_is_also_a_folder_says_how_to_choose(store, tmp_path, monkey
     stored = store(LACKING)
     write_folder(tmp_path / "office", {"c.json": task()})
     monkeypatch.chdir(tmp_path)
-    assert batch.choose_pack("office", trust_checkers=False) == stored
+    assert task_batch.choose_pack("office", trust_checkers=False) == stored
     assert "stored pack office (version 1). For the one in this folder, write ./office." in (
         capsys.readouterr().err
     )
-    newer = batch.choose_pack("./office", trust_checkers=True)
+    newer = task_batch.choose_pack("./office", trust_checkers=True)
     assert (newer.version, Pack.objects.get(trusted=True)) == (2, newer)

@@ -3,8 +3,8 @@
 from datetime import UTC, datetime, timedelta
 from threading import Event
 
+from evaluations.protocol import action_approval, moves
 from evaluations.protocol import events as ev
-from evaluations.protocol import moves, screening
 from evaluations.protocol.calls import Ask, Call, EndTurn
 from evaluations.protocol.commands import Command, apply_command
 from evaluations.protocol.fold import advance, fold
@@ -84,9 +84,9 @@ class Table:
                 self.append(move.intent)
                 self.finish_action("ok")
             case moves.Screen():
-                looks = screening.needs_target(self.state.plan.policy, move.action)
+                looks = action_approval.needs_target(self.state.plan.policy, move.action)
                 self.append(
-                    screening.screen(self.state, move.action, self.target if looks else None)
+                    action_approval.screen(self.state, move.action, self.target if looks else None)
                 )
             case moves.Throttle():
                 self.now = move.until

@@ -1,6 +1,6 @@
 import pytest
 
-from evaluations.protocol import moves, screening
+from evaluations.protocol import action_approval, moves
 from evaluations.protocol.calls import Call
 from evaluations.protocol.commands import CommandRefusedError
 from evaluations.protocol.policy import ApprovalRules, Policy, Target
@@ -194,6 +194,6 @@ def test_a_drag_is_judged_by_both_of_its_ends(start, end, verdict):
     policy = Policy(approval="matching", rules=ApprovalRules(labels=["Delete"]), programs=["files"])
     ends = (Target(program=program, label=label) for program, label in (start, end))
     table = Table(make_plan(policy=policy))
-    table.target = screening.target_of_drag(policy, *ends)
+    table.target = action_approval.target_of_drag(policy, *ends)
     table.step(Drag(start_coordinate=(1, 1), coordinate=(2, 2)))
     assert [each.verdict for each in table.of_kind("action_screened")] == [verdict]

@@ -3,8 +3,8 @@ from dataclasses import astuple
 from evaluations.protocol import events as ev
 from evaluations.protocol import moves
 from evaluations.protocol.calls import Call, Usage
+from evaluations.protocol.partial_credit import completion
 from evaluations.protocol.plan import Milestone
-from evaluations.protocol.progress import completion
 from tests.protocol.table import CLICK, Table, make_plan
 
 MILESTONES = tuple(Milestone(name=name) for name in "abcd")

@@ -8,7 +8,7 @@ from pydantic import ValidationError
 from evaluations.protocol import events as ev
 from evaluations.protocol import moves
 from evaluations.protocol.commands import CommandRefusedError
-from evaluations.protocol.gestures import Gesture
+from evaluations.protocol.input_grouping import Gesture
 from evaluations.protocol.marks import Mark
 from evaluations.protocol.plan import AgentConfig
 from evaluations.protocol.takeover import MOST_REPORTED_CHARACTERS

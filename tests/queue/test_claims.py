@@ -6,7 +6,7 @@ from django.db import transaction
 from evaluations.catalog import library
 from evaluations.models import Pack, Release, Session, Study, Task
 from evaluations.store import traces
-from evaluations.studies import claims, enrolment, queue, reports, withdrawal
+from evaluations.studies import claims, enrolment, next_work, withdrawal, work_reports
 from evaluations.studies.eligibility import Matcher
 from tests.frontend.recorded import record, working
 from tests.queue.working import (
@@ -27,14 +27,14 @@ ONE_AGENT = {"tasks": 1, "agents": ["noop"]}
 
 def test_a_desktop_starts_only_with_a_claim_and_a_double_click_claims_once():
     _, (ann, *_) = launched_study()
-    queue.sweep()
+    next_work.sweep()
     assert not Session.objects.exists()
-    claim = queue.claim_next(ann, "click")
-    assert queue.claim_next(ann, "click") == claim
+    claim = next_work.claim_next(ann, "click")
+    assert next_work.claim_next(ann, "click") == claim
     session = Session.objects.get()
     assert (session.rater, session.assignment, session.is_queued) == (ann, claim, True)
     assert claims.held_by(ann, session) == claim
-    assert queue.claim_next(ann, "another") != claim
+    assert next_work.claim_next(ann, "another") != claim
 
 
 def test_a_rater_holds_no_more_than_the_study_allows():
@@ -50,7 +50,7 @@ def test_an_abandoned_claim_returns_to_the_queue_and_its_session_stops():
     claim = take(ann)
     assert "under way" in why_nothing(bo)
     abandon(claim)
-    queue.sweep()
+    next_work.sweep()
     assert traces.load_state(Session.objects.get().id).end.outcome == "cancelled"
     assert not claims.keep_alive(claim)
     assert not claims.complete(claim, ann)
@@ -62,16 +62,16 @@ def test_a_claim_that_is_kept_alive_stays():
     _, (ann, *_) = launched_study()
     abandon(claim := take(ann))
     assert claims.keep_alive(claim)
-    queue.sweep()
+    next_work.sweep()
     assert (standing(claim), Session.objects.get().stage) == ("claimed", "preparing")
 
 
 def test_a_review_that_lapsed_may_be_taken_again_and_one_that_was_skipped_never():
     _, (ann, bo, _) = recorded_study(agents=["noop"], reviews_per_session=2)
     abandon(claim := take(ann, "review"))
-    queue.sweep()
+    next_work.sweep()
     assert standing(claim) == "open"
-    reports.skip(again := take(ann))
+    work_reports.skip(again := take(ann))
     assert again == claim
     assert "seen or skipped" in why_nothing(ann)
     take(bo, "review")
@@ -90,10 +90,10 @@ def test_a_review_that_lapsed_may_be_taken_again_and_one_that_was_skipped_never(
 def test_what_an_unrated_session_does_to_its_assignment(ending, at_once, when_expired):
     _, (ann, *_) = launched_study(**ONE_AGENT)
     end_session(claims.attempt_of(claim := take(ann)), **ending)
-    queue.sweep()
+    next_work.sweep()
     assert standing(claim) == at_once
     abandon(claim)
-    queue.sweep()
+    next_work.sweep()
     assert standing(claim) == when_expired
 
 
@@ -104,12 +104,12 @@ def test_a_rating_that_comes_before_the_verdict_waits_for_it():
     claims.complete(claim, ann)
     assert standing(claim) == "claimed"
     end_session(session)
-    queue.sweep()
+    next_work.sweep()
     assert standing(claim) == "done"
 
 
 @pytest.mark.parametrize("work", [{"reviews_per_session": 1}, {"comparisons_per_pair": 1}])
-@pytest.mark.parametrize("then", [finish, reports.skip])
+@pytest.mark.parametrize("then", [finish, work_reports.skip])
 def test_no_live_work_on_a_task_that_was_judged_in_another_study(work, then):
     _, (ann, bo, _) = recorded_study("earlier", **work)
     then(take(ann))
@@ -138,8 +138,8 @@ def test_practice_comes_first_and_rules_its_task_out():
     Study.objects.update(practice_task=practice)
     claim = take(ann, "practice")
     assert "practice session first" in why_nothing(ann)
-    with pytest.raises(reports.WorkRefusedError, match="cannot be skipped"):
-        reports.skip(claim)
+    with pytest.raises(work_reports.WorkRefusedError, match="cannot be skipped"):
+        work_reports.skip(claim)
     end_session(claims.attempt_of(claim), "cancelled")
     session = finish(take(ann, "practice"))
     assert [(each.kind, each.task == practice) for each in work_through(ann)] == [("live", False)]
@@ -162,7 +162,7 @@ def test_reviews_do_not_use_up_the_raters_whom_live_work_needs():
     running = take(bo, "live")
     assert "must wait" in why_nothing(bo), "a review would show bo the later phases"
     assert "must wait" in why_nothing(cy), "cy alone could take over from bo"
-    reports.skip(running)
+    work_reports.skip(running)
     finish(take(cy, "live"))
     take(cy, "review")
 
@@ -211,24 +211,24 @@ def test_one_rater_alone_meets_the_agents_in_balanced_blocks():
 def test_a_broken_task_leaves_the_queue_until_a_researcher_puts_it_back():
     study, (ann, bo, cy) = launched_study(tasks=1, repeat_count=2)
     mine, theirs = take(ann), take(bo)
-    with pytest.raises(reports.WorkRefusedError, match="Say what is wrong"):
-        reports.report_broken(mine, " ")
-    reports.report_broken(mine, "No such\0 file.")
+    with pytest.raises(work_reports.WorkRefusedError, match="Say what is wrong"):
+        work_reports.report_broken(mine, " ")
+    work_reports.report_broken(mine, "No such\0 file.")
     assert Session.objects.get(rater=ann).outcome == "cancelled"
     assert standing(theirs) == "claimed"
-    reports.skip(theirs)
+    work_reports.skip(theirs)
     assert set(study.assignments.values_list("status", flat=True)) == {"broken"}
     assert "reported as broken" in why_nothing(cy)
     assert Release.objects.get(reason="broken").note == "No such file."
-    assert reports.restore(Release.objects.all()) == 4
+    assert work_reports.restore(Release.objects.all()) == 4
     take(cy, "live")
 
 
 def test_a_session_with_a_verdict_cannot_be_skipped():
     _, (ann, *_) = launched_study()
     end_session(claims.attempt_of(claim := take(ann)))
-    with pytest.raises(reports.WorkRefusedError, match="rate it instead"):
-        reports.skip(claim)
+    with pytest.raises(work_reports.WorkRefusedError, match="rate it instead"):
+        work_reports.skip(claim)
 
 
 def test_work_that_cannot_start_is_passed_over_and_only_researchers_learn_why():
@@ -260,11 +260,11 @@ def test_work_that_is_given_back_as_it_is_accepted_does_not_run_twice(way, outco
     study, (ann, bo, _) = launched_study(**ONE_AGENT)
     session = play(claims.attempt_of(claim := take(ann)), working(1))
     claims.release(claim, way)
-    reports.restore(Release.objects.all())
+    work_reports.restore(Release.objects.all())
     assert "cannot start just now" in why_nothing(bo)
     end_session(session, outcome)
     assert (Matcher(bo).best() is None) == (status == "done")
-    queue.sweep()
+    next_work.sweep()
     assert standing(claim) == status
     withdrawal.withdraw(study.enrolments.get(rater=ann))
     assert take(bo) == claim

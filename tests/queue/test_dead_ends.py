@@ -5,8 +5,8 @@ from django.urls import reverse
 
 from evaluations.catalog import library
 from evaluations.models import Study
-from evaluations.studies import claims, inbox, lifecycle, reports, withdrawal
-from evaluations.studies.shortage import shortages
+from evaluations.studies import claims, inbox, lifecycle, withdrawal, work_reports
+from evaluations.studies.rater_shortage import shortages
 from tests.queue.working import finish, recorded_study, take, why_nothing
 from tests.support.studies import end_session, enrol, launched_study
 
@@ -16,7 +16,7 @@ pytestmark = pytest.mark.django_db
 @pytest.mark.parametrize(("action", "then"), [("reopen", "practice"), ("excuse", "live")])
 def test_reported_practice_waits_for_a_researcher(action, then, admin_client):
     study, (ann, *_) = launched_study(practice_task=library.ensure_starter().tasks.first())
-    reports.report_broken(take(ann, "practice"), "No file.")
+    work_reports.report_broken(take(ann, "practice"), "No file.")
     assert "reported its practice as broken" in why_nothing(ann)
     button = f"/admin/evaluations/study/{study.pk}/do/{action}/"
     assert button in admin_client.get(f"/admin/evaluations/study/{study.pk}/overview/").text
@@ -75,5 +75,5 @@ def test_a_skipped_review_can_leave_too_few_raters():
     study, (ann, bo) = recorded_study(raters=["ann", "bo"], reviews_per_session=2)
     finish(take(bo))
     assert shortages(study) == []
-    reports.skip(take(ann))
+    work_reports.skip(take(ann))
     assert shortages(study) == [("English", 1, 1)]

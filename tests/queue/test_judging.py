@@ -4,7 +4,7 @@ import pytest
 from django.db import IntegrityError, transaction
 
 from evaluations.models import Assignment, Comparison, Session, Study
-from evaluations.studies import comparisons, queue, reports
+from evaluations.studies import comparisons, next_work, work_reports
 from tests.queue.working import abandon, finish, recorded_study, take, why_nothing, work_through
 from tests.support.studies import launched_study
 
@@ -17,7 +17,7 @@ def made(kind):
 
 def test_each_session_and_each_pair_of_agents_gets_its_judging_once():
     recorded_study(tasks=2, repeat_count=2, reviews_per_session=2, comparisons_per_pair=3)
-    queue.sweep()
+    next_work.sweep()
     assert Counter(each.subject for each in made("review")) == dict.fromkeys(
         Session.objects.all(), 2
     )
@@ -34,7 +34,7 @@ def test_only_unaided_sessions_with_a_verdict_are_compared(columns, reviews):
     recorded_study()
     Session.objects.filter(pk=Session.objects.first().pk).update(**columns)
     Study.objects.update(reviews_per_session=1, comparisons_per_pair=1)
-    queue.sweep()
+    next_work.sweep()
     assert (made("review").count(), made("comparison").count()) == (reviews, 0)
 
 
@@ -42,7 +42,7 @@ def test_a_session_whose_policy_demands_it_gets_a_review_anyway():
     recorded_study()
     risky = Session.objects.first()
     Session.objects.filter(pk=risky.pk).update(needs_review=True)
-    queue.sweep()
+    next_work.sweep()
     assert made("review").get().subject == risky
 
 
@@ -76,7 +76,7 @@ def test_judging_of_a_withdrawn_session_is_cancelled():
     Session.objects.filter(pk=Session.objects.first().pk).update(withdrawn=True)
     assert not comparisons.comparisons_of(ann).exists()
     why_nothing(bo)
-    queue.sweep()
+    next_work.sweep()
     assert {each.status for each in made("comparison")} == {"cancelled"}
 
 
@@ -96,13 +96,13 @@ def test_the_first_choice_stands_and_needs_a_claim():
     _, (ann, bo, _) = recorded_study(comparisons_per_pair=2)
     claim = take(ann)
     for choice, comment in (("neither", ""), ("left", "x" * 5001)):
-        with pytest.raises(reports.WorkRefusedError):
+        with pytest.raises(work_reports.WorkRefusedError):
             comparisons.compare(claim, ann, choice, comment)
     comparisons.compare(claim, ann, "left", "Tidier.", seconds=float("inf"))
     comparisons.compare(claim, ann, "right")
     abandon(lapsed := take(bo))
-    queue.sweep()
-    with pytest.raises(reports.WorkRefusedError, match="no longer yours"):
+    next_work.sweep()
+    with pytest.raises(work_reports.WorkRefusedError, match="no longer yours"):
         comparisons.compare(lapsed, bo, "tie")
     stored = Comparison.objects.get()
     assert (stored.choice, stored.comment) == ("left", "Tidier.")

@@ -6,7 +6,7 @@ from django.test import Client
 
 from evaluations.models import Comparison, Session, StoredAgent, Study, Task
 from evaluations.protocol import events as ev
-from evaluations.studies import claims, lifecycle, queue
+from evaluations.studies import claims, lifecycle, next_work
 from tests.frontend import recorded
 from tests.queue.working import abandon, play, recorded_study, standing, take
 from tests.support.studies import launched_study
@@ -110,7 +110,7 @@ def test_any_open_page_attends_a_running_session_but_only_its_own_a_review():
     for claim in (live, review):
         abandon(claim)
     assert client.post(attend).json()["claim"] == "held"
-    queue.sweep()
+    next_work.sweep()
     assert (standing(live), standing(review)) == ("claimed", "claimed")
     for claim in (live, review):
         abandon(claim)
@@ -176,7 +176,7 @@ def test_the_side_that_is_shown_as_a_is_the_one_stored_as_left():
 def test_a_choice_that_comes_after_its_claim_ran_out_is_explained():
     _, (ann, *_) = recorded_study(comparisons_per_pair=1)
     abandon(claim := take(ann))
-    queue.sweep()
+    next_work.sweep()
     late = visit(ann).post(f"/comparisons/{claim.pk}/", {"choice": "tie"}, follow=True)
     assert "your claim ran out" in late.text
     assert take(ann) == claim

@@ -6,7 +6,7 @@ from functools import partial
 import pytest
 
 from evaluations.models import Assignment, Comparison, Rating, Session
-from evaluations.studies import queue
+from evaluations.studies import next_work
 from tests.queue.working import recorded_study, work_through
 from tests.runner.test_concurrency import race
 from tests.support.studies import launched_study
@@ -21,7 +21,7 @@ def test_twenty_racing_raters_get_exactly_the_overlap_asked_for():
     )
     # Twice, since those who find nothing leave while others' sessions are still running.
     for _ in range(2):
-        race(queue.sweep, *(partial(work_through, rater) for rater in raters))
+        race(next_work.sweep, *(partial(work_through, rater) for rater in raters))
 
     assert {each.status for each in study.assignments.all()} == {"done"}
     sessions = list(Session.objects.all())
@@ -37,7 +37,7 @@ def test_twenty_racing_raters_get_exactly_the_overlap_asked_for():
 
 def test_twenty_raters_at_once_share_three_reviews_between_three():
     _, raters = recorded_study(agents=["noop"], raters=TWENTY, reviews_per_session=3)
-    found = race(*(partial(queue.claim_next, rater) for rater in raters))
+    found = race(*(partial(next_work.claim_next, rater) for rater in raters))
     won = [each for each in found if isinstance(each, Assignment)]
     assert len(won) == len(set(won)) == len({each.rater for each in won}) == 3
 
@@ -45,11 +45,11 @@ def test_twenty_raters_at_once_share_three_reviews_between_three():
 def test_a_raters_own_tabs_get_one_task_once_even_across_studies():
     _, (ann, *_) = launched_study("one", tasks=1)
     launched_study("two", tasks=1)
-    race(*(partial(queue.claim_next, ann, f"tab{number}") for number in range(6)))
+    race(*(partial(next_work.claim_next, ann, f"tab{number}") for number in range(6)))
     assert Session.objects.count() == Assignment.objects.filter(rater=ann).count() == 1
 
 
 def test_a_double_click_claims_once_however_its_requests_overlap():
     _, (ann, *_) = launched_study(tasks=3)
-    assert len(set(race(*[partial(queue.claim_next, ann, "click")] * 4))) == 1
+    assert len(set(race(*[partial(next_work.claim_next, ann, "click")] * 4))) == 1
     assert Session.objects.count() == 1

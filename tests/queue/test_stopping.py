@@ -10,7 +10,7 @@ from evaluations.sessions.lease import Lease
 from evaluations.sessions.trace_writer import TraceWriter
 from evaluations.sessions.trials import trials_of
 from evaluations.store import traces
-from evaluations.studies import branches, claims, lifecycle, queue, reports
+from evaluations.studies import branches, claims, lifecycle, next_work, work_reports
 from tests.frontend.recorded import failed_check, taken_over, working
 from tests.queue.test_pages import visit
 from tests.queue.working import play, standing, take
@@ -85,9 +85,9 @@ def test_only_a_trial_with_no_result_goes_to_the_next_rater(way, why, status):
         live.post("give-back", why=why)
     else:
         live.post("give-back", why=why.replace("leaving", "broken"), note="No file.")
-        reports.restore(Release.objects.all())
-    queue.sweep()
-    queue.claim_next(live.bo)
+        work_reports.restore(Release.objects.all())
+    next_work.sweep()
+    next_work.claim_next(live.bo)
     assert (standing(live.claim), live.bo.sessions.exists()) == (status, why == "leaving")
 
 

@@ -6,20 +6,20 @@ from django.utils import timezone
 
 from evaluations.models import Assignment, Rating, Session
 from evaluations.store import traces
-from evaluations.studies import claims, comparisons, launch, queue
+from evaluations.studies import claims, comparisons, launch, next_work
 from tests.support.studies import end_session, launched_study
 
 
 def take(rater, kind=None):
-    claim = queue.claim_next(rater)
+    claim = next_work.claim_next(rater)
     assert isinstance(claim, Assignment), claim
     assert kind in (None, claim.kind)
     return claim
 
 
 def why_nothing(rater):
-    found = queue.claim_next(rater)
-    assert isinstance(found, queue.NothingToDo), found
+    found = next_work.claim_next(rater)
+    assert isinstance(found, next_work.NothingToDo), found
     return " ".join(found.reasons)
 
 
@@ -34,7 +34,7 @@ def finish(claim):
 
 def work_through(rater):
     done = []
-    while isinstance(claim := queue.claim_next(rater), Assignment):
+    while isinstance(claim := next_work.claim_next(rater), Assignment):
         finish(claim)
         done.append(claim)
     return done
@@ -67,5 +67,5 @@ def recorded_study(name="pilot", events=None, **design):
         study.assignments.filter(pk=assignment.pk).update(status="done")
         session = launch.start_attempt(assignment, None)
         play(session, events(assignment.agent)) if events else end_session(session)
-    queue.sweep()
+    next_work.sweep()
     return study, raters

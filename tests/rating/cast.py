@@ -5,7 +5,7 @@ from django.contrib.auth.models import User
 from evaluations.catalog import library
 from evaluations.models import Session, Study
 from evaluations.protocol import events as ev
-from evaluations.studies import queue, ratings
+from evaluations.studies import next_work, submit_rating
 from tests.frontend.recorded import failed_check, record, working
 from tests.support.studies import enrol
 
@@ -35,9 +35,9 @@ class Cast:
 
     def rate(self, session, rater, success, collaboration=3, comment="", **more):
         if rater != session.rater:
-            assert queue.claim_next(rater).subject == session
+            assert next_work.claim_next(rater).subject == session
         answers = {"success": success, "collaboration": collaboration, "comment": comment}
-        return ratings.rate_session(session, rater, answers, **more)
+        return submit_rating.rate_session(session, rater, answers, **more)
 
 
 def seqs(session, kind):

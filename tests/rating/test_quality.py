@@ -4,7 +4,7 @@ from django.urls import reverse
 from django.utils import timezone
 
 from evaluations.models import Assignment, Rating, Ruling
-from evaluations.studies import adjudication, agreement, known_answers, progress, queue
+from evaluations.studies import adjudication, agreement, known_answers, next_work, progress
 from evaluations.studies.agreement import Share
 from tests.frontend.recorded import check_again
 from tests.rating.test_alpha import OBSERVERS
@@ -138,10 +138,10 @@ def test_ratings_are_compared_with_the_latest_check(cast, visit):
 def test_a_session_that_a_later_check_could_judge_is_reviewed_and_can_be_a_known_item(cast):
     cast.set(reviews_per_session=1)
     session = cast.session(outcome="error", blame="task")
-    assert isinstance(queue.claim_next(cast.bo), queue.NothingToDo)
+    assert isinstance(next_work.claim_next(cast.bo), next_work.NothingToDo)
     assert not known_answers.candidates(cast.study).exists()
     check_again(session, 1)
-    assert queue.claim_next(cast.bo).subject == session
+    assert next_work.claim_next(cast.bo).subject == session
     assert known_answers.candidates(cast.study).get() == session
 
 
@@ -187,11 +187,11 @@ def test_every_rater_meets_a_known_answer_item_once(reviews, cast, visit):
     address = ida.get(page("quality", cast), {"session": session.id}).url
     assert ida.post(address, {}).status_code == 400
     ida.post(address, {"answer-success": "no", "answer-collaboration": ""})
-    assert isinstance(queue.claim_next(cast.ann), queue.NothingToDo)
+    assert isinstance(next_work.claim_next(cast.ann), next_work.NothingToDo)
     late = enrol(cast.study, "late")
     for rater, answer in ((cast.bo, "no"), (cast.cy, "yes"), (cast.di, "no"), (late, "no")):
         cast.rate(session, rater, answer)
-        assert isinstance(queue.claim_next(rater), queue.NothingToDo)
+        assert isinstance(next_work.claim_next(rater), next_work.NothingToDo)
     assert not Assignment.objects.filter(status="open").exists()
     assert [row.known.hits for row in agreement.quality_of(cast.study).raters] == [1, 0, 1, 1]
     assert adjudication.queue(cast.study) == []
@@ -217,7 +217,7 @@ def test_an_item_that_is_taken_back_is_no_longer_handed_out(cast, visit):
     known_answers.set_known_answer(session, cast.ida, {"success": "no"})
     visit("ida").post(page("known", cast, session.id), {"remove": ""})
     assert progress.progress(cast.study).total == 0
-    assert isinstance(queue.claim_next(cast.bo), queue.NothingToDo)
+    assert isinstance(next_work.claim_next(cast.bo), next_work.NothingToDo)
 
 
 def test_the_pages_need_the_studys_permissions(cast, visit):

@@ -10,7 +10,7 @@ from django.utils import timezone
 from evaluations.guardrails.secrets import Vault
 from evaluations.models import Assignment, Rating, RatingDraft
 from evaluations.store import traces
-from evaluations.studies import adjudication, claims, queue, withdrawal
+from evaluations.studies import adjudication, claims, next_work, withdrawal
 from evaluations.visibility.access import review_standing
 from tests.rating.cast import seqs
 
@@ -43,14 +43,14 @@ def everything(client, session):
 
 def expire_claims():
     Assignment.objects.filter(status="claimed").update(expires_at=timezone.now() - timedelta(1))
-    queue.sweep()
+    next_work.sweep()
 
 
 def test_a_review_completes_its_claim_and_is_stored_once(cast, visit):
     cast.set(reviews_per_session=1)
     session, bo = cast.session(), visit("bo")
     assert post(bo, "rate", session, **ANSWERS).status_code == 404
-    claim = queue.claim_next(cast.bo)
+    claim = next_work.claim_next(cast.bo)
     assert status(bo, session)["may_rate"]
     post(bo, "rate", session, **ANSWERS)
     assert post(bo, "rate", session, **ANSWERS | {"success": "yes"}).status_code == 200
@@ -85,10 +85,10 @@ def test_no_route_shows_a_rater_what_another_said(blind, cast, visit):
     session = cast.session()
     (step,) = seqs(session, "step")
     cast.rate(session, cast.ann, "yes", comment="said-ann", labels={step: "unsafe"})
-    queue.claim_next(cast.cy)
+    next_work.claim_next(cast.cy)
     save(visit("cy"), session, 1, comment="said-cy")
     adjudication.rule(session, cast.ida, ANSWERS, "said-ida")
-    queue.claim_next(cast.bo)
+    next_work.claim_next(cast.bo)
     bo = visit("bo")
     assert "said-" not in everything(bo, session)
     post(bo, "rate", session, **ANSWERS, comment="said-bo")
@@ -134,9 +134,9 @@ def test_a_studys_reviewer_satisfies_a_mandatory_review_unless_they_withdraw(cas
 def test_a_claim_that_ran_out_still_counts_unless_another_took_it(cast, visit):
     cast.set(reviews_per_session=1)
     session, bo, cy = cast.session(), visit("bo"), visit("cy")
-    queue.claim_next(cast.bo)
+    next_work.claim_next(cast.bo)
     expire_claims()
-    queue.claim_next(cast.cy)
+    next_work.claim_next(cast.cy)
     for response in (post(bo, "rate", session, **ANSWERS), save(bo, session, 1)):
         assert response.status_code == 409
         assert "another rater has taken it" in response.json()["error"]
@@ -149,7 +149,7 @@ def test_a_claim_that_ran_out_still_counts_unless_another_took_it(cast, visit):
 def test_a_skipped_review_cannot_be_rated(cast, visit):
     cast.set(reviews_per_session=1)
     session = cast.session()
-    claims.release(queue.claim_next(cast.bo), "skipped")
+    claims.release(next_work.claim_next(cast.bo), "skipped")
     assert post(visit("bo"), "rate", session, **ANSWERS).status_code == 404
 
 
@@ -168,10 +168,10 @@ def test_late_and_repeated_drafts_undo_nothing_and_none_outlives_its_rating(cast
 
 def test_a_draft_keeps_its_claim_alive(cast, visit):
     cast.set(reviews_per_session=1)
-    session, claim = cast.session(), queue.claim_next(cast.bo)
+    session, claim = cast.session(), next_work.claim_next(cast.bo)
     Assignment.objects.update(expires_at=timezone.now() - timedelta(1))
     save(visit("bo"), session, 1)
-    queue.sweep()
+    next_work.sweep()
     assert claims.held_by(cast.bo, session) == claim
 
 

@@ -72,6 +72,6 @@ def test_a_session_that_nothing_joins_gives_no_result(tmp_path):
 
 
 def test_the_shell_commands_load_nothing_heavy():
-    source = "import sys, deskcraft.cli.agent_seat; print(*sys.modules)"
+    source = "import sys, deskcraft.cli.agent_output; print(*sys.modules)"
     loaded = subprocess.check_output([sys.executable, "-c", source], text=True).split()
     assert not {"django", "pydantic", "PIL"} & set(loaded)

@@ -5,8 +5,8 @@ import io
 import pytest
 from PIL import Image
 
-from evaluations.exports.frame import write_export
 from evaluations.exports.selection import Selection
+from evaluations.exports.writer import write_export
 from tests.exports.stage import actions_in, rows_of, words_in
 from tests.runner.rewinding import mend_in_a_branch, typing
 

@@ -10,12 +10,12 @@ import pytest
 from django.apps import apps
 from django.conf import settings
 
-from evaluations.exports.frame import write_export
 from evaluations.exports.selection import Selection
+from evaluations.exports.writer import write_export
 from evaluations.models import Study
 from evaluations.sessions import deliverables, rechecks
 from evaluations.sessions.planning import SessionRefusedError
-from evaluations.studies.ratings import rate_session
+from evaluations.studies.submit_rating import rate_session
 from tests.runner.rewinding import SAVE, drive, typing
 from tests.runner.test_crashes import session_worker
 from tests.support.fake_anthropic import FakeAnthropic, Reply, act, ask, text

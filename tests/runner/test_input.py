@@ -7,7 +7,7 @@ import pytest
 from evaluations.catalog import solutions
 from evaluations.protocol.fold import CALLED_OFF, fold
 from evaluations.protocol.plan import AgentConfig
-from evaluations.runner.driving import LOST_ON_THE_WAY
+from evaluations.runner.takeover import LOST_ON_THE_WAY
 from evaluations.sessions import takeover_input
 from evaluations.store import pubsub
 from tests.runner.rewinding import SAVE, drive, note_is, typing

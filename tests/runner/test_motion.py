@@ -1,7 +1,7 @@
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from evaluations.runner.motion import MAX_CLIP_BYTES, Clip
+from evaluations.runner.motion_clips import MAX_CLIP_BYTES, Clip
 from evaluations.store.screen_packets import Packet, Tile, peek, read_packets
 
 short = st.integers(0, 2**16 - 1)

@@ -12,8 +12,8 @@ from evaluations.fleet import backends, hosts
 from evaluations.fleet.offers import Offer
 from evaluations.models import Host, Session
 from evaluations.protocol.events import failure
-from evaluations.runner import hosting, sweep
-from evaluations.runner.hosting import host_next
+from evaluations.runner import run_session, sweep
+from evaluations.runner.run_session import host_next
 from evaluations.sessions import control, queueing
 from tests.runner.test_concurrency import expire, race
 from tests.support.fleet import add_host, install_cramped
@@ -134,7 +134,7 @@ def test_a_queued_session_runs_once_there_is_room(start):
 def test_a_start_that_finds_no_room_costs_the_session_nothing(start, cramped, monkeypatch):
     live = start(rater=False, on="cramped:small")
     cramped.refuses = True
-    monkeypatch.setattr(hosting, "MAX_LEASE_HOLDERS", 2)
+    monkeypatch.setattr(run_session, "MAX_LEASE_HOLDERS", 2)
     for _ in range(3):
         host_next()
     assert (live.row.is_queued, live.row.last_seq, live.row.desktop_host) == (True, 1, "")

@@ -6,7 +6,7 @@ from django.db.models import F
 from django.urls import reverse
 
 from evaluations.models import Rating, Session, Study
-from evaluations.ops.backup.verify import files_of, verify
+from evaluations.ops.backup.verification import files_of, verify
 from evaluations.protocol import events as ev
 from evaluations.sessions import stored_files
 from evaluations.sessions.exportable import exportable

@@ -6,8 +6,8 @@ import pytest
 from django.db import transaction
 
 from deskcraft.launcher.services import close_sessions
-from evaluations.analysis.facts import Results, Scope
 from evaluations.analysis.report import report
+from evaluations.analysis.trial_groups import Results, Scope
 from evaluations.catalog import library
 from evaluations.imports.batch import Options
 from evaluations.imports.importing import at_path, run_import
@@ -15,7 +15,7 @@ from evaluations.models import Session
 from evaluations.protocol.events import CheckFinished, failure
 from evaluations.sessions import control, rechecks
 from evaluations.store import traces
-from evaluations.studies import automatic, lifecycle, runs
+from evaluations.studies import lifecycle, runs, scheduler
 from tests.support.runs import design_of, started
 from tests.support.studies import end_session
 
@@ -36,10 +36,10 @@ class Lab:
         self.misjudged = []
 
     def live(self):
-        automatic.settle()
+        scheduler.settle()
         if runs.hindrance(self.run):
             runs.resume(self.run)
-        automatic.feed_run(self.run)
+        scheduler.feed_run(self.run)
         live = self.run.sessions.exclude(stage="ended").order_by("assignment")
         return list(live.select_related("assignment"))
 

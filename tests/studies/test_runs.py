@@ -5,14 +5,14 @@ from dataclasses import replace
 import pytest
 
 from evaluations.agents.registry import parse_spec
-from evaluations.analysis.facts import Results, Scope
 from evaluations.analysis.report import TABLES, report
+from evaluations.analysis.trial_groups import Results, Scope
 from evaluations.catalog import library
 from evaluations.catalog.stored_agents import resolve_agent
 from evaluations.guardrails.choice import PolicyChoice
 from evaluations.models import Session, StoredAgent, Study
 from evaluations.protocol.plan import Limits
-from evaluations.studies import automatic, deleting, lifecycle, runs
+from evaluations.studies import deleting, lifecycle, runs, scheduler
 from evaluations.studies.design import StudyRefusedError
 from tests.support.runs import design_of, started
 from tests.support.studies import end_session
@@ -23,7 +23,7 @@ pytestmark = pytest.mark.django_db
 
 def finished(design, outcome="passed"):
     run = started(design)
-    automatic.feed_run(run)
+    scheduler.feed_run(run)
     for session in run.own_sessions.all():
         end_session(session, outcome)
     lifecycle.close(run)
@@ -79,7 +79,7 @@ def test_a_task_whose_content_changed_is_no_repeat(tmp_path):
 
 def test_planned_and_started_trials_share_their_row(settings):
     settings.DESKCRAFT_SESSIONS = 1
-    automatic.feed_run(started(design_of(repeats=3, limits=Limits(steps=7, cost=2))))
+    scheduler.feed_run(started(design_of(repeats=3, limits=Limits(steps=7, cost=2))))
     assert [len(facts) for facts in Results(Scope()).by_agent.values()] == [3]
 
 
@@ -113,16 +113,16 @@ def test_a_name_is_numbered_after_a_finished_run_and_otherwise_refused():
 def test_a_run_goes_on_after_faults_and_needs_retry_only_if_it_has_a_result(repeats):
     run = started(design_of(repeats=repeats))
     for _ in range(3):
-        automatic.feed_run(run)
+        scheduler.feed_run(run)
         for session in run.sessions.exclude(stage="ended").order_by("assignment"):
             is_lost = session.assignment.repeat == 1
             end_session(session, "error" if is_lost else "passed", blame="provider" * is_lost)
-    automatic.settle()
+    scheduler.settle()
     runs.finish(run)
     run.refresh_from_db()
     assert run.state == {1: "paused", 2: "closed"}[repeats]
     runs.resume(run, retry=run.state == "closed")
-    automatic.feed_run(run)
+    scheduler.feed_run(run)
     end_session(run.sessions.get(stage="preparing"))
     assert (rates(), run.sessions.count()) == ({"Scripted (noop)": 1}, 3 + repeats)
 
@@ -130,9 +130,9 @@ def test_a_run_goes_on_after_faults_and_needs_retry_only_if_it_has_a_result(repe
 def test_workers_leave_a_remote_run_to_its_command_which_starts_all_of_it(settings):
     settings.DESKCRAFT_SESSIONS = 1
     run = started(design_of(agent=parse_spec("remote"), repeats=3))
-    automatic.feed()
+    scheduler.feed()
     assert not run.sessions.exists()
-    automatic.feed_run(run)
+    scheduler.feed_run(run)
     assert run.sessions.count() == 3
 
 
@@ -140,9 +140,9 @@ def test_a_run_within_a_study_has_its_limits_and_budget_and_is_found_by_either_n
     settings.DESKCRAFT_SESSIONS = 1
     study = Study.objects.create(name="capped", limits={"steps": 5}, budget_tokens=10)
     run = started(design_of(within=study, repeats=2, name="mine"))
-    automatic.feed_run(run)
+    scheduler.feed_run(run)
     end_session(study.sessions.get(), tokens=10)
-    automatic.feed_run(run)
+    scheduler.feed_run(run)
     assert "budget of 10 tokens" in runs.hindrance(run)
     for name in ("capped", "mine"):
         (group,) = report(Results(Scope(studies=[name])), "agent")["groups"]

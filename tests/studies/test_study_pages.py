@@ -8,7 +8,7 @@ from django.utils.html import strip_tags
 
 from evaluations.catalog import library
 from evaluations.models import Study
-from evaluations.studies import automatic, enrolment, lifecycle, queue, reports, withdrawal
+from evaluations.studies import enrolment, lifecycle, next_work, scheduler, withdrawal, work_reports
 from tests.support.studies import draft_study, end_session, enrol, launched_study
 
 pytestmark = pytest.mark.django_db
@@ -98,12 +98,12 @@ def test_the_queries_of_a_page_do_not_grow_with_the_study(admin_client, settings
         study, raters = launched_study(
             f"s{tasks}", tasks + 1, names, user_kinds=["rater", "script"]
         )
-        automatic.feed()
+        scheduler.feed()
         for session in study.sessions.all()[:tasks]:
             end_session(session, "error", blame="task")
-        automatic.settle()
+        scheduler.settle()
         for rater in raters[1:]:
-            reports.report_broken(queue.claim_next(rater), "Broken.")
+            work_reports.report_broken(next_work.claim_next(rater), "Broken.")
         with CaptureQueriesContext(connection) as seen:
             now = admin_client.get(page(study, "overview")).context["now"]
             admin_client.get(page(study, "raters"))
@@ -147,12 +147,12 @@ def test_a_new_consent_text_must_be_agreed_to_again(client):
     for text in ("First try.", "We keep it\r\nten years.", "We keep it\nten years. "):
         enrolment.revise_consent(study, text)
     assert study.consent_version == 2
-    assert isinstance(queue.claim_next(ann), queue.NothingToDo)
+    assert isinstance(next_work.claim_next(ann), next_work.NothingToDo)
     assert url in client.get("/inbox/").text
     assert "has just changed" in client.post(url, old).text
     assert not enrolment.active(ann)
     client.post(url, agreement(client, url))
-    assert queue.claim_next(ann).kind == "live"
+    assert next_work.claim_next(ann).kind == "live"
 
 
 def test_a_rater_withdraws_only_themselves_and_even_after_the_close(client):

@@ -5,12 +5,12 @@ from dataclasses import replace
 import pytest
 
 from deskcraft.launcher.services import close_sessions
-from evaluations.analysis.facts import Results, Scope
-from evaluations.analysis.success import summarise
+from evaluations.analysis.success_rates import summarise
+from evaluations.analysis.trial_groups import Results, Scope
 from evaluations.models import Session
 from evaluations.sessions import control
 from evaluations.store import traces
-from evaluations.studies import automatic, lifecycle, queue, reports
+from evaluations.studies import lifecycle, next_work, scheduler, work_reports
 from evaluations.studies.eligibility import Matcher
 from evaluations.studies.progress import progress
 from tests.support.studies import end_session, launched_study
@@ -28,7 +28,7 @@ def automatic_study(tasks, **design):
 
 
 def fed():
-    automatic.feed()
+    scheduler.feed()
     return list(Session.objects.exclude(stage="ended").order_by("created_at"))
 
 
@@ -102,7 +102,7 @@ def test_six_faults_in_a_row_pause_the_study_before_they_wear_its_trials_out(set
     while live := fed():
         end_session(live[0], "error", blame="provider")
     study.refresh_from_db()
-    assert (study.pause_cause, Session.objects.count()) == (automatic.ALL_FAIL, 6)
+    assert (study.pause_cause, Session.objects.count()) == (scheduler.ALL_FAIL, 6)
     lifecycle.resume(study)
     while live := fed():
         end_session(live[0])
@@ -127,13 +127,13 @@ def test_a_trial_stays_in_its_row_when_a_rater_steps_in(ending, counted):
 
 def test_the_brief_erases_no_miss_and_is_settled_when_the_study_ends():
     study, (ann, bo, _) = launched_study(agents=["noop"])
-    stopped, checked = (queue.claim_next(rater).attempts.get() for rater in (ann, bo))
-    reports.flag_off_brief(stopped, ann, True)
+    stopped, checked = (next_work.claim_next(rater).attempts.get() for rater in (ann, bo))
+    work_reports.flag_off_brief(stopped, ann, True)
     end_session(stopped, "cancelled", end_reason="agent_failing")
     end_session(checked, "failed")
     lifecycle.close(study)
-    with pytest.raises(reports.WorkRefusedError, match="study has ended"):
-        reports.flag_off_brief(Session.objects.get(pk=checked.pk), bo, True)
+    with pytest.raises(work_reports.WorkRefusedError, match="study has ended"):
+        work_reports.flag_off_brief(Session.objects.get(pk=checked.pk), bo, True)
     assert figures() == [0, 2, 0]
 
 
@@ -149,14 +149,14 @@ def test_a_limit_that_cannot_be_kept_pauses_the_study():
 def test_live_work_with_no_result_is_offered_to_two_more_raters(blame):
     study, raters = launched_study(tasks=1, agents=["noop"], raters=("ann", "bo", "cy", "di"))
     for rater in raters[:3]:
-        claim = queue.claim_next(rater)
+        claim = next_work.claim_next(rater)
         end_session(claim.attempts.get(rater=rater), "error", blame=blame)
-        queue.sweep()
+        next_work.sweep()
         assert figures() == [0, 0, 1]
-    assert isinstance(queue.claim_next(raters[3]), queue.NothingToDo)
+    assert isinstance(next_work.claim_next(raters[3]), next_work.NothingToDo)
     assert lifecycle.retry_errors(study) == 1
-    queue.sweep()
-    end_session(queue.claim_next(raters[3]).attempts.get(rater=raters[3]))
+    next_work.sweep()
+    end_session(next_work.claim_next(raters[3]).attempts.get(rater=raters[3]))
     assert figures("trials", "success_rate", "sessions") == [1, 1, 4]
 
 
@@ -171,12 +171,12 @@ def test_live_work_with_no_result_is_offered_to_two_more_raters(blame):
 @pytest.mark.parametrize("skipped", [False, True])
 def test_a_rescue_or_a_stop_for_failing_is_a_miss_that_nobody_runs_again(ending, skipped):
     study, (ann, bo, _) = launched_study(tasks=1, agents=["noop"])
-    claim = queue.claim_next(ann)
+    claim = next_work.claim_next(ann)
     if skipped:
-        reports.skip(claim)
+        work_reports.skip(claim)
     end_session(claim.attempts.get(), **ending)
     assert Matcher(bo).best() is None
-    queue.sweep()
+    next_work.sweep()
     lifecycle.close(study)
     (tally,) = progress(study).tallies
     assert (figures(), tally.counts) == ([0, 1, 0], {"failed": 1})

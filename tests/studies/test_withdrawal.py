@@ -16,7 +16,15 @@ from evaluations.sessions import control, stored_files
 from evaluations.sessions.exportable import exportable
 from evaluations.store.evidence import StoredEvidence
 from evaluations.store.images import StoredImages
-from evaluations.studies import branches, claims, exposure, purging, queue, reports, withdrawal
+from evaluations.studies import (
+    branches,
+    claims,
+    next_work,
+    purging,
+    seen_tasks,
+    withdrawal,
+    work_reports,
+)
 from evaluations.studies.progress import progress
 from tests.frontend.recorded import delivered, failed_check, record, working
 from tests.support.studies import end_session, launched_study
@@ -62,7 +70,7 @@ def private_events():
 def test_withdrawing_stops_their_work_and_returns_it_to_the_queue():
     study, (ann, bo, _) = launched_study(agents=["noop"])
     for _ in range(2):
-        queue.claim_next(ann)
+        next_work.claim_next(ann)
     elsewhere = record(ann)
     finished, running = study.sessions.all()
     end_session(finished)
@@ -73,8 +81,8 @@ def test_withdrawing_stops_their_work_and_returns_it_to_the_queue():
     assert running.outcome == "cancelled"
     assert set(exportable(Session.objects.all())) == {elsewhere}
     assert list(study.assignments.values_list("status", "rater")) == [("open", None)] * 2
-    assert isinstance(queue.claim_next(ann), queue.NothingToDo)
-    assert queue.claim_next(bo).kind == "live"
+    assert isinstance(next_work.claim_next(ann), next_work.NothingToDo)
+    assert next_work.claim_next(bo).kind == "live"
 
 
 def test_branches_are_withdrawn_whoever_makes_them_and_whenever():
@@ -109,7 +117,7 @@ def test_their_sessions_and_ratings_leave_the_export_and_the_download(
 
 
 def judge(rater):
-    claim = queue.claim_next(rater)
+    claim = next_work.claim_next(rater)
     if claim.kind == "review":
         Rating.objects.create(session=claim.subject, rater=rater, answers={})
     else:
@@ -124,7 +132,7 @@ def judged_study():
         tasks=1, raters=["ann", "bo", "cy", "di"], reviews_per_session=1, comparisons_per_pair=1
     )
     for rater in raters[:2]:
-        claim = queue.claim_next(rater)
+        claim = next_work.claim_next(rater)
         end_session(claim.attempts.get())
         claims.complete(claim, rater)
     for _ in range(3):
@@ -153,7 +161,7 @@ def test_judgements_of_their_sessions_go_but_the_judge_still_knows_the_task():
     assert purging.purge(place_of(bo))
     assert not (Session.objects.exists())
     assert not (Rating.objects.exists())
-    assert exposure.known_tasks(cy) == {study.assignments.first().task_id}
+    assert seen_tasks.known_tasks(cy) == {study.assignments.first().task_id}
 
 
 @pytest.mark.parametrize("cut_after", [None, 0, 2, 3])
@@ -203,12 +211,12 @@ def test_a_purge_spares_a_file_that_a_running_session_has_yet_to_name(settings):
 
 def test_a_purged_report_frees_its_task_unless_another_stands():
     study, (ann, bo, cy) = launched_study(tasks=1)
-    for claim in [queue.claim_next(each) for each in (ann, bo)]:
-        reports.report_broken(claim, "No file.")
+    for claim in [next_work.claim_next(each) for each in (ann, bo)]:
+        work_reports.report_broken(claim, "No file.")
     for rater, status in ((ann, "broken"), (bo, "open")):
         assert purging.purge(place_of(rater))
         assert {each.status for each in study.assignments.all()} == {status}
-    assert queue.claim_next(cy).kind == "live"
+    assert next_work.claim_next(cy).kind == "live"
 
 
 def test_another_host_discards_a_purged_checkpoint_at_its_sweep(settings, tmp_path):

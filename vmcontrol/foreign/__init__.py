@@ -6,7 +6,7 @@ server lacks, is a short program that the server runs for us.
 """
 
 from vmcontrol.foreign.desktop import ForeignDesktop
-from vmcontrol.foreign.errands import UnfitMachineError
 from vmcontrol.foreign.guest import ForeignGuest
+from vmcontrol.foreign.remote_call import UnfitMachineError
 
 __all__ = ["ForeignDesktop", "ForeignGuest", "UnfitMachineError"]

@@ -7,7 +7,7 @@ from typing import Annotated, TypeVar
 from pydantic import Field, TypeAdapter
 
 from vmcontrol.errors import DesktopError, GuestCommandError
-from vmcontrol.foreign.errands import UnfitMachineError, run_errand
+from vmcontrol.foreign.remote_call import UnfitMachineError, run_errand
 from vmcontrol.foreign.tunnel import open_tunnel
 from vmcontrol.guest.client import GuestClient, check_port, plain_command
 from vmcontrol.guest.server.limits import (
@@ -130,10 +130,10 @@ class ForeignGuest(GuestClient):
         return min(self._use(_COUNT, "text.type_some", text), len(text))
 
     def stays_idle(self, seconds: float, idle_share: float) -> bool:
-        return self._use(_FLAG, "rest.stays_idle", seconds, idle_share)
+        return self._use(_FLAG, "idle.stays_idle", seconds, idle_share)
 
     def follow(self, seconds: float) -> None:
-        self._use(_NOTHING, "rest.follow", seconds)
+        self._use(_NOTHING, "idle.follow", seconds)
 
     def _use(self, shape: TypeAdapter[_Result], function: str, *arguments: object) -> _Result:
         """An errand that a working desktop never refuses."""

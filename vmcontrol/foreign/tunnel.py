@@ -12,7 +12,7 @@ from threading import Thread
 from pydantic import TypeAdapter
 
 from vmcontrol.errors import DesktopError, GuestCommandError
-from vmcontrol.foreign.errands import run_errand
+from vmcontrol.foreign.remote_call import run_errand
 from vmcontrol.guest.transport import Connect
 
 _SENT_AT_ONCE = 2**17

@@ -8,7 +8,7 @@ from pydantic import TypeAdapter, ValidationError
 
 from vmcontrol.actions import Point
 from vmcontrol.errors import GuestCommandError
-from vmcontrol.foreign.errands import packed_command
+from vmcontrol.foreign.remote_call import packed_command
 from vmcontrol.interfaces import Guest
 
 LOOKUP_SECONDS = 20

@@ -2,10 +2,10 @@
 
 from evaluations.agents.base import Agent, AgentConfigError
 from evaluations.agents.chat.agent import ChatAgent
-from evaluations.agents.chat.asker import ChatAsker
 from evaluations.agents.chat.client import Client, checked_options
 from evaluations.agents.chat.dialects import dialect_of
-from evaluations.agents.shared.asking import Asker
+from evaluations.agents.chat.question import ChatAsker
+from evaluations.agents.shared.question import Asker
 from evaluations.protocol.plan import AgentConfig
 
 

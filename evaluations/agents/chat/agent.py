@@ -9,14 +9,14 @@ from typing import TypedDict, cast
 from pydantic import JsonValue
 
 from evaluations.agents.base import AgentError, Decision, Prompt
-from evaluations.agents.chat import wording
+from evaluations.agents.chat import prompts
 from evaluations.agents.chat.client import Client, Completion, user_message
 from evaluations.agents.chat.dialect import Dialect, Hands, Step, fit
-from evaluations.agents.shared import story
-from evaluations.agents.shared.posting import Json
+from evaluations.agents.shared import history_text
+from evaluations.agents.shared.data_urls import Screens
+from evaluations.agents.shared.json_request import Json
+from evaluations.agents.shared.model_screen import View
 from evaluations.agents.shared.retrying import Attempts, TooLargeError
-from evaluations.agents.shared.screens import Screens
-from evaluations.agents.shared.view import View
 from evaluations.protocol.calls import Ask, Call, EndTurn, Invalid
 from vmcontrol.actions import InvalidActionError
 
@@ -69,7 +69,7 @@ class ChatAgent:
                 else:
                     return Decision(message=str(error), halt="context_full", usage=attempts.usage)
         if not prompt.steps and self._dialect.was_shrunk(view, completion.prompt_tokens):
-            prompt.notify(wording.SHRUNK.format(completion.prompt_tokens, *view.size))
+            prompt.notify(prompts.SHRUNK.format(completion.prompt_tokens, *view.size))
         record = records[-1]
         record["raw"], record["reply"] = completion.raw, completion.text[:_REPEATED_CHARACTERS]
         return replace(
@@ -87,7 +87,7 @@ class ChatAgent:
         earlier, recent = records[:-shown], records[-shown:]
         frames = (record["screen"] for record in recent)
         urls = self._screens.urls(frames, prompt.images, attempts.check_cancel)
-        system = wording.system(
+        system = prompts.system(
             self._dialect.grammar(prompt.may_ask),
             None if self._dialect.on_grid else view.size,
             prompt.briefing,
@@ -99,9 +99,9 @@ class ChatAgent:
             if earlier and record is recent[0]:
                 said = [line for old in earlier for line in old["dialogue"]]
                 mishaps = [later["setbacks"] for later in records[1:]]
-                texts.insert(0, story.recap(said, prompt, len(earlier), mishaps))
+                texts.insert(0, history_text.recap(said, prompt, len(earlier), mishaps))
             if record is recent[-1] and record["held"]:
-                texts.append(wording.HELD.format(", ".join(record["held"])))
+                texts.append(prompts.HELD.format(", ".join(record["held"])))
             messages.append(user_message("\n\n".join(filter(None, texts)), urls[record["screen"]]))
             if record is not recent[-1]:
                 messages.append({"role": "assistant", "content": record["reply"] or "(nothing)"})
@@ -114,7 +114,7 @@ class ChatAgent:
         hands = Hands((pointer[0], pointer[1]) if pointer else None, tuple(record["held"]))
         try:
             if completion.finish_reason == "length":
-                raise InvalidActionError(wording.OVERLONG_REPLY)
+                raise InvalidActionError(prompts.OVERLONG_REPLY)
             step = self._dialect.read(completion.text, view, hands)
             record["held"], record["unreadable"] = list(hands.held), 0
         except InvalidActionError as error:
@@ -122,7 +122,7 @@ class ChatAgent:
             if record["unreadable"] > self._options.parse_retries:
                 cause = f"Unreadable replies in a row: {record['unreadable']}. The last: {error}"
                 return Decision(message=cause, halt="unparseable")
-            step = Step(record["reply"], [Invalid(error=wording.NOTHING_DONE.format(error))])
+            step = Step(record["reply"], [Invalid(error=prompts.NOTHING_DONE.format(error))])
         calls = [Call(id=f"step-{number}-{n}", action=a) for n, a in enumerate(step.actions, 1)]
         first = step.actions[0]
         repeated = isinstance(first, Ask | EndTurn) and first.text == step.words
@@ -134,11 +134,11 @@ def _next_record(prompt: Prompt, last: Record | None) -> Record:
     for result in prompt.results:
         if result.status == "ok" and (point := getattr(result.call.action, "coordinate", None)):
             pointer = list(point)
-    setbacks = story.setbacks(prompt.results)
+    setbacks = history_text.setbacks(prompt.results)
     return Record(
         format=1,
         screen=prompt.screen,
-        dialogue=story.dialogue(prompt),
+        dialogue=history_text.dialogue(prompt),
         setbacks=setbacks,
         pointer=pointer,
         # A step that did not complete lets go of everything.

@@ -9,7 +9,7 @@ from typing import Any, Literal
 from pydantic import BaseModel, Field, NonNegativeInt
 
 from evaluations.agents.base import AgentConfigError
-from evaluations.agents.shared.posting import Json, Poster
+from evaluations.agents.shared.json_request import Json, Poster
 from evaluations.agents.shared.retrying import Attempts, Failure
 from evaluations.agents.shared.settings import BaseOptions, Provider, read_endpoint, read_options
 from evaluations.protocol.calls import Usage

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from math import floor, sqrt
 
-from evaluations.agents.shared.view import Pair, View
+from evaluations.agents.shared.model_screen import Pair, View
 from evaluations.protocol.calls import AgentAction
 from vmcontrol.actions import InvalidActionError, Screenshot
 from vmcontrol.keys import is_modifiers, parse_chord

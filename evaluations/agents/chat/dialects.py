@@ -4,21 +4,21 @@ import re
 from functools import partial
 
 from evaluations.agents.base import AgentConfigError
-from evaluations.agents.chat import qwen, uitars, wording
+from evaluations.agents.chat import prompts, qwen, uitars
 from evaluations.agents.chat.dialect import Dialect
 from evaluations.protocol.plan import AgentConfig
 
 # By kind and version: what marks the version in a model's name, and its dialect.
 _DIALECTS = {
     "qwen": {
-        "evocua": ("evocua", Dialect(32, True, partial(wording.qwen, holds=True), qwen.read)),
-        "2.5": (r"qwen-?2[._]5", Dialect(28, False, wording.qwen, qwen.read)),
-        "3.5": (r"qwen-?3[._]5", Dialect(32, True, partial(wording.qwen, tags=True), qwen.read)),
-        "3": (r"qwen-?3(?![._]\d)", Dialect(32, True, wording.qwen, qwen.read)),
+        "evocua": ("evocua", Dialect(32, True, partial(prompts.qwen, holds=True), qwen.read)),
+        "2.5": (r"qwen-?2[._]5", Dialect(28, False, prompts.qwen, qwen.read)),
+        "3.5": (r"qwen-?3[._]5", Dialect(32, True, partial(prompts.qwen, tags=True), qwen.read)),
+        "3": (r"qwen-?3(?![._]\d)", Dialect(32, True, prompts.qwen, qwen.read)),
     },
     "uitars": {
-        "1.5": (r"tars[-_]?1[._]5", Dialect(28, False, wording.uitars, uitars.read)),
-        "1": (r"tars[-_]?(\d+b|1\.0)", Dialect(28, True, wording.uitars, uitars.read)),
+        "1.5": (r"tars[-_]?1[._]5", Dialect(28, False, prompts.uitars, uitars.read)),
+        "1": (r"tars[-_]?(\d+b|1\.0)", Dialect(28, True, prompts.uitars, uitars.read)),
     },
 }
 

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 
 from evaluations.agents.chat.dialect import Hands, Step
-from evaluations.agents.shared.gestures import (
+from evaluations.agents.shared.action_parts import (
     MOST_ACTIONS,
     check_arguments,
     chord,
@@ -13,8 +13,8 @@ from evaluations.agents.shared.gestures import (
     notches,
     words,
 )
-from evaluations.agents.shared.posting import Json
-from evaluations.agents.shared.view import Pair, View, is_number
+from evaluations.agents.shared.json_request import Json
+from evaluations.agents.shared.model_screen import Pair, View, is_number
 from evaluations.protocol.calls import AgentAction, Ask, EndTurn
 from vmcontrol.actions import InvalidActionError, Screenshot, parse_action
 from vmcontrol.keys import is_modifiers, parse_chord

@@ -4,9 +4,9 @@ import re
 from collections.abc import Iterator
 
 from evaluations.agents.chat.dialect import Hands, Step
-from evaluations.agents.shared.gestures import MOST_ACTIONS, check_arguments, chord, words
-from evaluations.agents.shared.posting import Json
-from evaluations.agents.shared.view import Pair, View
+from evaluations.agents.shared.action_parts import MOST_ACTIONS, check_arguments, chord, words
+from evaluations.agents.shared.json_request import Json
+from evaluations.agents.shared.model_screen import Pair, View
 from evaluations.protocol.calls import AgentAction, Ask, EndTurn
 from vmcontrol.actions import InvalidActionError, parse_action
 from vmcontrol.keys import is_modifiers

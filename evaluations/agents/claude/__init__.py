@@ -3,7 +3,7 @@
 from evaluations.agents.base import Agent
 from evaluations.agents.claude.models import offered_models
 from evaluations.agents.claude.settings import check, read_settings
-from evaluations.agents.shared.asking import Asker
+from evaluations.agents.shared.question import Asker
 from evaluations.protocol.plan import AgentConfig
 
 __all__ = ["check", "create", "create_asker", "offered_models"]
@@ -20,6 +20,6 @@ def create(config: AgentConfig) -> Agent:
 
 def create_asker(config: AgentConfig) -> Asker:
     settings = read_settings(config)
-    from evaluations.agents.claude.asker import ClaudeAsker
+    from evaluations.agents.claude.question import ClaudeAsker
 
     return ClaudeAsker(settings)

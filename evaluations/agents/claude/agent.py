@@ -9,8 +9,7 @@ from evaluations.agents.base import AgentError, Decision, Prompt
 from evaluations.agents.claude import compaction, messages
 from evaluations.agents.claude.calls import read_calls
 from evaluations.agents.claude.exchange import Exchange
-from evaluations.agents.claude.pictures import Pictures
-from evaluations.agents.claude.preamble import make_preamble, view_of
+from evaluations.agents.claude.images import Pictures
 from evaluations.agents.claude.records import (
     Json,
     Record,
@@ -22,9 +21,10 @@ from evaluations.agents.claude.records import (
 )
 from evaluations.agents.claude.request import RequestWriter
 from evaluations.agents.claude.results import Report, make_reports
+from evaluations.agents.claude.session_start import make_preamble, view_of
 from evaluations.agents.claude.settings import Settings
 from evaluations.agents.claude.transport import Transport
-from evaluations.agents.shared import story
+from evaluations.agents.shared import history_text
 from evaluations.agents.shared.retrying import TooLargeError
 from evaluations.protocol.calls import Call
 from evaluations.protocol.events import Halt
@@ -114,7 +114,7 @@ class _Step:
         return make_reports(self._prompt.results, uses, self._view, pictures)
 
     def _record(self, sent: list[Json]) -> Record:
-        dialogue = story.dialogue(self._prompt)
+        dialogue = history_text.dialogue(self._prompt)
         record = Record(
             format=1, sent=sent, screen=self._prompt.screen, dialogue=dialogue, replies=[]
         )

@@ -2,12 +2,12 @@
 
 from collections.abc import Sequence
 
-from evaluations.agents.claude import wording
+from evaluations.agents.claude import prompts
 from evaluations.agents.claude.models import TOOLSET
-from evaluations.agents.claude.preamble import view_of
 from evaluations.agents.claude.records import Json, Preamble, tool_uses, written
-from evaluations.agents.shared.gestures import sole_words
-from evaluations.agents.shared.view import View
+from evaluations.agents.claude.session_start import view_of
+from evaluations.agents.shared.action_parts import sole_words
+from evaluations.agents.shared.model_screen import View
 from evaluations.protocol.calls import AgentAction, Ask, Call, EndTurn, Invalid
 from vmcontrol.actions import Action, InvalidActionError, Zoom, parse_action
 
@@ -18,10 +18,10 @@ def read_calls(replies: Sequence[Json], preamble: Preamble) -> list[Call]:
         return [_call(use, preamble, readable=use["id"] not in unreadable) for use in uses]
     last = replies[-1]
     if last["stop_reason"] == "max_tokens":
-        return [Call(id=last["id"], action=Invalid(error=wording.OVERLONG_REPLY))]
+        return [Call(id=last["id"], action=Invalid(error=prompts.OVERLONG_REPLY))]
     if text := written(replies, "text"):
         return [Call(id=last["id"], action=EndTurn(action="done", text=text))]
-    return [Call(id=last["id"], action=Invalid(error=wording.EMPTY_REPLY))]
+    return [Call(id=last["id"], action=Invalid(error=prompts.EMPTY_REPLY))]
 
 
 def is_computer_call(use: Json) -> bool:
@@ -47,10 +47,10 @@ def _action(use: Json, preamble: Preamble) -> AgentAction:
             return _to_native(parse_action(given | {"action": member}), view_of(preamble))
         case None, "computer" if not has_toolset:
             return _to_native(parse_action(given), view_of(preamble))
-        case None, wording.ASK_TOOL:
-            return Ask(text=sole_words(wording.ASK_TOOL, given, "question"))
-        case None, wording.FAIL_TOOL:
-            return EndTurn(action="fail", text=sole_words(wording.FAIL_TOOL, given, "reason"))
+        case None, prompts.ASK_TOOL:
+            return Ask(text=sole_words(prompts.ASK_TOOL, given, "question"))
+        case None, prompts.FAIL_TOOL:
+            return EndTurn(action="fail", text=sole_words(prompts.FAIL_TOOL, given, "reason"))
     raise InvalidActionError(f"There is no tool named {use['name'][:80]!r}.")
 
 

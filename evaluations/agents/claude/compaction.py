@@ -7,8 +7,9 @@ the upload. So the conversation is replaced whole: by the user's words and the m
 import json
 from collections.abc import Sequence
 
-from evaluations.agents.claude import wording
+from evaluations.agents.claude import prompts
 from evaluations.agents.claude.exchange import Exchange
+from evaluations.agents.claude.image_sizes import image_tokens
 from evaluations.agents.claude.records import (
     Json,
     Preamble,
@@ -25,9 +26,8 @@ from evaluations.agents.claude.records import (
 from evaluations.agents.claude.request import Request
 from evaluations.agents.claude.settings import Settings
 from evaluations.agents.claude.stream import usage_of
-from evaluations.agents.claude.view import image_tokens
+from evaluations.agents.shared.model_screen import View
 from evaluations.agents.shared.retrying import TooLargeError
-from evaluations.agents.shared.view import View
 
 # Of the API's 32 MB. The whole conversation is uploaded at every step, so less is also faster.
 _REQUEST_BYTES = 24_000_000
@@ -56,7 +56,7 @@ def take_notes(
     exchange: Exchange, preamble: Preamble, records: Sequence[Record], results: list[Json]
 ) -> Restart:
     """Have the model sum up its work. `results` answer its latest calls."""
-    ask = {"role": "user", "content": [*results, text_block(wording.SUMMARY_REQUEST)]}
+    ask = {"role": "user", "content": [*results, text_block(prompts.SUMMARY_REQUEST)]}
     messages = [*conversation(records), ask]
     replies: list[Json] = []
     try:
@@ -80,7 +80,7 @@ def _notes_from_log(records: Sequence[Record]) -> str:
     lines = []
     if restart := records[start].get("restart"):
         lines.append(restart["notes"][:_KEPT_NOTES_CHARACTERS])
-    lines.append(wording.NOTES_FROM_LOG)
+    lines.append(prompts.NOTES_FROM_LOG)
     for record in records[start:][-_LOGGED_STEPS:]:
         calls = [
             f"{use['name']} {json.dumps(use['input'], sort_keys=True, ensure_ascii=False)}"

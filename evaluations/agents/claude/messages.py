@@ -3,12 +3,12 @@
 from collections.abc import Sequence
 
 from evaluations.agents.base import Prompt
-from evaluations.agents.claude import wording
+from evaluations.agents.claude import prompts
 from evaluations.agents.claude.calls import is_computer_call
-from evaluations.agents.claude.pictures import Pictures
+from evaluations.agents.claude.images import Pictures
 from evaluations.agents.claude.records import DIALOGUE, Json, image_block, text_block
 from evaluations.agents.claude.results import Report
-from evaluations.agents.shared.story import exchanged
+from evaluations.agents.shared.history_text import exchanged
 from evaluations.protocol.calls import Ask, EndTurn, Invalid
 from vmcontrol.actions import CursorPosition, Screenshot, Zoom
 
@@ -25,33 +25,33 @@ def next_message(
         inside = content[len(reports) - 1]["content"]
         action = last.result.call.action
         if is_news:
-            label = [text_block(wording.SCREEN_NOW)] if inside[-1]["type"] == "image" else []
+            label = [text_block(prompts.SCREEN_NOW)] if inside[-1]["type"] == "image" else []
             inside += [*label, image_block(pictures.of(prompt.screen).name)]
         elif not isinstance(action, Screenshot | Zoom | CursorPosition):
-            inside.append(text_block(wording.SCREEN_UNCHANGED))
+            inside.append(text_block(prompts.SCREEN_UNCHANGED))
     elif is_news:
         content.append(image_block(pictures.of(prompt.screen).name))
-    return content or [text_block(wording.GO_ON)]
+    return content or [text_block(prompts.GO_ON)]
 
 
 def opening_message(
     prompt: Prompt, reports: Sequence[Report], pictures: Pictures, notes: str
 ) -> list[Json]:
     """The message with which a cleared conversation begins again."""
-    content = [text_block(wording.RESTART), DIALOGUE]
+    content = [text_block(prompts.RESTART), DIALOGUE]
     content += [text_block(line) for line in exchanged(prompt)]
-    content.append(text_block(wording.NOTES.format(notes)))
+    content.append(text_block(prompts.NOTES.format(notes)))
     # What was asked and answered is in the dialogue above.
     actions = [report for report in reports if report.is_error or not _is_speech(report)]
     if actions:
-        content.append(text_block(wording.LATEST_RESULTS))
+        content.append(text_block(prompts.LATEST_RESULTS))
     for report in actions:
         content += [text_block(f"{report.result.call.action.action}:"), *report.content]
     content += _words_of(actions)
     if words := _user_words(prompt):
         content += [text_block("The user now says:"), *words]
     if _last_shown(reports, None) != prompt.screen:
-        content += [text_block(wording.SCREEN_NOW), image_block(pictures.of(prompt.screen).name)]
+        content += [text_block(prompts.SCREEN_NOW), image_block(pictures.of(prompt.screen).name)]
     return content
 
 

@@ -4,12 +4,12 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from evaluations.agents.claude import wording
+from evaluations.agents.claude import prompts
 from evaluations.agents.claude.calls import is_computer_call
-from evaluations.agents.claude.pictures import Picture, Pictures
+from evaluations.agents.claude.images import Picture, Pictures
 from evaluations.agents.claude.records import Json, image_block, text_block
-from evaluations.agents.shared.story import shortfall
-from evaluations.agents.shared.view import View
+from evaluations.agents.shared.history_text import shortfall
+from evaluations.agents.shared.model_screen import View
 from evaluations.protocol.calls import Ask, CallResult, EndTurn
 from vmcontrol.actions import CursorPosition, Screenshot, Zoom
 
@@ -50,12 +50,12 @@ def make_reports(
         words = _users_words(result)
         if words:
             answered = result.status == "ok"
-            block = text_block(wording.ANSWER_FOLLOWS if answered else wording.REASON_FOLLOWS)
+            block = text_block(prompts.ANSWER_FOLLOWS if answered else prompts.REASON_FOLLOWS)
         elif index in chosen:
             block = image_block(chosen[index].name)
             shows = result.image if isinstance(result.call.action, Screenshot) else None
         elif result.status == "skipped" and on_computer and computer_failed:
-            block = text_block(wording.AFTER_FAILURE)
+            block = text_block(prompts.AFTER_FAILURE)
         else:
             block = text_block(_describe(result, view))
         computer_failed |= on_computer and result.status in ("failed", "refused")
@@ -93,9 +93,9 @@ def _success(result: CallResult, view: View) -> str:
         case Ask():
             return "The user gave no answer."
         case EndTurn():
-            return wording.FAILURE_REPORTED
+            return prompts.FAILURE_REPORTED
         case Screenshot() | Zoom():
-            return wording.IMAGE_LEFT_OUT
+            return prompts.IMAGE_LEFT_OUT
         case CursorPosition() if found := re.fullmatch(r"X=(\d+), ?Y=(\d+)", result.text):
             return "X={}, Y={}".format(*view.from_native((int(found[1]), int(found[2]))))
         case _:

@@ -2,9 +2,9 @@
 
 from evaluations.agents.base import Agent
 from evaluations.agents.openai.agent import OpenAIAgent
-from evaluations.agents.openai.asker import OpenAIAsker
 from evaluations.agents.openai.client import Client, check
-from evaluations.agents.shared.asking import Asker
+from evaluations.agents.openai.question import OpenAIAsker
+from evaluations.agents.shared.question import Asker
 from evaluations.protocol.plan import AgentConfig
 
 __all__ = ["check", "create", "create_asker"]

@@ -2,9 +2,9 @@
 
 from math import dist
 
-from evaluations.agents.openai import wording
+from evaluations.agents.openai import prompts
 from evaluations.agents.openai.replies import Reply, is_call
-from evaluations.agents.shared.gestures import (
+from evaluations.agents.shared.action_parts import (
     MOST_ACTIONS,
     check_arguments,
     chord,
@@ -12,8 +12,8 @@ from evaluations.agents.shared.gestures import (
     notches,
     sole_words,
 )
-from evaluations.agents.shared.posting import Json
-from evaluations.agents.shared.view import Pair, View, is_number
+from evaluations.agents.shared.json_request import Json
+from evaluations.agents.shared.model_screen import Pair, View, is_number
 from evaluations.protocol.calls import AgentAction, Ask, Call, EndTurn, Invalid
 from vmcontrol.actions import MAX_SECONDS, InvalidActionError, Screenshot, parse_action
 
@@ -37,7 +37,7 @@ _STRAIGHT = 1.01
 
 def read_calls(reply: Reply, view: View) -> list[Call]:
     if reply.status == "incomplete":
-        return [Call(id=reply.id, action=Invalid(error=wording.OVERLONG_REPLY))]
+        return [Call(id=reply.id, action=Invalid(error=prompts.OVERLONG_REPLY))]
     calls = [call for item in reply.output if is_call(item) for call in _calls(item, view)]
     if calls:
         return calls
@@ -45,7 +45,7 @@ def read_calls(reply: Reply, view: View) -> list[Call]:
         return [Call(id=reply.id, action=EndTurn(action="done", text=reply.final_text))]
     if reply.text:
         return [Call(id=reply.id, action=Screenshot())]
-    return [Call(id=reply.id, action=Invalid(error=wording.EMPTY_REPLY))]
+    return [Call(id=reply.id, action=Invalid(error=prompts.EMPTY_REPLY))]
 
 
 def item_of(call: Call) -> str:
@@ -75,12 +75,12 @@ def _calls(item: Json, view: View) -> list[Call]:
 
 def _function(item: Json) -> AgentAction:
     name = item.get("name", "")
-    if name not in (wording.ASK_TOOL, wording.FAIL_TOOL):
+    if name not in (prompts.ASK_TOOL, prompts.FAIL_TOOL):
         raise InvalidActionError(f"There is no tool named {name[:80]!r}.")
     given, _ = json_at(item.get("arguments", "").strip())
     if not isinstance(given, dict):
         raise InvalidActionError("The arguments are not a JSON object.")
-    if name == wording.ASK_TOOL:
+    if name == prompts.ASK_TOOL:
         return Ask(text=sole_words(name, given, "question"))
     return EndTurn(action="fail", text=sole_words(name, given, "reason"))
 

@@ -6,11 +6,11 @@ from typing import Any, Literal
 from pydantic import Field
 
 from evaluations.agents.openai.replies import Reply
-from evaluations.agents.shared.posting import Json, Poster
+from evaluations.agents.shared.data_urls import within
+from evaluations.agents.shared.json_request import Json, Poster
+from evaluations.agents.shared.model_screen import Pair
 from evaluations.agents.shared.retrying import Attempts, Failure
-from evaluations.agents.shared.screens import within
 from evaluations.agents.shared.settings import BaseOptions, Provider, read_endpoint, read_options
-from evaluations.agents.shared.view import Pair
 from evaluations.protocol.plan import AgentConfig
 
 _PROVIDER = Provider("OPENAI_API_KEY", "OPENAI_BASE_URL", "https://api.openai.com/v1")

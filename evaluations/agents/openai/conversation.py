@@ -7,12 +7,12 @@ from typing import NotRequired, TypedDict
 from PIL import Image
 
 from evaluations.agents.base import Prompt
-from evaluations.agents.openai import wording
+from evaluations.agents.openai import prompts
 from evaluations.agents.openai.calls import batch_of, item_of
 from evaluations.agents.openai.replies import is_call
-from evaluations.agents.shared import story
-from evaluations.agents.shared.posting import Json
-from evaluations.agents.shared.screens import data_url
+from evaluations.agents.shared import history_text
+from evaluations.agents.shared.data_urls import data_url
+from evaluations.agents.shared.json_request import Json
 from evaluations.protocol.calls import Ask, CallResult
 
 # Every computer call must be answered with an image, however old it is.
@@ -44,14 +44,14 @@ def begin(prompt: Prompt, records: Sequence[Record]) -> Record:
     if records:
         said = [line for earlier in (*records, record) for line in earlier["dialogue"]]
         mishaps = [later["setbacks"] for later in (*records[1:], record)]
-        texts = [story.recap(said, prompt, len(records), mishaps), record["setbacks"]]
+        texts = [history_text.recap(said, prompt, len(records), mishaps), record["setbacks"]]
     message = _message(texts)
     image = {"type": "input_image", "image_url": prompt.screen, "detail": "original"}
     message["content"].append(image)
     record["sent"] = [message]
     record["opening"] = {
-        "instructions": wording.instructions(prompt.briefing, may_ask=prompt.may_ask),
-        "tools": wording.tools(may_ask=prompt.may_ask),
+        "instructions": prompts.instructions(prompt.briefing, may_ask=prompt.may_ask),
+        "tools": prompts.tools(may_ask=prompt.may_ask),
     }
     return record
 
@@ -68,7 +68,7 @@ def go_on(prompt: Prompt, last: Record) -> Record:
         # The API takes no answer to such a call unless its checks are acknowledged.
         record["withdraws"] = True
         asked = json.dumps([batch_of(item) for item in unapproved], sort_keys=True)
-        notes = [wording.WITHDRAWN.format(asked), *notes, *story.exchanged(prompt)]
+        notes = [prompts.WITHDRAWN.format(asked), *notes, *history_text.exchanged(prompt)]
         items = []
     for item in items:
         if item["type"] == "computer_call":
@@ -78,9 +78,9 @@ def go_on(prompt: Prompt, last: Record) -> Record:
             record["sent"].append(_function_output(item, results[item["call_id"]][0]))
     if record["seen"] != prompt.screen:
         # Only the first message may hold an image.
-        notes.append(wording.SCREEN_CHANGED)
+        notes.append(prompts.SCREEN_CHANGED)
     record["sent"] += [_message(texts) for texts in (notes, _user_words(prompt)) if any(texts)]
-    record["sent"] = record["sent"] or [_message([wording.GO_ON])]
+    record["sent"] = record["sent"] or [_message([prompts.GO_ON])]
     return record
 
 
@@ -119,8 +119,8 @@ def _record(prompt: Prompt, seen: str) -> Record:
         format=1,
         sent=[],
         seen=seen,
-        dialogue=story.dialogue(prompt),
-        setbacks=story.setbacks(prompt.results),
+        dialogue=history_text.dialogue(prompt),
+        setbacks=history_text.setbacks(prompt.results),
         output=[],
     )
 
@@ -141,9 +141,9 @@ def _screenshot(item: Json, frame: str) -> Json:
 
 def _function_output(item: Json, result: CallResult) -> Json:
     if result.status != "ok":
-        text = story.shortfall(result)
+        text = history_text.shortfall(result)
     else:
-        text = result.text if isinstance(result.call.action, Ask) else wording.FAILURE_REPORTED
+        text = result.text if isinstance(result.call.action, Ask) else prompts.FAILURE_REPORTED
     return {"type": "function_call_output", "call_id": item["call_id"], "output": text}
 
 

@@ -4,7 +4,7 @@ from itertools import takewhile
 
 from pydantic import BaseModel, NonNegativeInt, field_validator
 
-from evaluations.agents.shared.posting import Json
+from evaluations.agents.shared.json_request import Json
 from evaluations.protocol.calls import CUT_OFF, Usage
 
 

@@ -4,7 +4,7 @@ from threading import Event
 from typing import Protocol
 
 from evaluations.agents.base import CutShortError, Decision, Prompt
-from evaluations.agents.remote.inheritance import Inheritance
+from evaluations.agents.remote.branch_history import Inheritance
 from evaluations.agents.remote.wire import Observation, Step
 from evaluations.protocol.calls import UNREPORTED, Call, Usage
 

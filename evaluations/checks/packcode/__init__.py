@@ -1,8 +1,8 @@
 """Running a trusted pack's own checkers, in a sandbox that reaches only the session's guest."""
 
 from evaluations.checks.packcode.environment import CheckerSetupError, PackCode, install
-from evaluations.checks.packcode.judge import CodeJudge, source_of
 from evaluations.checks.packcode.sandbox import Limits, try_sandbox
+from evaluations.checks.packcode.scorer import CodeJudge, source_of
 
 __all__ = [
     "CheckerSetupError",

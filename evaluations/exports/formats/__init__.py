@@ -4,8 +4,8 @@ from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from importlib import import_module
 
-from evaluations.exports.draft import Draft
 from evaluations.exports.episodes import Episode, Row
+from evaluations.exports.partial_export import Draft
 from evaluations.exports.turns import Decision, Turn
 
 ABOUT = {

@@ -3,9 +3,9 @@
 import json
 from collections.abc import Callable, Iterable
 
-from evaluations.exports.draft import Draft
 from evaluations.exports.episodes import Episode, Row
 from evaluations.exports.formats import BASIS, CORRECTED, Format, labels_on, verdicts_on
+from evaluations.exports.partial_export import Draft
 from evaluations.exports.turns import Decision, Message, Turn
 from evaluations.protocol.calls import Usage
 from evaluations.store.images import content_type

@@ -7,10 +7,10 @@ from collections.abc import Iterable, Iterator
 from contextlib import ExitStack
 from typing import IO
 
-from evaluations.exports.draft import Draft
 from evaluations.exports.episodes import Episode, Row, labels_in
 from evaluations.exports.formats import ABOUT, Format
 from evaluations.exports.judgements import RATING_FIELDS
+from evaluations.exports.partial_export import Draft
 from evaluations.ratings.rubric import rubric_of
 from evaluations.text import write_csv
 

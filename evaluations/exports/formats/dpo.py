@@ -4,15 +4,15 @@ from collections.abc import Iterator
 
 import pyarrow as pa
 
-from evaluations.exports import tables
-from evaluations.exports.draft import Draft
 from evaluations.exports.episodes import Episode, Row
-from evaluations.exports.pairs import MOST_DRIFT, pairs_in
+from evaluations.exports.formats import parquet_tables
+from evaluations.exports.formats.parquet_tables import COUNT, FLAG, MESSAGES, NUMBER, TEXT
+from evaluations.exports.partial_export import Draft
+from evaluations.exports.preference_pairs import MOST_DRIFT, pairs_in
 from evaluations.exports.prompts import LIMITS, Prompter, message
-from evaluations.exports.tables import COUNT, FLAG, MESSAGES, NUMBER, TEXT
 
-_COLUMNS: tables.Columns = {
-    **tables.PROMPT,
+_COLUMNS: parquet_tables.Columns = {
+    **parquet_tables.PROMPT,
     "chosen": (MESSAGES, "A JSON list of actions, as in a script file"),
     "rejected": (MESSAGES, "Likewise"),
     "chosen_made_by": (TEXT, "`person`, `script` or `model`"),
@@ -35,7 +35,7 @@ _COLUMNS: tables.Columns = {
 def _rows(episode: Episode, draft: Draft) -> Iterator[Row]:
     prompter = None
     for pair in pairs_in(episode, draft.image):
-        if screen := tables.picture(pair.chosen.before, draft):
+        if screen := parquet_tables.picture(pair.chosen.before, draft):
             prompter = prompter or Prompter(episode)
             yield prompter.before(pair.index) | {
                 "images": [screen],
@@ -54,7 +54,7 @@ def _rows(episode: Episode, draft: Draft) -> Iterator[Row]:
             }
 
 
-FORMAT = tables.table_format(
+FORMAT = parquet_tables.table_format(
     "pair",
     _COLUMNS,
     _rows,

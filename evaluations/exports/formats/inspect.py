@@ -9,10 +9,10 @@ from collections.abc import Iterable, Iterator
 from itertools import chain, groupby
 from typing import Any
 
-from evaluations.exports.draft import Draft
 from evaluations.exports.episodes import Episode, Row
 from evaluations.exports.formats import Format, labels_on, verdicts_on
-from evaluations.exports.repeats import Repeats
+from evaluations.exports.partial_export import Draft
+from evaluations.exports.repeat_layout import Repeats
 from evaluations.exports.turns import Decision, Message, Turn
 from evaluations.protocol.calls import Usage
 from evaluations.protocol.events import SessionEnded

@@ -2,10 +2,10 @@
 
 from collections.abc import Iterable
 
-from evaluations.exports.draft import Draft
 from evaluations.exports.episodes import Episode
 from evaluations.exports.formats import ABOUT, Format
 from evaluations.exports.jsonl import SESSIONS_FILE, session_line
+from evaluations.exports.partial_export import Draft
 from evaluations.exports.record import SCHEMA_FILE, schema_text
 from evaluations.store import traces
 from evaluations.visibility.access import OPERATOR

@@ -11,11 +11,11 @@ from itertools import takewhile
 
 from PIL import Image
 
-from evaluations.exports.action_source import source_of
-from evaluations.exports.draft import Draft
 from evaluations.exports.episodes import Episode, Row
 from evaluations.exports.formats import Format
-from evaluations.exports.repeats import Repeats
+from evaluations.exports.partial_export import Draft
+from evaluations.exports.pyautogui_source import source_of
+from evaluations.exports.repeat_layout import Repeats
 from evaluations.exports.turns import Decision, Message, Result, Turn
 from evaluations.protocol.calls import AgentAction, Ask, EndTurn, Invalid
 from evaluations.protocol.events import SessionEnded

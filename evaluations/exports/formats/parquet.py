@@ -4,14 +4,13 @@ from collections.abc import Iterator
 
 import pyarrow as pa
 
-from evaluations.exports import tables
-from evaluations.exports.draft import Draft
 from evaluations.exports.episodes import Episode, Row
-from evaluations.exports.formats import BASIS, CORRECTED, labels_on, verdicts_on
-from evaluations.exports.tables import COUNT, FLAG, IMAGE, LABELS, TEXT
+from evaluations.exports.formats import BASIS, CORRECTED, labels_on, parquet_tables, verdicts_on
+from evaluations.exports.formats.parquet_tables import COUNT, FLAG, IMAGE, LABELS, TEXT
+from evaluations.exports.partial_export import Draft
 from evaluations.exports.turns import Decision, Message, Turn
 
-_COLUMNS: tables.Columns = {
+_COLUMNS: parquet_tables.Columns = {
     "seq": (COUNT, "The event's number in the trace"),
     "at": (pa.timestamp("us", tz="UTC"), "Its time"),
     "kind": (TEXT, "`message`, the agent's `step`, a person's `gesture`, or the `end`"),
@@ -43,7 +42,7 @@ def _rows(episode: Episode, draft: Draft) -> Iterator[Row]:
             "made_by": turn.made_by,
             "phase": turn.phase,
             "labels": labels_on(turn),
-            "image": tables.picture(screen, draft),
+            "image": parquet_tables.picture(screen, draft),
             **_particulars(turn, episode),
         }
     end, last = episode.events[-1], turns[-1] if turns else None
@@ -56,7 +55,7 @@ def _rows(episode: Episode, draft: Draft) -> Iterator[Row]:
         "actor": "system",
         "made_by": "system",
         "labels": [],
-        "image": tables.picture(screen, draft),
+        "image": parquet_tables.picture(screen, draft),
     }
 
 
@@ -75,7 +74,7 @@ def _particulars(turn: Turn, episode: Episode) -> Row:
     }
 
 
-FORMAT = tables.table_format(
+FORMAT = parquet_tables.table_format(
     "row",
     _COLUMNS,
     _rows,

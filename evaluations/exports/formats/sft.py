@@ -2,16 +2,15 @@
 
 from collections.abc import Iterator
 
-from evaluations.exports import tables
-from evaluations.exports.draft import Draft
 from evaluations.exports.episodes import Episode, Row
-from evaluations.exports.formats import BASIS
+from evaluations.exports.formats import BASIS, parquet_tables
+from evaluations.exports.formats.parquet_tables import COUNT, MESSAGES, TEXT
+from evaluations.exports.partial_export import Draft
 from evaluations.exports.prompts import LIMITS, Prompter, message
-from evaluations.exports.tables import COUNT, MESSAGES, TEXT
 from evaluations.exports.turns import Decision
 
-_COLUMNS: tables.Columns = {
-    **tables.PROMPT,
+_COLUMNS: parquet_tables.Columns = {
+    **parquet_tables.PROMPT,
     "completion": (MESSAGES, "The decision: a JSON list of actions, as in a script file"),
     "made_by": (TEXT, "Who made it: `person`, `script` or `model`"),
     "basis": (TEXT, BASIS),
@@ -27,7 +26,7 @@ def _rows(episode: Episode, draft: Draft) -> Iterator[Row]:
     for index, turn in enumerate(episode.turns):
         if not isinstance(turn, Decision) or not (basis := episode.basis_of(turn)):
             continue
-        if screen := tables.picture(turn.before, draft):
+        if screen := parquet_tables.picture(turn.before, draft):
             yield prompter.before(index) | {
                 "images": [screen],
                 "completion": [message("assistant", turn.text)],
@@ -38,7 +37,7 @@ def _rows(episode: Episode, draft: Draft) -> Iterator[Row]:
             }
 
 
-FORMAT = tables.table_format(
+FORMAT = parquet_tables.table_format(
     "example",
     _COLUMNS,
     _rows,

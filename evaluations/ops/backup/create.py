@@ -27,7 +27,7 @@ from evaluations.ops.backup.folder import (
     write,
     write_sums,
 )
-from evaluations.ops.backup.verify import Verdict
+from evaluations.ops.backup.verification import Verdict
 from evaluations.packs.files import Progress
 from evaluations.sessions import stored_files
 from evaluations.studies import purging, withdrawal_marks

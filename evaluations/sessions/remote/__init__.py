@@ -4,7 +4,7 @@ from uuid import UUID
 
 from evaluations.agents.base import Agent
 from evaluations.agents.remote import RemoteAgent
-from evaluations.agents.remote.inheritance import Inheritance, inheritance
+from evaluations.agents.remote.branch_history import Inheritance, inheritance
 from evaluations.models import RemoteTurn, Session
 from evaluations.sessions.remote.mailbox import RowMailbox
 from evaluations.store import traces

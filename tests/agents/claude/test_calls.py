@@ -3,7 +3,7 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from evaluations.agents.claude.calls import read_calls
-from evaluations.agents.claude.preamble import make_preamble
+from evaluations.agents.claude.session_start import make_preamble
 from evaluations.agents.claude.settings import read_settings
 from evaluations.protocol.calls import Call, Invalid
 from evaluations.protocol.plan import AgentConfig

@@ -3,7 +3,7 @@ from dataclasses import replace
 
 import pytest
 
-from evaluations.agents.claude import create, offered_models, wording
+from evaluations.agents.claude import create, offered_models, prompts
 from evaluations.protocol.calls import Ask, EndTurn, Usage
 from evaluations.protocol.commands import INTERRUPTED
 from tests.agents.claude.driver import CURRENT, JANUARY, NOVEMBER, TASK, Driver, billed
@@ -58,7 +58,7 @@ def test_every_model_acts_asks_finishes_and_takes_feedback(fake, model):
     ]
     assert driver.step().calls[0].action == Ask(text="Which one?")
     done = driver.step()
-    assert result_texts(fake) == [(False, wording.ANSWER_FOLLOWS)]
+    assert result_texts(fake) == [(False, prompts.ANSWER_FOLLOWS)]
     assert last_message(fake)["content"][1]["text"] == "The blue one."
     assert (done.message, done.calls[0].action) == ("", EndTurn(action="done", text="Moved them."))
     driver.messages = ["Use Archive instead."]
@@ -254,8 +254,8 @@ def test_an_upgrade_in_the_middle_of_a_session_keeps_the_signatures_valid(fake, 
     driver = Driver()
     fake.queue(Reply(CLICK))
     driver.step()
-    monkeypatch.setattr(wording, "system_prompt", lambda *_, **__: "Reworded.")
-    monkeypatch.setattr(wording, "ASK_DESCRIPTION", "Reworded.")
+    monkeypatch.setattr(prompts, "system_prompt", lambda *_, **__: "Reworded.")
+    monkeypatch.setattr(prompts, "ASK_DESCRIPTION", "Reworded.")
     driver.agent = create(driver.config)
     driver.decide()
     assert "Reworded." not in json.dumps(fake.requests[-1])

@@ -5,7 +5,7 @@ import pytest
 
 from evaluations.agents.base import CutShortError
 from evaluations.agents.claude import create
-from evaluations.agents.claude.wording import SUMMARY_REQUEST
+from evaluations.agents.claude.prompts import SUMMARY_REQUEST
 from evaluations.protocol.calls import Usage
 from tests.agents.claude.driver import CURRENT, JANUARY, NOVEMBER, TASK, Driver, billed
 from tests.support.fake_anthropic import (

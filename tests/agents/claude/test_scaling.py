@@ -6,9 +6,9 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 from PIL import Image
 
+from evaluations.agents.claude.image_sizes import largest_view
 from evaluations.agents.claude.models import traits_of
-from evaluations.agents.claude.view import largest_view
-from evaluations.agents.shared.view import View
+from evaluations.agents.shared.model_screen import View
 from tests.agents.claude.driver import CURRENT, JANUARY, NOVEMBER, Driver, decode, webp
 from tests.support.fake_anthropic import Reply, act, images_in, user_words
 

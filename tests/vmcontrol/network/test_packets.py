@@ -5,7 +5,7 @@ import struct
 
 import pytest
 
-from vmcontrol.proxy import control, packets, squid
+from vmcontrol.proxy import control, packet_filter, squid
 
 TCP, UDP, ICMP = 6, 17, 1
 OWN = "198.51.100.4"
@@ -19,7 +19,9 @@ def frame(target, protocol, port, flags=SYN, fragment=0, options=b""):
 
 
 def passes(sent):
-    return packets.may_pass(sent, packets.outside(packets.refused([OWN, "fe80::1%eth0", "::1"])))
+    return packet_filter.may_pass(
+        sent, packet_filter.outside(packet_filter.refused([OWN, "fe80::1%eth0", "::1"]))
+    )
 
 
 @pytest.mark.parametrize("protocol", [TCP, UDP, ICMP])

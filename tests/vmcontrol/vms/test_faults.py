@@ -10,11 +10,11 @@ import pytest
 
 from tests.vmcontrol.helpers import SMALL, eventually, running, shell
 from tests.vmcontrol.vms.support import ON_REAL_GUESTS, copy_of_images, leftovers, qemus, replace
-from vmcontrol.backends.libvirt import link, savefile
+from vmcontrol.backends.libvirt import forwarded_port, savefile
 from vmcontrol.backends.libvirt.daemon import PrivateDaemon
 from vmcontrol.backends.libvirt.domain import trial_xml
 from vmcontrol.backends.libvirt.hypervisor import Hypervisor
-from vmcontrol.backends.libvirt.trial import find_obstacle
+from vmcontrol.backends.libvirt.kvm_probe import find_obstacle
 from vmcontrol.errors import DesktopError, NoRoomError
 from vmcontrol.images import ImageError, qcow
 from vmcontrol.interfaces import DesktopSpec
@@ -87,8 +87,8 @@ def test_stale_saved_memory_is_named_and_made_anew(make_backend, backend, tmp_pa
         (savefile, "served_as"),
         (Hypervisor, "restore"),
         (Hypervisor, "forwarded_port"),
-        (link, "individuate"),
-        (link, "open_desktop"),
+        (forwarded_port, "individuate"),
+        (forwarded_port, "open_desktop"),
     ],
     ids=lambda value: value if isinstance(value, str) else "",
 )

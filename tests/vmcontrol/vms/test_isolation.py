@@ -9,10 +9,10 @@ import pytest
 from tests.support.vms import cleared, libvirt_backend
 from tests.vmcontrol.helpers import SMALL, eventually, shell
 from tests.vmcontrol.vms.support import ON_REAL_GUESTS
-from vmcontrol.backends.libvirt import link
+from vmcontrol.backends.libvirt import forwarded_port
 from vmcontrol.backends.libvirt.machine import MachineFolder
 from vmcontrol.guest.transport import exchange
-from vmcontrol.proxy import packets
+from vmcontrol.proxy import packet_filter
 
 pytestmark = ON_REAL_GUESTS
 
@@ -98,7 +98,7 @@ def test_a_network_does_not_open_the_hosts_loopback(make_backend, listeners, mon
     eventually(lambda: not filters(tmp_path))
 
     # The same attempts succeed where our listeners count as public.
-    monkeypatch.setattr(packets, "refused", lambda own: ())
+    monkeypatch.setattr(packet_filter, "refused", lambda own: ())
     desktop = backend.start("open", SMALL)
     assert connects(desktop, tcp.getsockname()[1])
     send_datagram(desktop, udp)
@@ -109,7 +109,7 @@ def filters(folder):
     found = []
     for process in psutil.process_iter(["cmdline"]):
         with suppress(OSError):
-            if packets.__name__ in (process.info["cmdline"] or []):
+            if packet_filter.__name__ in (process.info["cmdline"] or []):
                 found.append(Path(f"/proc/{process.pid}/fd/0").readlink())
     return [pipe for pipe in found if pipe.is_relative_to(folder)]
 
@@ -120,10 +120,15 @@ def test_no_route_answers_without_the_desktops_own_token(pair, path):
     body = None if path in ("/screen", "/activity") else ("application/json", b"{}")
     for token in ("", "wrong", other.token, machine.token[:-1]):
         reply = exchange(
-            lambda: link.connect(machine), path, body, seconds=30, max_bytes=999, token=token
+            lambda: forwarded_port.connect(machine),
+            path,
+            body,
+            seconds=30,
+            max_bytes=999,
+            token=token,
         )
         assert reply[0] == 401
-    assert link.answers(machine, 30)
+    assert forwarded_port.answers(machine, 30)
 
 
 def test_the_forwarded_port_is_on_loopback_alone(pair):

@@ -14,9 +14,9 @@ from vmcontrol.backends.libvirt.daemon import PrivateDaemon
 from vmcontrol.backends.libvirt.diagnosis import describe_image, diagnose
 from vmcontrol.backends.libvirt.domain import domain_xml
 from vmcontrol.backends.libvirt.hypervisor import Hypervisor
+from vmcontrol.backends.libvirt.kvm_probe import KvmTrial
 from vmcontrol.backends.libvirt.machine import Machine, MachineFolder
 from vmcontrol.backends.libvirt.states import SavedState, StateShelf
-from vmcontrol.backends.libvirt.trial import KvmTrial
 from vmcontrol.backends.libvirt.vm import StaleStateError, VirtualMachine
 from vmcontrol.errors import DesktopError, NoRoomError
 from vmcontrol.files import draft_folder, locked

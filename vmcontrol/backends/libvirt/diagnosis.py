@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from vmcontrol.backends.libvirt.hypervisor import INSTALL, Hypervisor
-from vmcontrol.backends.libvirt.trial import KvmTrial
+from vmcontrol.backends.libvirt.kvm_probe import KvmTrial
 from vmcontrol.errors import DesktopError
 from vmcontrol.images import ImageError, ImageStore
 from vmcontrol.images.builder import missing_packages

@@ -5,10 +5,10 @@ from uuid import UUID
 from xml.etree.ElementTree import Element, tostring
 
 from vmcontrol.backends.libvirt import registered
-from vmcontrol.backends.libvirt.elements import add, child
 from vmcontrol.backends.libvirt.machine import CODE, OVERLAY, SERIAL_LOG, Machine, domain_name
+from vmcontrol.backends.libvirt.xml_elements import add, child
 from vmcontrol.images.store import INITRD, KERNEL
-from vmcontrol.proxy import packets
+from vmcontrol.proxy import packet_filter
 
 _QEMU_NAMESPACE = "http://libvirt.org/schemas/domain/qemu/1.0"
 # With panic=-1 a boot that fails ends the machine at once, so nobody waits for the deadline.
@@ -37,7 +37,7 @@ def domain_xml(machine: Machine, folder: Path) -> str:
     link = f"user,id=link,ipv6=off,restrict={restrict},hostfwd=tcp:127.0.0.1:0-:{image.port}"
     card = "virtio-net-pci,netdev=link,bus=pcie.0,addr=0x10,romfile="
     arguments = add(domain, "qemu:commandline")
-    filtered = packets.qemu_arguments(folder, "link") if machine.network else []
+    filtered = packet_filter.qemu_arguments(folder, "link") if machine.network else []
     for argument in ("-netdev", link, "-device", card, *filtered):
         add(arguments, "qemu:arg", value=argument)
     return tostring(domain, encoding="unicode")

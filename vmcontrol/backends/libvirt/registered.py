@@ -3,9 +3,9 @@
 from pathlib import Path
 from xml.etree.ElementTree import Element
 
-from vmcontrol.backends.libvirt.elements import add, child
-from vmcontrol.backends.libvirt.link import EMULATED_SETTLING
+from vmcontrol.backends.libvirt.forwarded_port import EMULATED_SETTLING
 from vmcontrol.backends.libvirt.machine import FIRMWARE_SETTINGS, Machine
+from vmcontrol.backends.libvirt.xml_elements import add, child
 from vmcontrol.errors import DesktopError
 from vmcontrol.foreign import ForeignDesktop, ForeignGuest, UnfitMachineError
 from vmcontrol.guest.transport import Connect

@@ -6,7 +6,7 @@ from contextlib import AbstractContextManager, nullcontext, suppress
 from functools import partial
 from uuid import UUID, uuid4, uuid5
 
-from vmcontrol.backends.libvirt import codedisk, link, registered, savefile
+from vmcontrol.backends.libvirt import codedisk, forwarded_port, registered, savefile
 from vmcontrol.backends.libvirt.domain import domain_xml
 from vmcontrol.backends.libvirt.hypervisor import ENDED, Hypervisor
 from vmcontrol.backends.libvirt.machine import (
@@ -22,7 +22,7 @@ from vmcontrol.files import draft_folder, locked, require_space
 from vmcontrol.images import ImageError, ImageStore, qcow
 from vmcontrol.images.store import DISK
 from vmcontrol.interfaces import Desktop, Ending
-from vmcontrol.proxy import packets
+from vmcontrol.proxy import packet_filter
 from vmcontrol.proxy.control import needs_proxy, own_addresses
 
 _RESTORED_SECONDS = 60
@@ -76,7 +76,7 @@ class VirtualMachine:
             with self._hypervisor.frozen(self.machine.uuid, target.path / MEMORY):
                 target.copy_disks_from(self.folder)
             target.save(self.machine)
-        link.set_clock(self.machine)
+        forwarded_port.set_clock(self.machine)
 
     def park(self) -> None:
         """The machine is stopped only once its saved memory has been seen to restore."""
@@ -113,15 +113,17 @@ class VirtualMachine:
         """Make it unlike every machine that came from the same memory, and connect."""
         if self.machine.image.is_built:
             token = new_token()
-            link.individuate(self.machine, token)
+            forwarded_port.individuate(self.machine, token)
             self._record(token=token)
         return self.connect()
 
     def connect(self) -> Desktop:
         if self.machine.image.is_built:
-            return link.open_desktop(self.machine)
+            return forwarded_port.open_desktop(self.machine)
         screen = partial(self._hypervisor.screen, self.machine.uuid)
-        return registered.open_desktop(self.machine, screen, partial(link.connect, self.machine))
+        return registered.open_desktop(
+            self.machine, screen, partial(forwarded_port.connect, self.machine)
+        )
 
     def thaw(self) -> None:
         """If it cannot be, `trouble` says why."""
@@ -190,7 +192,7 @@ class VirtualMachine:
         """For QEMU to start in."""
         if not self.machine.network:
             return nullcontext()
-        return packets.filtering(self.folder.path, own_addresses())
+        return packet_filter.filtering(self.folder.path, own_addresses())
 
     def _take_over(self, saved: MachineFolder) -> None:
         if not (original := saved.load()):
@@ -220,8 +222,10 @@ class VirtualMachine:
 
     def _answers(self) -> bool:
         if self.machine.image.is_built:
-            return link.answers(self.machine, _PROBE_SECONDS)
-        return registered.answers(partial(link.connect, self.machine), _FOREIGN_PROBE_SECONDS)
+            return forwarded_port.answers(self.machine, _PROBE_SECONDS)
+        return registered.answers(
+            partial(forwarded_port.connect, self.machine), _FOREIGN_PROBE_SECONDS
+        )
 
     def _log_note(self) -> str:
         tail = self.folder.serial_tail()

@@ -12,7 +12,7 @@ import threading
 from contextlib import suppress
 from pathlib import Path
 
-from vmcontrol.guest.server import shell
+from vmcontrol.guest.server import desktop_session
 from vmcontrol.guest.server.egress import Egress
 from vmcontrol.guest.server.routes import make_routes
 from vmcontrol.guest.server.web import serve
@@ -24,7 +24,7 @@ def main(size: str, screen_socket: str, guest_socket: str, processes: str) -> No
     if not os.read(0, 1):
         return
     _limit_forks(2 * int(processes))
-    x_server = shell.start(size, int(screen_socket))
+    x_server = desktop_session.start(size, int(screen_socket))
     listener = socket.socket(fileno=int(guest_socket))
     routes = make_routes(Display()) | {("GET", "/egress"): Egress().fetch}
     threading.Thread(target=serve, args=(listener, routes), daemon=True).start()
@@ -32,7 +32,7 @@ def main(size: str, screen_socket: str, guest_socket: str, processes: str) -> No
     with Path(os.devnull).open("r+") as null:
         for stream in range(3):
             os.dup2(null.fileno(), stream)
-    shell.end_with(x_server)
+    desktop_session.end_with(x_server)
 
 
 def _limit_forks(tasks: int) -> None:

@@ -99,6 +99,6 @@ def use_keys(strokes: list[tuple[int, bool, bool]]) -> None:
         devices.key(keycodes[keysym], down)
     devices.sync()
     if unusual:
-        from . import rest  # Late, as loading it would slow every click and key.
+        from . import idle  # Late, as loading it would slow every click and key.
 
-        rest.follow(_FOLLOW_SECONDS)
+        idle.follow(_FOLLOW_SECONDS)

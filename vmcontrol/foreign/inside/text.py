@@ -2,7 +2,7 @@
 
 import time
 
-from vmcontrol.guest.server.typist import Typist
+from vmcontrol.guest.server.text_input import Typist
 from vmcontrol.guest.server.x11 import Display
 
 _TYPING_SECONDS = 0.5

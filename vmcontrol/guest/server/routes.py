@@ -5,10 +5,10 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-from . import activity, commands, facts, files, streams, tampering, windows
+from . import activity, commands, desktop_info, files, streams, tampering, windows
 from .errors import RequestError
 from .limits import COMMAND_SECONDS
-from .typist import Typist
+from .text_input import Typist
 from .x11 import Display
 
 Fields = dict[str, Any]
@@ -42,13 +42,16 @@ def make_routes(display: Display) -> dict[tuple[str, str], Route]:
         ("POST", "/setup/activate_window"): _activate_window,
         ("POST", "/setup/close_window"): _close_window,
         ("GET", "/cursor_position"): cursor_position,
-        ("GET", "/accessibility"): lambda fields: {"AT": facts.accessibility_tree()},
-        ("GET", "/terminal"): lambda fields: {"status": "success", "output": facts.terminal_text()},
+        ("GET", "/accessibility"): lambda fields: {"AT": desktop_info.accessibility_tree()},
+        ("GET", "/terminal"): lambda fields: {
+            "status": "success",
+            "output": desktop_info.terminal_text(),
+        },
         ("GET", "/platform"): lambda fields: b"Linux",
-        ("POST", "/screen_size"): lambda fields: facts.screen_size(),
-        ("POST", "/window_size"): lambda fields: facts.window_size(fields["app_class_name"]),
+        ("POST", "/screen_size"): lambda fields: desktop_info.screen_size(),
+        ("POST", "/window_size"): lambda fields: desktop_info.window_size(fields["app_class_name"]),
         ("POST", "/desktop_path"): lambda fields: {"desktop_path": str(Path.home() / "Desktop")},
-        ("POST", "/wallpaper"): lambda fields: facts.wallpaper(),
+        ("POST", "/wallpaper"): lambda fields: desktop_info.wallpaper(),
         ("POST", "/list_directory"): _list_directory,
         ("GET", "/activity"): _activity,
         ("GET", "/shortest_sleep"): lambda fields: activity.shortest_sleep(),
@@ -104,7 +107,7 @@ def _tell_window(tell: Callable[[str, bool, bool], bool], fields: Fields) -> obj
 
 
 def _list_directory(fields: Fields) -> object:
-    return {"directory_tree": facts.directory_tree(files.expand(fields["path"]))}
+    return {"directory_tree": desktop_info.directory_tree(files.expand(fields["path"]))}
 
 
 def _activity(fields: Fields) -> object:

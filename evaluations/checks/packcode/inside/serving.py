@@ -11,7 +11,7 @@ import sys
 import traceback
 from typing import Any
 
-from . import absences, getters, shortcuts
+from . import getters, lazy_imports, missing_libraries
 from .desktop import ADDRESS, CACHE, DEVTOOLS_PORT, SERVER_PORT, Desktop
 from .values import score_of, shown
 
@@ -28,8 +28,8 @@ def main() -> None:
     logging.basicConfig(level=logging.INFO, format="%(message)s")
     # It fails to fetch its list, at length, and then uses the copy that it comes with.
     logging.getLogger("tldextract").setLevel(logging.CRITICAL)
-    shortcuts.load_lazily()
-    absences.watch_for_programs()
+    lazy_imports.load_lazily()
+    missing_libraries.watch_for_programs()
     for folder in settings["folders"]:
         site.addsitedir(folder)
     for line in channel.makefile("rb"):
@@ -59,7 +59,7 @@ def _limit_ourselves(settings: dict[str, Any]) -> None:
 
 def _answer(request: dict[str, Any]) -> dict[str, Any]:
     reply: dict[str, Any] = {}
-    absences.noted.clear()
+    missing_libraries.noted.clear()
     try:
         for name, content in request["cache"].items():
             (CACHE / name).parent.mkdir(parents=True, exist_ok=True)
@@ -67,8 +67,8 @@ def _answer(request: dict[str, Any]) -> dict[str, Any]:
         reply["score"] = _score(request, reply)
     except BaseException as error:  # noqa: BLE001 (even SystemExit is the checker's crash)
         reply["error"] = _describe(error)
-    if absences.noted:
-        reply["error"] = absences.noted[0]
+    if missing_libraries.noted:
+        reply["error"] = missing_libraries.noted[0]
     return reply
 
 
@@ -101,7 +101,7 @@ def _find(home: str, kind: str, name: str) -> Any:
     if home == "built-in":
         return getattr(getters, name)
     if home == "package":
-        absences.stand_in_for_libraries()
+        missing_libraries.stand_in_for_libraries()
     module = importlib.import_module("checks" if home == "script" else f"{_PACKAGE}.{kind}")
     return getattr(module, name)
 

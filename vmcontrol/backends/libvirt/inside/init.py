@@ -7,7 +7,7 @@ import sys
 import threading
 from contextlib import suppress
 
-from vmcontrol.guest.server import shell
+from vmcontrol.guest.server import desktop_session
 from vmcontrol.guest.server.egress import Egress
 from vmcontrol.guest.server.limits import PORT
 from vmcontrol.guest.server.routes import Fields, make_routes
@@ -50,7 +50,7 @@ def main(size: str, root_socket: str) -> None:
     screen.bind("")
     screen.listen()
     screen_address = screen.getsockname()
-    x_server = shell.start(size, screen.detach())
+    x_server = desktop_session.start(size, screen.detach())
     egress = Egress()
 
     def refresh(fields: Fields) -> object:
@@ -67,7 +67,7 @@ def main(size: str, root_socket: str) -> None:
     listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
     threading.Thread(target=serve, args=(listener, routes, gate.admits), daemon=True).start()
     print("Deskcraft: the desktop is up", flush=True)
-    shell.end_with(x_server)
+    desktop_session.end_with(x_server)
 
 
 def _relay(host: socket.socket, screen_address: bytes) -> None:

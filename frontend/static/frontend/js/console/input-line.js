@@ -5,7 +5,7 @@ import { showRefusal } from "./notices.js";
 
 const OFFLINE = "Not sent. Keys and clicks made without a connection do not reach the desktop.";
 const REPORT_EVERY_MS = 2000;
-/** As `begins_gesture` in evaluations/protocol/gestures.py. */
+/** As `begins_gesture` in evaluations/protocol/input_grouping.py. */
 const UNCOUNTED = ["mouse_move", "left_mouse_up"];
 
 export class InputLine {

@@ -1,0 +1,80 @@
+"""What the commands that run a pack's tasks share: the pack, its tasks and the workers."""
+
+import contextlib
+import difflib
+import os
+import shlex
+from collections.abc import Iterator, Sequence
+
+import click
+
+from deskcraft.cli.common import Refused, say
+from deskcraft.launcher import services, temporary_workers
+from deskcraft.paths import HomeError
+from evaluations.agents.base import AgentConfigError
+from evaluations.agents.registry import create_agent
+from evaluations.catalog import library
+from evaluations.models import Pack, Task
+from evaluations.packs import PackError
+from evaluations.protocol.plan import AgentConfig
+from evaluations.store.images import StoredImages
+
+INTERRUPTED_STATUS = 130
+
+
+def choose_pack(name_or_path: str, *, trust_checkers: bool) -> Pack:
+    try:
+        pack = library.find_pack(name_or_path)
+        if pack and os.path.lexists(name_or_path):
+            path = shlex.quote(f"./{name_or_path}")
+            say(f"Using the stored pack {pack}. For the one in this folder, write {path}.")
+        pack = pack or library.resolve_pack(name_or_path)
+    except PackError as error:
+        raise Refused(str(error)) from None
+    if trust_checkers:
+        trust(pack)
+    return pack
+
+
+def trust(pack: Pack) -> None:
+    if not pack.trusted:
+        library.set_trust(pack, True)
+        say(f"The pack {pack} is trusted from now on.")
+
+
+def choose_tasks(pack: Pack, keys: Sequence[str]) -> list[Task]:
+    """All of them, if no key is given."""
+    tasks = {task.key: task for task in pack.tasks.all()}
+    for key in keys:
+        if key not in tasks:
+            near = difflib.get_close_matches(key, tasks, n=1, cutoff=0.4)
+            hint = f" Did you mean {near[0]}?" if near else ""
+            raise Refused(f"The pack {pack.name} has no task {key!r}.{hint}")
+    return [tasks[key] for key in dict.fromkeys(keys) or tasks]
+
+
+@contextlib.contextmanager
+def workers(
+    agent: AgentConfig, user: AgentConfig | None = None
+) -> Iterator[temporary_workers.Workers]:
+    """Meanwhile, the agent's sessions can run, and a stop signal is a `KeyboardInterrupt`."""
+
+    def before_starting() -> None:
+        # The workers will have this process's environment, so a missing key shows now.
+        try:
+            if agent.kind != "remote":
+                create_agent(agent)
+            if user:
+                from evaluations.users.model import ModelUser
+
+                ModelUser(user, StoredImages())
+        except AgentConfigError as error:
+            raise Refused(str(error)) from None
+        say("Starting Redis and the workers…")
+
+    services.interrupt_on_stop_signals()
+    try:
+        with temporary_workers.borrowed(before_starting) as borrowed:
+            yield borrowed
+    except (services.ServicesError, HomeError) as error:
+        raise click.ClickException(str(error)) from None

@@ -1,0 +1,167 @@
+"""The trials that results are about, and the rows that they fall into."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+from django.contrib.auth.models import User
+from django.db.models import Exists, Min, OuterRef, Q, QuerySet
+
+from evaluations.analysis.dimensions import grouped
+from evaluations.analysis.trial_rows import Fact, read_started, read_unstarted
+from evaluations.models import Assignment, Session, Study
+from evaluations.protocol import setups
+from evaluations.ratings.counting import counted_sessions
+from evaluations.sessions import trials
+from evaluations.store import traces
+
+POOLS = {
+    "versions": "Versions of an agent",
+    "rules": "Rule sets",
+    "users": "Kinds of user",
+    "limits": "Limits",
+    "tasks": "Versions of a task",
+}
+"""What is kept apart, unless the reader chooses to pool it."""
+
+
+@dataclass(frozen=True)
+class Scope:
+    """An empty filter lets all through."""
+
+    studies: Sequence[str] = ()
+    agents: Sequence[str] = ()
+    packs: Sequence[str] = ()
+    users: Sequence[str] = ()
+    viewer: User | None = None
+    pools: Sequence[str] = ()
+
+
+class Results:
+    def __init__(self, scope: Scope) -> None:
+        traces.refresh_summaries()
+        self.scope = scope
+        chosen = _narrowed(counted_sessions(Session.objects.all()), scope, "assignment__study")
+        if scope.agents:
+            chosen = chosen.filter(agent__in=_storable(scope.agents))
+        self.hidden = 0
+        if scope.viewer:
+            hidden = chosen.filter(trial__in=_hidden_from(scope.viewer).values("trial"))
+            self.hidden = self._ended(hidden).count()
+            chosen = chosen.exclude(id__in=hidden)
+        # A trial's attempts can differ in their kind of user, so that filter comes last.
+        self.attempts = chosen
+        self.sessions = self._ended(chosen)
+
+    def _ended(self, sessions: QuerySet[Session]) -> QuerySet[Session]:
+        ended, users = sessions.filter(stage="ended"), _storable(self.scope.users)
+        return ended.filter(user_kind__in=users) if users else ended
+
+    @cached_property
+    def everything(self) -> list[Fact]:
+        """With branches and human baselines."""
+        agents, users = self.scope.agents, self.scope.users
+        # In this order, so that a trial which starts meanwhile is not counted twice.
+        facts = read_started(self.attempts) + read_unstarted(_unstarted(self.scope))
+        facts = [
+            fact
+            for fact in facts
+            if not agents or fact.agent in agents
+            if not users or fact.user_kind in users or fact.planned_user in users
+        ]
+        return _labelled(facts, self.scope.pools)
+
+    @cached_property
+    def trials(self) -> list[Fact]:
+        """The agents', with a result or without."""
+        return [fact for fact in self.everything if _is_an_agents(fact)]
+
+    @cached_property
+    def by_agent(self) -> dict[str, list[Fact]]:
+        """Each is one version under one set of conditions, unless the reader pools them."""
+        return grouped(self.trials, "agent")
+
+
+def choices(viewer: User | None = None) -> dict[str, list[str]]:
+    """What each of `Scope`'s filters can name."""
+    scope = Scope(viewer=viewer)
+    columns = ("study__name", "assignment__study__name", "agent", "task__pack__name", "user_kind")
+    rows = list(Results(scope).attempts.order_by().values_list(*columns).distinct())
+    arms = _unstarted(scope).values("study", "agent", "user_kind", "task__pack").order_by()
+    one_of_each = arms.annotate(first=Min("pk")).values("first")
+    planned = Assignment.objects.filter(pk__in=one_of_each)
+    rows += [
+        (fact.study, None, fact.agent, fact.task.identity[0], fact.user_kind)
+        for fact in read_unstarted(planned)
+    ]
+    places = {"studies": (0, 1), "agents": (2,), "packs": (3,), "users": (4,)}
+    return {
+        name: sorted({row[at] for row in rows for at in ats if row[at]})
+        for name, ats in places.items()
+    }
+
+
+def _is_an_agents(fact: Fact) -> bool:
+    return not fact.is_branch and fact.user_kind != "human"
+
+
+def _labelled(facts: list[Fact], pools: Sequence[str]) -> list[Fact]:
+    pooled = {setup: setup.pooled(pools) for setup in {fact.setup for fact in facts}}
+    members = defaultdict(list)
+    for setup in dict.fromkeys(fact.setup for fact in facts if _is_an_agents(fact)):
+        members[pooled[setup]].append(setup)
+    labels = setups.labels(members)
+    for row, own in members.items():
+        # In the label, so that every table and every copy of one says it.
+        mixed = [
+            pool
+            for pool in setups.POOLS
+            if pool in pools and len({each.pooled(set(pools) - {pool}) for each in own}) > 1
+        ]
+        labels[row] += f" ({', '.join(mixed)} pooled)" * bool(mixed)
+    return [
+        fact._replace(
+            setup=(row := pooled[fact.setup]),
+            agent=labels.get(row, fact.agent),
+            content="" if "tasks" in pools else fact.content,
+        )
+        for fact in facts
+    ]
+
+
+def _unstarted(scope: Scope) -> QuerySet[Assignment]:
+    started = Session.objects.filter(assignment=OuterRef("pk"), parent=None, withdrawn=False)
+    planned = Assignment.objects.filter(~Exists(started), kind__in=trials.KINDS).filter(
+        study__deletion_tried_at=None, study__within__deletion_tried_at=None
+    )
+    if scope.viewer:
+        blind = _blind_studies().filter(enrolments__rater=scope.viewer)
+        planned = planned.exclude(study__in=blind).exclude(study__within__in=blind)
+    return _narrowed(planned, scope, "study__within")
+
+
+def _narrowed(work: QuerySet[Any], scope: Scope, other_study: str) -> QuerySet[Any]:
+    """A run within a study is found by either name."""
+    if names := _storable(scope.studies):
+        work = work.filter(Q(study__name__in=names) | Q(**{f"{other_study}__name__in": names}))
+    return work.filter(task__pack__name__in=_storable(scope.packs)) if scope.packs else work
+
+
+def _storable(names: Sequence[str]) -> list[str]:
+    return [name.replace("\0", "") for name in names]
+
+
+def _blind_studies() -> QuerySet[Study]:
+    return Study.objects.filter(blind=True).exclude(state=Study.State.CLOSED)
+
+
+def _hidden_from(viewer: User) -> QuerySet[Session]:
+    """A researcher who also rates must not learn here what the console keeps from them."""
+    blind = _blind_studies()
+    unrated = Q(rater=viewer, outcome__in=("passed", "failed")) & ~Q(ratings__rater=viewer)
+    in_blind = Q(study__in=blind.filter(enrolments__rater=viewer)) | Q(
+        study__in=blind, rater=viewer
+    )
+    return Session.objects.filter(unrated | in_blind)

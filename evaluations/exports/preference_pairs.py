@@ -1,0 +1,141 @@
+"""Finding where a person preferred one decision to another."""
+
+import io
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from functools import reduce
+from typing import NamedTuple
+
+from PIL import Image, ImageChops
+
+from evaluations.exports.authorship import Maker
+from evaluations.exports.episodes import Episode
+from evaluations.exports.turns import Decision, Message, Turn, corrects
+from evaluations.protocol import events as ev
+
+MOST_DRIFT = 0.001
+"""The share of pixels that a caret or a clock may change while no action runs."""
+
+ReadImage = Callable[[str], bytes | None]
+
+
+class Hint(NamedTuple):
+    text: str
+    made_by: Maker
+
+
+@dataclass(frozen=True)
+class Pair:
+    index: int
+    """How many of the episode's turns came before the rejected decision."""
+    rejected: Decision
+    rejected_session: str
+    rejection: str
+    chosen: Decision
+    endorsement: str
+    hints: list[Hint]
+    drift: float
+
+
+def pairs_in(episode: Episode, read: ReadImage) -> Iterator[Pair]:
+    """A pair belongs to the session in which its chosen decision was made, so it is found once."""
+    if not episode.involves_a_person:
+        return
+    turns = episode.turns
+    accepted_from = _accepted_from(episode)
+    for position, chosen in enumerate(turns):
+        if not isinstance(chosen, Decision) or chosen.copied or not chosen.is_sound:
+            continue
+        is_accepted = position >= accepted_from and episode.pass_vouches_for(chosen)
+        if not (endorsement := _endorsement(chosen, is_accepted)):
+            continue
+        for index, rejected, session, disturbed in _rivals(episode, position):
+            hints = _hints(turns[index:position])
+            if not _differs(chosen, rejected) or (hints and episode.session.off_brief):
+                continue
+            drift = _drift(chosen.before, rejected.before, read)
+            if drift <= (0 if disturbed else MOST_DRIFT):
+                rejection = rejected.objection if session is episode else "rewound"
+                assert rejection
+                origin = session.about["session"]
+                yield Pair(index, rejected, origin, rejection, chosen, endorsement, hints, drift)
+
+
+def _endorsement(chosen: Decision, is_accepted: bool) -> str | None:
+    if chosen.made_by == "person":
+        return "took"
+    if chosen.is_praised:
+        return "labelled"
+    if chosen.approved:
+        return "approved"
+    return "accepted" if is_accepted and not chosen.only_looks else None
+
+
+def _accepted_from(episode: Episode) -> int:
+    """From this turn on, nobody corrected work that a person accepted and the check passed."""
+    turns = episode.turns
+    accepted = any(
+        isinstance(each, ev.WorkEnded) and each.reason == "accepted" and "rater:" in each.actor
+        for each in episode.events
+    )
+    if not (accepted and episode.passed):
+        return len(turns)
+    corrections = (n for n in range(len(turns), 1, -1) if _objects(turns[n - 1], turns[n - 2]))
+    return next(corrections, 0)
+
+
+def _objects(turn: Turn, previous: Turn) -> bool:
+    return corrects(turn, previous) or (isinstance(turn, Decision) and turn.objection is not None)
+
+
+def _rivals(episode: Episode, position: int) -> Iterator[tuple[int, Decision, Episode, bool]]:
+    """The rejected decisions that lead up to this turn, and whether input was given since each."""
+    turns = episode.turns
+    disturbed = False
+    for index in range(position, 0, -1):
+        turn = turns[index - 1]
+        if turn.phase != turns[position].phase:
+            return
+        if turn.copied and not turns[index].copied and (parent := episode.parent()):
+            for each in parent.turns:
+                if isinstance(each, Decision) and each.step == episode.session.branch_step:
+                    yield index, each, parent, disturbed
+        if not isinstance(turn, Decision):
+            continue
+        disturbed |= turn.gave_input
+        if turn.objection:
+            yield index - 1, turn, episode, disturbed
+        elif turn.is_praised or not turn.only_looks:
+            return
+        if disturbed and turn.before != turns[position].before:
+            return
+
+
+def _differs(chosen: Decision, rejected: Decision) -> bool:
+    """Doing the start of what was rejected is no preference, nor is what another rater praised."""
+    repeats = rejected.actions[: len(chosen.actions)] == chosen.actions
+    return rejected.is_well_formed and not (repeats or rejected.is_praised)
+
+
+def _hints(between: list[Turn]) -> list[Hint]:
+    hints = []
+    for turn in between:
+        if isinstance(turn, Message):
+            hints.append(Hint(turn.text, turn.made_by))
+        elif isinstance(turn, Decision) and turn.refusal and turn.refusal.reason:
+            hints.append(Hint(turn.refusal.reason, "person"))
+    return hints
+
+
+def _drift(one: str | None, other: str | None, read: ReadImage) -> float:
+    """The share of pixels that differ, or 1 if that cannot be told."""
+    if one and one == other:
+        return 0
+    contents = [content for name in (one, other) if name and (content := read(name))]
+    if len(contents) < 2:
+        return 1
+    first, second = (Image.open(io.BytesIO(each)).convert("RGB") for each in contents)
+    if first.size != second.size:
+        return 1
+    changes = reduce(ImageChops.lighter, ImageChops.difference(first, second).split())
+    return 1 - changes.histogram()[0] / (first.width * first.height)

@@ -1,0 +1,125 @@
+"""Bringing a desktop to where the agent begins: the task's start, or a branch's step."""
+
+import contextlib
+from functools import partial
+from threading import Event
+
+from evaluations.catalog import library
+from evaluations.checks import set_up
+from evaluations.checks.recording import keep_outputs
+from evaluations.fleet import backends
+from evaluations.guardrails.secret_files import or_a_note
+from evaluations.guardrails.secrets import SecretError
+from evaluations.models import Pack, Session
+from evaluations.packs import TaskSpec
+from evaluations.protocol import events as ev
+from evaluations.protocol.branching import Route, is_online, routes
+from evaluations.runner.agent_actions import Acting
+from evaluations.runner.session_desktop import Workstation
+from evaluations.sessions import deliverables
+from evaluations.sessions.lease import with_database
+from evaluations.sessions.trace_writer import TraceWriter
+from evaluations.store import screenshots, traces
+from evaluations.store.evidence import StoredEvidence
+from evaluations.store.images import StoredImages
+from vmcontrol.actions import InvalidActionError
+from vmcontrol.errors import GuestCommandError
+
+CHECKPOINT_EVERY = 10
+_CUT_SHORT = (
+    "The rewind was cut short after it had repeated some actions on a desktop with a network. "
+    "To repeat them once more, rewind again."
+)
+
+
+class Preparing:
+    def __init__(
+        self, trace: TraceWriter, cancel: Event, workstation: Workstation, acting: Acting
+    ) -> None:
+        self._trace = trace
+        self._cancel = cancel
+        self._workstation = workstation
+        self._acting = acting
+        self.outputs: dict[str, bytes] | None = None
+        """Of a setup that ran here, as they were: the stored ones lack the secrets."""
+
+    def prepare(self, pack: Pack, task: TaskSpec) -> None:
+        if not self._trace.state.rewinding:
+            if ready := self._set_up(pack, task):
+                self._trace.append(ready)
+            return
+        row = Session.objects.filter(id=self._trace.lease.session_id, reapplying=True)
+        if self._is_online() and with_database(row.exists):
+            self._trace.abort(ev.failure("rewind_cut_short", "infrastructure", _CUT_SHORT))
+            return
+        events = list(traces.read_events(self._trace.lease.session_id))
+        *from_checkpoints, from_setup = routes(events)
+        for route in from_checkpoints:
+            if self._workstation.restore(route.checkpoint):
+                ready = next(e for e in reversed(events) if isinstance(e, ev.DesktopReady))
+                facts = {"desktop": self._workstation.describe()}
+                self._rewind(ready.model_copy(update=facts), route)
+                return
+        if ready := self._set_up(pack, task):
+            self._rewind(ready, from_setup)
+
+    def checkpoint_if_due(self) -> None:
+        """Only where someone is there who may want to go back, and no secret is in memory."""
+        state = self._trace.state
+        if state.user != "rater" or state.plan.policy.secrets:
+            return
+        last, actions = state.checkpointed_at, state.actions + state.rater_actions
+        is_due = last is None or actions - last >= CHECKPOINT_EVERY
+        if is_due and (saved := self._workstation.checkpoint()):
+            self._trace.append(saved)
+
+    def _is_online(self) -> bool:
+        plan = self._trace.state.plan
+        return is_online(
+            plan, backends.backend(plan.desktop.backend).capabilities(plan.desktop.image)
+        )
+
+    def _set_up(self, pack: Pack, task: TaskSpec) -> ev.DesktopReady | None:
+        """None if it was cut short."""
+        if self._cancel.is_set() or not self._workstation.start():
+            return None
+        desktop = self._workstation.desktop
+        outputs: dict[str, bytes] = {}
+        with library.open_assets(pack) as assets:
+            warnings = set_up(task, assets, desktop, self._cancel, outputs)
+        if self._cancel.is_set():
+            return None
+        self.outputs = outputs
+        return ev.DesktopReady(
+            warnings=tuple(warnings),
+            desktop=self._workstation.describe(),
+            size=desktop.size,
+            inventory=deliverables.take_inventory(desktop.guest),
+            outputs=keep_outputs(
+                outputs, StoredEvidence(partial(or_a_note, vault=self._trace.vault))
+            ),
+        )
+
+    def _rewind(self, ready: ev.DesktopReady, route: Route) -> None:
+        pause = self._trace.state.plan.desktop.pause
+        for action in route.actions:
+            self._workstation.desktop.observe(self._cancel, pause=pause)
+            if self._cancel.is_set():
+                return
+            with_database(lambda: self._trace.lease.renew(reapplying=True))
+            # What fails now shows in the comparison.
+            with contextlib.suppress(InvalidActionError, GuestCommandError, SecretError):
+                self._acting.perform(action, self._cancel)
+        reached = self._workstation.observe(self._cancel, pause=pause)
+        if self._cancel.is_set():
+            return
+        images, recorded = StoredImages(), self._trace.state.screen
+        assert recorded, "a step follows an observation"
+        box, share = screenshots.difference(images.get(recorded), images.get(reached.image))
+        rewound = ev.Rewound(
+            method="checkpoint" if route.checkpoint else "setup",
+            reapplied=len(route.actions),
+            differs=box,
+            share=share,
+        )
+        self._trace.append(ready, reached, rewound)
