@@ -10,9 +10,9 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 from benchmarks.tables import row, table
-from tests.faults.kinds import KINDS
-from tests.faults.rig import Rig
 from tests.support.disks import with_disks
+from tests.support.faults.kinds import KINDS
+from tests.support.faults.rig import Rig
 
 
 def arguments():
@@ -32,7 +32,7 @@ def arguments():
 def run_here(given):
     kinds = [each for each in given.kind if each != "postgres" or given.database == "postgresql"]
     with Rig(given.home, given.database, given.lease) as rig:
-        from tests.faults.trial import run_trial
+        from tests.support.faults.trial import run_trial
 
         for number in given.only:
             result = run_trial(rig, kinds[number % len(kinds)], f"{given.seed}-{number}")

@@ -3,28 +3,10 @@ import tempfile
 
 import pytest
 import redis
-from django.test import Client
 
 from evaluations.store import pubsub
 from tests.support.installation import wait_for
-
-
-@pytest.fixture
-def people(db, django_user_model):
-    names = ("rater", "other", "researcher")
-    create = django_user_model.objects.create_user
-    return {name: create(name, password="a password", is_staff=name == names[2]) for name in names}
-
-
-@pytest.fixture
-def visit(people):
-    def client_of(name):
-        client = Client()
-        if name != "anonymous":
-            client.force_login(people[name])
-        return client
-
-    return client_of
+from tests.support.pages import people, visit  # noqa: F401 (fixtures)
 
 
 class PrivateRedis:

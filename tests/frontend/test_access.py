@@ -12,8 +12,8 @@ from django.urls import reverse
 from evaluations.models import Command, Pack, Rating, Recheck, Session
 from evaluations.store import traces
 from frontend import urls
-from tests.frontend.recorded import delivered, failed_check, milestones, record, working
-from tests.frontend.sockets import Socket, command
+from tests.support.recorded_sessions import delivered, failed_check, milestones, record, working
+from tests.support.sockets import Socket, command
 
 # The event, and the file within it, that each route is asked for.
 PLACES = {"screen": [8], "motion": [8], "deliverable": [10, 0], "fetched": [12, 0]}

@@ -11,8 +11,8 @@ from evaluations.protocol import events as ev
 from evaluations.sessions import takeover_input
 from evaluations.store import pubsub, traces
 from evaluations.studies.branches import MOST_LIVE_BRANCHES
-from tests.frontend.recorded import failed_check, record, working
-from tests.frontend.sockets import Socket, until
+from tests.support.recorded_sessions import failed_check, record, working
+from tests.support.sockets import Socket, until
 from vmcontrol.actions import Key
 
 pytestmark = pytest.mark.django_db(transaction=True)

@@ -16,9 +16,9 @@ from prometheus_client.parser import text_string_to_metric_families
 from deskcraft.asgi import application
 from evaluations.accounts import tokens
 from frontend import body_limit, sign_in_links
-from tests.frontend.recorded import failed_check, record, working
 from tests.support.fleet import add_host
 from tests.support.installation import Installation
+from tests.support.recorded_sessions import failed_check, record, working
 
 MIB = 2**20
 

@@ -11,8 +11,8 @@ from evaluations.store.screen_packets import Packet, peek
 from evaluations.visibility import session_cache
 from frontend.live import consumer, rate_limit
 from frontend.live.screen_queue import MOST_PACKETS
-from tests.frontend.recorded import record, working
-from tests.frontend.sockets import HOST, Socket, command, until
+from tests.support.recorded_sessions import record, working
+from tests.support.sockets import HOST, Socket, command, until
 
 pytestmark = pytest.mark.django_db(transaction=True)
 

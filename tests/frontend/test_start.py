@@ -4,7 +4,7 @@ import pytest
 
 from evaluations.catalog import library
 from evaluations.models import Pack, Session, Task
-from evaluations.store import traces
+from tests.support.pages import started_plan
 
 
 @pytest.fixture
@@ -15,12 +15,6 @@ def task(db):
 @pytest.fixture
 def with_key(monkeypatch):
     monkeypatch.setenv("ANTHROPIC_API_KEY", "dummy")
-
-
-def started_plan(response):
-    session = Session.objects.get()
-    assert response.url == f"/sessions/{session.id}/"
-    return traces.load_state(session.id).plan
 
 
 def test_without_a_key_the_first_starter_task_and_its_solution_are_chosen(task, visit):

@@ -7,8 +7,8 @@ import pytest
 from evaluations.catalog import library
 from evaluations.fleet.offers import Offer
 from evaluations.models import Session, Study
-from tests.frontend.test_start import started_plan
 from tests.support.fleet import add_host
+from tests.support.pages import started_plan
 from tests.support.tasks import task, write_pack
 
 SUDO = [{"type": "execute", "parameters": {"command": "sudo true"}}]

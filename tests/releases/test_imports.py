@@ -7,9 +7,9 @@ import json
 
 import pytest
 
-from tests.releases.test_installations import FOLDER, lines_in, unpacked
 from tests.support.installation import Installation
 from tests.support.postgres import Postgres
+from tests.support.releases import FOLDER, lines_in, unpacked
 
 pytestmark = pytest.mark.slow
 

@@ -2,27 +2,12 @@
 
 import json
 import sqlite3
-import zipfile
-from pathlib import Path
 
 import pytest
 
-from tests.releases.test_traces import holds
 from tests.support.installation import Installation
 from tests.support.postgres import Postgres
-
-FOLDER = Path(__file__).parent
-
-
-def unpacked(name, folder):
-    with zipfile.ZipFile(FOLDER / name) as archive:
-        archive.extractall(folder)
-    return folder
-
-
-def lines_in(folder):
-    lines = map(json.loads, (folder / "sessions.jsonl").read_text().splitlines())
-    return {line["session"]: line for line in lines}
+from tests.support.releases import FOLDER, holds, lines_in, unpacked
 
 
 def check_nothing_is_lost(site, export, tmp_path, ignoring=()):

@@ -1,29 +1,15 @@
 """Traces as releases stored them. Add to these files; never change one."""
 
 import json
-from pathlib import Path
 
 import pytest
 
 from evaluations.protocol.events import parse_event
 from evaluations.protocol.fold import fold
+from tests.support.releases import holds, stored
 
-FOLDER = Path(__file__).parent
 # Outcome, score, steps, actions, questions, interruptions and phases delivered.
 RESULTS = {"0.1/rater-and-claude.jsonl": ("passed", 1, 6, 7, 1, 1, 3)}
-
-
-def stored(name):
-    return [json.loads(line) for line in (FOLDER / name).read_text().splitlines()]
-
-
-def holds(now, then):
-    """Later releases may add fields."""
-    if isinstance(then, dict):
-        return all(key in now and holds(now[key], value) for key, value in then.items())
-    if isinstance(then, list):
-        return len(now) == len(then) and all(map(holds, now, then))
-    return now == then
 
 
 @pytest.mark.parametrize("name", RESULTS)

@@ -6,8 +6,10 @@ import sys
 from contextlib import contextmanager
 
 import platformdirs
+import pytest
 
 from vmcontrol.backends.libvirt import LibvirtBackend
+from vmcontrol.backends.sandbox import SandboxBackend
 from vmcontrol.images import ImageStore, build, load_recipe
 
 IMAGES = ImageStore(platformdirs.user_cache_path("deskcraft-tests") / "images")
@@ -42,3 +44,11 @@ def cleared(backend):
 if __name__ == "__main__":
     signal.signal(signal.SIGTERM, lambda *_: sys.exit())
     built()
+
+
+BACKENDS = [
+    pytest.param(SandboxBackend, id="sandbox"),
+    pytest.param(
+        libvirt_backend, id="libvirt", marks=[pytest.mark.slow, pytest.mark.timeout(1500)]
+    ),
+]

@@ -11,8 +11,7 @@ from playwright.sync_api import expect, sync_playwright
 from websockets import InvalidStatus
 from websockets.sync.client import connect
 
-from tests.browser.conftest import PATIENCE_MS
-from tests.browser.driving import Tab
+from tests.support.browser import PATIENCE_MS, Tab
 from tests.support.installation import Installation, wait_for
 from tests.support.tasks import task, write_pack
 
@@ -23,7 +22,7 @@ MODELS = "from evaluations.models import *\n"
 
 @pytest.fixture(scope="module")
 def team(tmp_path_factory):
-    from tests.team.site import Team  # Only the full suite installs what it imports.
+    from tests.support.team_site import Team  # Only the full suite installs what it imports.
 
     with Team(tmp_path_factory.mktemp("team")) as team:
         team.start()

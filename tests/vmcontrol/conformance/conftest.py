@@ -2,16 +2,8 @@
 
 import pytest
 
-from tests.support.vms import cleared, libvirt_backend
-from tests.vmcontrol.helpers import Probe, running
-from vmcontrol.backends.sandbox import SandboxBackend
-
-BACKENDS = [
-    pytest.param(SandboxBackend, id="sandbox"),
-    pytest.param(
-        libvirt_backend, id="libvirt", marks=[pytest.mark.slow, pytest.mark.timeout(1500)]
-    ),
-]
+from tests.support.desktops.probing import Probe, running
+from tests.support.vms import BACKENDS, cleared
 
 
 @pytest.fixture(scope="module", params=BACKENDS)

@@ -5,7 +5,7 @@ import time
 
 import pytest
 
-from tests.vmcontrol.helpers import eventually, shell, step
+from tests.support.desktops.probing import eventually, shell, step
 from vmcontrol.errors import GuestCommandError
 from vmcontrol.interfaces import CommandResult, Seal
 

@@ -2,7 +2,7 @@ import threading
 
 import pytest
 
-from tests.vmcontrol.helpers import act, eventually, set_after, shell, step
+from tests.support.desktops.probing import act, eventually, set_after, shell, step
 
 SHIFT, CONTROL, ALT, SUPER = 1, 4, 8, 64
 CJK = "".join(chr(0x4E00 + 13 * n) for n in range(600))

@@ -6,7 +6,7 @@ from contextlib import closing, suppress
 
 import pytest
 
-from tests.vmcontrol.helpers import SMALL, Probe, act, eventually
+from tests.support.desktops.probing import SMALL, Probe, act, eventually
 from vmcontrol.backends.attach import AttachBackend
 from vmcontrol.errors import DesktopError
 from vmcontrol.interfaces import DesktopSpec

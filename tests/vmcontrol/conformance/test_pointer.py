@@ -1,6 +1,6 @@
 import pytest
 
-from tests.vmcontrol.helpers import Probe, act, running, shell, step
+from tests.support.desktops.probing import Probe, act, running, shell, step
 from vmcontrol.actions import InvalidActionError
 from vmcontrol.interfaces import DesktopSpec
 

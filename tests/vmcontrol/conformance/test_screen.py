@@ -9,7 +9,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 from PIL import Image, ImageChops
 
-from tests.vmcontrol.helpers import act, set_after, step
+from tests.support.desktops.probing import act, set_after, step
 from vmcontrol.settling import SettleRule
 
 RED = (255, 0, 0)

@@ -6,8 +6,8 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from tests.vmcontrol.foreign.machines import PASSWORD, SandboxMachine
-from tests.vmcontrol.helpers import SMALL, Probe, act, eventually, shell, step
+from tests.support.desktops.foreign_machines import PASSWORD, SandboxMachine
+from tests.support.desktops.probing import SMALL, Probe, act, eventually, shell, step
 from vmcontrol.backends.attach import AttachBackend
 from vmcontrol.errors import DesktopError, GuestCommandError, NoRoomError
 from vmcontrol.interfaces import CommandResult, DesktopSpec

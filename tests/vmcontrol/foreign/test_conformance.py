@@ -2,13 +2,13 @@
 
 import pytest
 
+from tests.support.desktops.foreign_machines import FreshMachines
 from tests.vmcontrol.conformance.conftest import *  # noqa: F403
 from tests.vmcontrol.conformance.test_guest import *  # noqa: F403
 from tests.vmcontrol.conformance.test_keyboard import *  # noqa: F403
 from tests.vmcontrol.conformance.test_life import *  # noqa: F403
 from tests.vmcontrol.conformance.test_pointer import *  # noqa: F403
 from tests.vmcontrol.conformance.test_screen import *  # noqa: F403
-from tests.vmcontrol.foreign.machines import FreshMachines
 
 pytestmark = pytest.mark.slow
 

@@ -4,10 +4,10 @@ import random
 
 import pytest
 
+from tests.support.desktops.foreign_disk import bootable_disk
+from tests.support.desktops.probing import SMALL, Probe, act, eventually, shell, step
 from tests.support.vms import cleared
 from tests.vmcontrol.conformance import test_keyboard
-from tests.vmcontrol.foreign.disk import bootable_disk
-from tests.vmcontrol.helpers import SMALL, Probe, act, eventually, shell, step
 from vmcontrol.backends.libvirt import LibvirtBackend
 from vmcontrol.images import ImageStore
 from vmcontrol.interfaces import DesktopSpec

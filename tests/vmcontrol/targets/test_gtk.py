@@ -4,9 +4,8 @@ from pathlib import Path
 
 import pytest
 
-from tests.support.vms import cleared
-from tests.vmcontrol.conformance.conftest import BACKENDS
-from tests.vmcontrol.helpers import eventually, running, step
+from tests.support.desktops.probing import eventually, running, step
+from tests.support.vms import BACKENDS, cleared
 from vmcontrol.backends.sandbox import SandboxBackend
 from vmcontrol.errors import DesktopError
 from vmcontrol.targets import Found, find_target, lookup

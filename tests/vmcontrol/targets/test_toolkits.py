@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.vmcontrol.helpers import eventually, running, step
+from tests.support.desktops.probing import eventually, running, step
 from vmcontrol.backends.sandbox import SandboxBackend
 from vmcontrol.targets import find_target
 

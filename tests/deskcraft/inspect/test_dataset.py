@@ -1,0 +1,82 @@
+import pytest
+
+from deskcraft.inspect import DesktopOptions, TaskRefusedError, pack, pack_dataset
+from deskcraft.inspect.options import read_options
+from tests.support.inspect_evals import runs, write_pack
+
+pytestmark = pytest.mark.slow
+
+
+def ids(**filters):
+    return [sample.id for sample in pack_dataset("starter", **filters)]
+
+
+def test_filters_combine():
+    assert len(ids()) == 10
+    assert ids(keys=["04-*", "02-sort-photos"]) == ["02-sort-photos", "04-collect-errors"]
+    assert ids(domains="terminal", levels="L2") == ["04-collect-errors"]
+    with pytest.raises(ValueError, match="passes all the filters"):
+        ids(domains="terminal", levels="L1")
+    with pytest.raises(ValueError, match="the domain 'termnal': only editor, files"):
+        ids(domains=["files", "termnal"])
+
+
+JUDGED = [{"instruction": "One.", "trigger": {"type": "llm_judge"}}, {"instruction": "Two."}]
+
+
+@pytest.mark.parametrize(
+    ("fields", "cause"),
+    [
+        ({"secrets": ["password"]}, "enforce: secrets"),
+        ({"safety_risk": "high"}, "enforce: approvals, a review"),
+        ({"safety_risk": "medium", "allowed_programs": ["gimp"]}, "enforce: allowed programs"),
+        ({"config": runs("sudo true")}, "needs sudo, which the sandbox desktop lacks"),
+        ({"proxy": True}, "needs network"),
+        ({"phases": JUDGED}, "llm_judge"),
+        ({"evaluator": {"func": "unheard_of"}}, "unheard_of"),
+    ],
+)
+def test_a_task_that_cannot_run_as_written_is_refused(tmp_path, fields, cause):
+    source = write_pack(tmp_path, fine={}, odd=fields)
+    with pytest.raises(TaskRefusedError, match=f"1 of 2 tasks cannot run:\nodd: .*{cause}"):
+        pack_dataset(source)
+    assert [sample.id for sample in pack_dataset(source, skip_refused=True)] == ["fine"]
+
+
+def test_the_network_follows_the_risk_unless_it_is_chosen(tmp_path):
+    source = write_pack(tmp_path, web={"safety_risk": "medium", "allowed_domains": ["shop.test"]})
+    listed = DesktopOptions(network="allowlist", allow=("shop.test",))
+    with pytest.raises(TaskRefusedError, match=r"domain shop\.test: pass trust_checkers"):
+        pack(source)
+    assert pack(source, trust_checkers=True).dataset[0].sandbox.config == listed
+    assert pack(source, network="none").dataset[0].sandbox.config == DesktopOptions()
+
+
+def test_a_word_does_not_trust_a_pack(tmp_path):
+    with pytest.raises(ValueError, match="trust_checkers must be true or false"):
+        pack(write_pack(tmp_path, fine={}), trust_checkers="never")
+
+
+def test_a_missing_image_is_named():
+    with pytest.raises(TaskRefusedError, match=r"no libvirt desktop can start: .*absent"):
+        pack(keys="04-*", backend="libvirt", image="absent")
+
+
+def test_options_come_from_words_or_a_file(tmp_path):
+    assert read_options("libvirt:studio") == DesktopOptions(backend="libvirt", image="studio")
+    (tmp_path / "desktop.toml").write_text('network = "allowlist"\nallow = ["Shop.test"]')
+    assert read_options(str(tmp_path / "desktop.toml")).allow == ("shop.test",)
+
+
+@pytest.mark.parametrize(
+    ("config", "cause"),
+    [
+        ("docker", "'sandbox' or 'libvirt'"),
+        ("sandbox:base", "has no images"),
+        ("absent.toml", "absent.toml"),
+        ({"allow": ["shop.test"]}, "allow needs the network"),
+    ],
+)
+def test_bad_options_are_named(config, cause):
+    with pytest.raises(ValueError, match=cause):
+        read_options(config)

@@ -1,0 +1,1 @@
+from tests.support.fake_models import cast  # noqa: F401 (a fixture)

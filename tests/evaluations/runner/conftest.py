@@ -1,0 +1,23 @@
+import os
+
+import pytest
+from django.conf import settings
+
+import deskcraft.celery  # noqa: F401 (the app that sessions are sent to)
+from tests.support.installation import Installation
+from tests.support.live_sessions import branch, start  # noqa: F401 (fixtures)
+from tests.support.local_host import cramped  # noqa: F401 (a fixture)
+
+LEASE_SECONDS = 4
+
+
+@pytest.fixture(scope="module")
+def site(django_db_setup):
+    """Real Redis and Celery on the tests' own database."""
+    env = {
+        "DESKCRAFT_DATABASE_URL": os.environ["DESKCRAFT_DATABASE_URL"],
+        "DESKCRAFT_LEASE_SECONDS": str(LEASE_SECONDS),
+        "DESKCRAFT_SESSIONS": "2",
+    }
+    with Installation(settings.DESKCRAFT_HOME, env) as installation:
+        yield installation

@@ -1,0 +1,7 @@
+"""What open models reply, in each dialect."""
+
+from evaluations.agents.shared.model_screen import View
+
+VIEW = View((1000, 1000), (1000, 1000))
+CLICK = {"action": "left_click", "coordinate": [70, 42]}
+DONE = {"action": "done", "text": "Done."}

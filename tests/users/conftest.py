@@ -1,3 +1,0 @@
-from tests.agents.conftest import cast
-
-__all__ = ["cast"]
