@@ -1,4 +1,4 @@
-# docs/docker.md explains this file. It needs a file .env with POSTGRES_PASSWORD.
+# docs/guides/operators/docker.md explains this file. It needs a file .env with POSTGRES_PASSWORD.
 
 x-deskcraft: &deskcraft
   build: .
@@ -11,7 +11,7 @@ x-deskcraft: &deskcraft
   environment:
     DATABASE_URL: postgres://deskcraft@postgres:5432/deskcraft
     # Apart from the URL, so that it may hold any character.
-    PGPASSWORD: ${POSTGRES_PASSWORD:?choose one, as docs/docker.md shows}
+    PGPASSWORD: ${POSTGRES_PASSWORD:?choose one, as docs/guides/operators/docker.md shows}
     DESKCRAFT_REDIS_URL: redis://redis:6379/0
     # A container's own name changes whenever it is made anew.
     DESKCRAFT_HOST: compose
@@ -65,7 +65,7 @@ services:
     restart: unless-stopped
     environment:
       POSTGRES_USER: deskcraft
-      POSTGRES_PASSWORD: ${POSTGRES_PASSWORD:?choose one, as docs/docker.md shows}
+      POSTGRES_PASSWORD: ${POSTGRES_PASSWORD:?choose one, as docs/guides/operators/docker.md shows}
     volumes:
       - postgres:/var/lib/postgresql/data
     healthcheck:

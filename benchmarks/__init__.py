@@ -1,1 +1,1 @@
-"""Measurements of speed and accuracy. See docs/benchmarks.md."""
+"""Measurements of speed and accuracy. See docs/reference/benchmarks.md."""

@@ -1,4 +1,4 @@
-"""Django's settings, read from the environment. `docs/commands.md` lists the variables."""
+"""Django's settings, read from the environment."""
 
 import re
 import socket

@@ -1,4 +1,4 @@
-"""All that a plug-in may import. These names stay stable; see docs/models.md."""
+"""All that a plug-in may import. These names stay stable; see docs/reference/models.md."""
 
 from evaluations.agents.base import (
     Agent,

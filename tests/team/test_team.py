@@ -1,4 +1,4 @@
-"""Several hosts, as `docs/deployment.md` sets them up. The tests share one site, in order."""
+"""A team's installation as the manual describes it, with real nginx, MinIO and PostgreSQL."""
 
 import shutil
 import ssl

@@ -1,4 +1,4 @@
-"""What passes between Deskcraft and a remote agent. `docs/remote.md` describes it."""
+"""What passes between Deskcraft and a remote agent."""
 
 import hashlib
 import json

@@ -14,7 +14,7 @@ from evaluations.protocol.plan import AgentConfig
 from tests.support.agent_table import Table
 from vmcontrol.actions import Type
 
-MANUAL = Path(__file__).parents[3] / "docs" / "models.md"
+MANUAL = Path(__file__).parents[3] / "docs/reference/models.md"
 ENTRY_POINTS = "[deskcraft.agents]\nparrot = parrot\nbroken = not_there\nopenai = parrot\n"
 
 

@@ -54,7 +54,7 @@ def check(desktop, tmp_path):
 
 
 def test_the_manuals_example_works(desktop, tmp_path):
-    manual = (Path(__file__).parents[3] / "docs/checks.md").read_text()
+    manual = (Path(__file__).parents[3] / "docs/reference/checks.md").read_text()
     source = re.search(r"```python\n(.*?)```", manual, re.DOTALL)[1]
     blocks = re.findall(r"```json\n(.*?)```", manual, re.DOTALL)
     definition = json.loads("{" + ",".join(blocks) + "}")

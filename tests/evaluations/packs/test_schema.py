@@ -24,7 +24,7 @@ def test_the_bundled_tasks_fit(validator, folder):
 
 
 def test_the_guides_example_fits_and_is_ready(validator, tmp_path, pytestconfig):
-    guide = (pytestconfig.rootpath / "docs/packs.md").read_text()
+    guide = (pytestconfig.rootpath / "docs/guides/researchers/packs.md").read_text()
     example = guide.partition("```json\n")[2].partition("```")[0]
     validator.validate(json.loads(example))
     (tmp_path / "assets").mkdir()

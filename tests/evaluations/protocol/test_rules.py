@@ -1,4 +1,4 @@
-"""Each row of the table of rule sets in docs/sessions.md."""
+"""Each row of the table of rule sets in docs/reference/sessions.md."""
 
 import pytest
 
