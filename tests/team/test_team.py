@@ -1,4 +1,4 @@
-"""A team's installation as the manual describes it, with real nginx, MinIO and PostgreSQL."""
+"""Several hosts, as the manual sets them up. The tests share one site, in order."""
 
 import shutil
 import ssl
