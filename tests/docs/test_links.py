@@ -1,10 +1,12 @@
+"""`mkdocs build --strict` checks the links inside docs/. These are the links that it cannot see."""
+
 import re
+import subprocess
 from pathlib import Path
 
 import pytest
 
 ROOT = Path(__file__).parents[2]
-PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/**/*.md"))]
 
 
 def prose(page):
@@ -16,18 +18,19 @@ def anchors(page):
     return {re.sub(r"[^\w -]", "", each.lower()).replace(" ", "-") for each in headings}
 
 
-@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def exists(link, within):
+    name, _, anchor = link.partition("#")
+    target = ROOT / (name or within)
+    return target.exists() and (not anchor or anchor in anchors(target))
+
+
+@pytest.mark.parametrize("page", sorted(page.name for page in ROOT.glob("*.md")))
 def test_every_link_leads_somewhere(page):
-    broken = []
-    for link in re.findall(r"\]\((?!https?:)([^)\s]+)\)", prose(page)):
-        name, _, anchor = link.partition("#")
-        target = page.parent / name if name else page
-        if not target.exists() or (anchor and anchor not in anchors(target)):
-            broken.append(link)
-    assert broken == []
+    links = re.findall(r"\]\((?!https?:)([^)\s]+)\)", prose(ROOT / page))
+    assert [link for link in links if not exists(link, page)] == []
 
 
-def test_the_readme_lists_every_page():
-    assert [
-        page.name for page in PAGES[1:] if f"({page.relative_to(ROOT)})" not in prose(PAGES[0])
-    ] == []
+def test_every_page_that_the_source_cites_exists():
+    search = ["git", "grep", "-oE", r"docs/[a-z/-]+\.md(#[a-z-]+)?", "--", ":!*.md"]
+    found = subprocess.check_output(search, cwd=ROOT, text=True).splitlines()
+    assert [line for line in found if not exists(line.partition(":")[2], "")] == []
