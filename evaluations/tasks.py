@@ -17,7 +17,8 @@ from evaluations.jobs import dispatch
 from evaluations.runner import shutdown, sweep
 from evaluations.runner.run_session import host_next, host_session
 from evaluations.store import pubsub
-from evaluations.studies import deleting, next_work, purging, scheduler
+from evaluations.studies import deleting, purging, scheduler
+from evaluations.studies.queue import next_work
 
 
 # Acknowledged early: the lease brings a lost session back, and the broker would run it twice.

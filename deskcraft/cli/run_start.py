@@ -14,9 +14,9 @@ from evaluations.analysis.tables import counted
 from evaluations.models import Study
 from evaluations.sessions import trials
 from evaluations.studies import lifecycle, runs
-from evaluations.studies.claims import UNMETERED
 from evaluations.studies.design import StudyRefusedError
 from evaluations.studies.preview import Preview
+from evaluations.studies.queue.claims import UNMETERED
 from evaluations.studies.runs import RunDesign
 from evaluations.studies.scheduler import ALL_FAIL
 

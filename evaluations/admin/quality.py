@@ -26,7 +26,8 @@ from evaluations.ratings.rubric import (
     rubric_of,
     storable,
 )
-from evaluations.studies import adjudication, agreement, known_answers
+from evaluations.studies.judging import adjudication, agreement
+from evaluations.studies.queue import known_answers
 from evaluations.visibility.access import viewer_of, visible_sessions
 from evaluations.visibility.rating_status import owes_rating
 

@@ -5,7 +5,7 @@ from django.db.models import Model, QuerySet
 from django.http import HttpRequest
 
 from evaluations.models import Release
-from evaluations.studies import work_reports
+from evaluations.studies.queue import work_reports
 
 
 @admin.register(Release)

@@ -21,13 +21,12 @@ from evaluations.studies import (
     lifecycle,
     progress,
     purging,
-    rater_shortage,
     scheduler,
     withdrawal,
-    work_reports,
 )
 from evaluations.studies.design import StudyRefusedError
 from evaluations.studies.preview import preview
+from evaluations.studies.queue import rater_shortage, work_reports
 
 _LOOPBACK = ("127.0.0.1", "localhost", "::1")
 _CONFIRMED = ("cancel", "close")

@@ -22,8 +22,8 @@ from evaluations.models import (
     Study,
 )
 from evaluations.sessions import stored_files
-from evaluations.studies import review_planning
 from evaluations.studies.lifecycle import UNCLAIMED, UNDER_WAY
+from evaluations.studies.queue import review_planning
 
 _WORK = (
     (Rating, "session", "rater"),

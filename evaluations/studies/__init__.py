@@ -1,1 +1,1 @@
-"""People's judgements of sessions. Internal."""
+"""A study from its design to its close: launching it, running it, and its raters' part in it."""

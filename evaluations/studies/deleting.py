@@ -6,9 +6,10 @@ from django.utils import timezone
 from evaluations.jobs import dispatch
 from evaluations.models import Session, Study
 from evaluations.sessions import stored_files
-from evaluations.studies import claims, purging
+from evaluations.studies import purging
 from evaluations.studies.design import StudyRefusedError
 from evaluations.studies.lifecycle import UNDER_WAY
+from evaluations.studies.queue import claims
 
 _SESSIONS_AT_ONCE = 100
 

@@ -7,8 +7,9 @@ from django.utils import timezone
 
 from evaluations.models import Assignment, Release, Study
 from evaluations.sessions import budget, control, trials
-from evaluations.studies import claims, scheduler, work_reports
+from evaluations.studies import scheduler
 from evaluations.studies.design import StudyRefusedError
+from evaluations.studies.queue import claims, work_reports
 
 State, Kind, Status = Study.State, Assignment.Kind, Assignment.Status
 UNDER_WAY = (State.RUNNING, State.PAUSED)

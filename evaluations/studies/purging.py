@@ -14,7 +14,8 @@ from evaluations.models import (
     Session,
 )
 from evaluations.sessions import stored_files
-from evaluations.studies import claims, withdrawal, withdrawal_marks, work_reports
+from evaluations.studies import withdrawal, withdrawal_marks
+from evaluations.studies.queue import claims, work_reports
 
 
 def purge(place: Enrolment) -> bool:

@@ -15,9 +15,10 @@ from evaluations.guardrails.choice import PolicyChoice
 from evaluations.models import Assignment, Study, Task
 from evaluations.protocol.plan import AgentConfig, DesktopConfig, Limits
 from evaluations.sessions import planning, trials
-from evaluations.studies import claims, launch, lifecycle, scheduler
+from evaluations.studies import launch, lifecycle, scheduler
 from evaluations.studies.design import Frozen, Rules, StudyRefusedError
 from evaluations.studies.preview import Preview, with_tasks
+from evaluations.studies.queue import claims
 
 State, Status = Study.State, Assignment.Status
 MOST_NAME_CHARACTERS = 90

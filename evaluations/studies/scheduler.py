@@ -13,7 +13,8 @@ from evaluations.fleet.offers import probing_once
 from evaluations.models import Assignment, Session, Study
 from evaluations.packs import PackError
 from evaluations.sessions import budget, control, parking, trials
-from evaluations.studies import claims, enrolment, launch
+from evaluations.studies import enrolment, launch
+from evaluations.studies.queue import claims
 
 log = logging.getLogger(__name__)
 

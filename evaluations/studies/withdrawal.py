@@ -5,8 +5,9 @@ from django.utils import timezone
 
 from evaluations.models import Assignment, Enrolment, Session, Study
 from evaluations.sessions import control
-from evaluations.studies import claims, withdrawal_marks
+from evaluations.studies import withdrawal_marks
 from evaluations.studies.lifecycle import UNCLAIMED, UNDER_WAY
+from evaluations.studies.queue import claims
 
 Kind, Status = Assignment.Kind, Assignment.Status
 

@@ -6,7 +6,7 @@ from django.contrib.auth.models import AnonymousUser, User
 from django.template import RequestContext
 
 from evaluations.models import Assignment, Session
-from evaluations.studies import claims, inbox, work_reports
+from evaluations.studies.queue import claims, inbox, work_reports
 from frontend.views.lookup import person
 
 register = template.Library()

@@ -11,7 +11,8 @@ from django.views.decorators.gzip import gzip_page
 from django.views.decorators.http import require_http_methods, require_safe
 
 from evaluations.models import Assignment, Comparison, Session
-from evaluations.studies import claims, comparisons, work_reports
+from evaluations.studies.judging import comparisons
+from evaluations.studies.queue import claims, work_reports
 from frontend.views import media
 from frontend.views.lookup import person
 

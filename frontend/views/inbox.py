@@ -16,9 +16,10 @@ from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_POST, require_safe
 
 from evaluations.models import Assignment
-from evaluations.studies import claims, enrolment, inbox, next_work
-from evaluations.studies.claims import Kind, Status
-from evaluations.studies.eligibility import Matcher
+from evaluations.studies import enrolment
+from evaluations.studies.queue import claims, inbox, next_work
+from evaluations.studies.queue.claims import Kind, Status
+from evaluations.studies.queue.eligibility import Matcher
 from frontend.views import session_list
 from frontend.views.lookup import person
 

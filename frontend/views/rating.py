@@ -11,7 +11,7 @@ from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_http_methods, require_POST
 
 from evaluations.models import Session
-from evaluations.studies import rating_drafts, submit_rating
+from evaluations.studies.judging import submit_rating
 from frontend.rating_form import rubric_context
 from frontend.views.lookup import find_session, person
 
@@ -20,7 +20,7 @@ _STATUSES = {submit_rating.NotTheirsError: 403, submit_rating.ClaimLostError: 40
 
 def rating_context(session: Session, user: User) -> dict[str, Any]:
     return rubric_context(session) | {
-        "rating_draft": json.dumps(rating_drafts.draft_of(session, user))
+        "rating_draft": json.dumps(submit_rating.draft_of(session, user))
     }
 
 
@@ -46,12 +46,12 @@ def draft(request: HttpRequest, session_id: UUID) -> HttpResponse:
     if request.method == "POST":
         revision, answers = request.GET.get("revision"), request.POST.dict()
         try:
-            rating_drafts.save_draft(
+            submit_rating.save_draft(
                 session, rater, answers, revision=revision, **_beside_answers(request)
             )
         except submit_rating.RatingRefusedError as refusal:
             return _refused(refusal)
-    return JsonResponse({"draft": rating_drafts.draft_of(session, rater)})
+    return JsonResponse({"draft": submit_rating.draft_of(session, rater)})
 
 
 def _find(request: HttpRequest, session_id: UUID) -> Session:

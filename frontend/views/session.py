@@ -15,7 +15,7 @@ from django.views.decorators.http import require_safe
 
 from evaluations.accounts.people import is_researcher
 from evaluations.protocol.commands import MAX_MESSAGE_CHARACTERS
-from evaluations.studies import claims
+from evaluations.studies.queue import claims
 from evaluations.visibility.access import viewer_of, visible_agent, visible_sessions
 from evaluations.visibility.feed import whole_trace
 from frontend.views.branches import tree

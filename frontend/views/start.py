@@ -17,7 +17,7 @@ from evaluations.guardrails.choice import PolicyChoice, TaskSafety, parse_policy
 from evaluations.models import Study, Task
 from evaluations.packs.needs import describe_need
 from evaluations.sessions import rater_allowance
-from evaluations.studies.inbox import may_start_sessions
+from evaluations.studies.queue.inbox import may_start_sessions
 from frontend.start_form import MOST_STEPS, StartForm, claude_is_available, current_tasks
 from frontend.views.lookup import person
 

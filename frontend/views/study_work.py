@@ -10,8 +10,8 @@ from django.urls import reverse
 from django.views.decorators.http import require_POST
 
 from evaluations.models import Assignment, Session
-from evaluations.studies import claims, work_reports
-from evaluations.studies.claims import Kind, Reason
+from evaluations.studies.queue import claims, work_reports
+from evaluations.studies.queue.claims import Kind, Reason
 from frontend.views.inbox import state_of
 from frontend.views.lookup import find_session, person
 

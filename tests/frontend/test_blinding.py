@@ -17,7 +17,7 @@ from evaluations.protocol import events as ev
 from evaluations.protocol.calls import Call, EndTurn, Invalid, Usage
 from evaluations.protocol.plan import AgentConfig, Prices
 from evaluations.store import traces
-from evaluations.studies.submit_rating import rate_session
+from evaluations.studies.judging.submit_rating import rate_session
 from evaluations.visibility.access import Viewer
 from evaluations.visibility.blinding import names_of
 from evaluations.visibility.projection import project_event

@@ -5,7 +5,8 @@ from django.contrib.auth.models import User
 from evaluations.catalog import library
 from evaluations.models import Session, Study
 from evaluations.protocol import events as ev
-from evaluations.studies import next_work, submit_rating
+from evaluations.studies.judging import submit_rating
+from evaluations.studies.queue import next_work
 from tests.support.recorded_sessions import failed_check, record, working
 from tests.support.studies import enrol
 

@@ -7,7 +7,9 @@ from django.utils import timezone
 
 from evaluations.models import Assignment, Rating, Session
 from evaluations.store import traces
-from evaluations.studies import claims, comparisons, launch, next_work
+from evaluations.studies import launch
+from evaluations.studies.judging import comparisons
+from evaluations.studies.queue import claims, next_work
 from tests.support.studies import end_session, launched_study
 
 

@@ -8,7 +8,8 @@ from django.utils.html import strip_tags
 
 from evaluations.catalog import library
 from evaluations.models import Study
-from evaluations.studies import enrolment, lifecycle, next_work, scheduler, withdrawal, work_reports
+from evaluations.studies import enrolment, lifecycle, scheduler, withdrawal
+from evaluations.studies.queue import next_work, work_reports
 from tests.support.pages import as_shown
 from tests.support.studies import draft_study, end_session, enrol, launched_study
 

@@ -16,7 +16,9 @@ from evaluations.imports.importing import at_path, run_import
 from evaluations.models import Assignment, Export, Import, Pack, Rating, Session, Study, Task
 from evaluations.ops.backup.verification import verify
 from evaluations.store import traces
-from evaluations.studies import launch, next_work, submit_rating
+from evaluations.studies import launch
+from evaluations.studies.judging import submit_rating
+from evaluations.studies.queue import next_work
 from tests.support.import_samples import ACTIONS, ANSWERS, events, row, run
 from tests.support.pack_samples import write_folder, write_zip
 from tests.support.studies import enrol

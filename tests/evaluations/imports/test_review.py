@@ -4,8 +4,10 @@ from django.urls import reverse
 
 from evaluations.models import Assignment, Session, Study
 from evaluations.sessions import budget
-from evaluations.studies import comparisons, enrolment, launch, next_work, submit_rating
+from evaluations.studies import enrolment, launch
+from evaluations.studies.judging import comparisons, submit_rating
 from evaluations.studies.preview import preview
+from evaluations.studies.queue import next_work
 from tests.support.import_samples import ANSWERS, TABLE, run
 from tests.support.pack_samples import write_folder
 from tests.support.rater_queue import work_through

@@ -15,7 +15,7 @@ from evaluations.exports.writer import write_export
 from evaluations.models import Study
 from evaluations.sessions import deliverables, rechecks
 from evaluations.sessions.planning import SessionRefusedError
-from evaluations.studies.submit_rating import rate_session
+from evaluations.studies.judging.submit_rating import rate_session
 from tests.support.fake_anthropic import FakeAnthropic, Reply, act, ask, text
 from tests.support.installation import Installation
 from tests.support.live_sessions import session_worker

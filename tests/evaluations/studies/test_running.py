@@ -4,9 +4,10 @@ from evaluations.agents.registry import parse_spec
 from evaluations.catalog import library
 from evaluations.models import Session, Study, Task
 from evaluations.sessions import control, queueing
-from evaluations.studies import lifecycle, next_work, scheduler, work_reports
+from evaluations.studies import lifecycle, scheduler
 from evaluations.studies.design import StudyRefusedError
 from evaluations.studies.progress import progress
+from evaluations.studies.queue import next_work, work_reports
 from tests.support.studies import end_session, launched_study
 
 pytestmark = pytest.mark.django_db

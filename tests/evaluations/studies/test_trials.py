@@ -10,9 +10,10 @@ from evaluations.analysis.trial_groups import Results, Scope
 from evaluations.models import Session
 from evaluations.sessions import control
 from evaluations.store import traces
-from evaluations.studies import lifecycle, next_work, scheduler, work_reports
-from evaluations.studies.eligibility import Matcher
+from evaluations.studies import lifecycle, scheduler
 from evaluations.studies.progress import progress
+from evaluations.studies.queue import next_work, work_reports
+from evaluations.studies.queue.eligibility import Matcher
 from tests.support.studies import end_session, launched_study
 
 pytestmark = pytest.mark.django_db

@@ -16,16 +16,9 @@ from evaluations.sessions import control, stored_files
 from evaluations.sessions.exportable import exportable
 from evaluations.store.evidence import StoredEvidence
 from evaluations.store.images import StoredImages
-from evaluations.studies import (
-    branches,
-    claims,
-    next_work,
-    purging,
-    seen_tasks,
-    withdrawal,
-    work_reports,
-)
+from evaluations.studies import branches, purging, withdrawal
 from evaluations.studies.progress import progress
+from evaluations.studies.queue import claims, next_work, seen_tasks, work_reports
 from tests.support.recorded_sessions import delivered, failed_check, record, working
 from tests.support.studies import end_session, launched_study
 

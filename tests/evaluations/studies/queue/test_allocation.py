@@ -3,7 +3,7 @@ from collections import Counter
 
 import pytest
 
-from evaluations.studies.allocation import Offer, allocate
+from evaluations.studies.queue.allocation import Offer, allocate
 
 ARMS = [(agent, "rater") for agent in "xyz"]
 

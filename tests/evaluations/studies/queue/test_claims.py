@@ -6,8 +6,9 @@ from django.db import transaction
 from evaluations.catalog import library
 from evaluations.models import Pack, Release, Session, Study, Task
 from evaluations.store import traces
-from evaluations.studies import claims, enrolment, next_work, withdrawal, work_reports
-from evaluations.studies.eligibility import Matcher
+from evaluations.studies import enrolment, withdrawal
+from evaluations.studies.queue import claims, next_work, work_reports
+from evaluations.studies.queue.eligibility import Matcher
 from tests.support.rater_queue import (
     abandon,
     finish,

@@ -5,8 +5,9 @@ from django.urls import reverse
 
 from evaluations.catalog import library
 from evaluations.models import Study
-from evaluations.studies import claims, inbox, lifecycle, withdrawal, work_reports
-from evaluations.studies.rater_shortage import shortages
+from evaluations.studies import lifecycle, withdrawal
+from evaluations.studies.queue import claims, inbox, work_reports
+from evaluations.studies.queue.rater_shortage import shortages
 from tests.support.rater_queue import finish, recorded_study, take, why_nothing
 from tests.support.studies import end_session, enrol, launched_study
 

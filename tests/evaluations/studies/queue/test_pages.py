@@ -6,7 +6,8 @@ from django.test import Client
 
 from evaluations.models import Comparison, Session, StoredAgent, Study, Task
 from evaluations.protocol import events as ev
-from evaluations.studies import claims, lifecycle, next_work
+from evaluations.studies import lifecycle
+from evaluations.studies.queue import claims, next_work
 from tests.support import recorded_sessions
 from tests.support.rater_queue import abandon, play, recorded_study, standing, take, visit
 from tests.support.studies import launched_study

@@ -6,7 +6,7 @@ from functools import partial
 import pytest
 
 from evaluations.models import Assignment, Comparison, Rating, Session
-from evaluations.studies import next_work
+from evaluations.studies.queue import next_work
 from tests.support.races import race
 from tests.support.rater_queue import recorded_study, work_through
 from tests.support.studies import launched_study

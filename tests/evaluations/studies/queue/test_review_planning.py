@@ -4,7 +4,8 @@ import pytest
 from django.db import IntegrityError, transaction
 
 from evaluations.models import Assignment, Comparison, Session, Study
-from evaluations.studies import comparisons, next_work, work_reports
+from evaluations.studies.judging import comparisons
+from evaluations.studies.queue import next_work, work_reports
 from tests.support.rater_queue import (
     abandon,
     finish,

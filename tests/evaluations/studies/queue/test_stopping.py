@@ -10,7 +10,8 @@ from evaluations.sessions.lease import Lease
 from evaluations.sessions.trace_writer import TraceWriter
 from evaluations.sessions.trials import trials_of
 from evaluations.store import traces
-from evaluations.studies import branches, claims, lifecycle, next_work, work_reports
+from evaluations.studies import branches, lifecycle
+from evaluations.studies.queue import claims, next_work, work_reports
 from tests.support.pages import as_shown
 from tests.support.rater_queue import play, standing, take, visit
 from tests.support.recorded_sessions import failed_check, taken_over, working

@@ -9,9 +9,10 @@ from django.utils import timezone
 from evaluations.models import Assignment
 from evaluations.packs import PackError
 from evaluations.sessions.planning import SessionRefusedError
-from evaluations.studies import claims, known_answers, launch, review_planning
-from evaluations.studies.claims import ON_A_DESKTOP, Kind, Status
-from evaluations.studies.eligibility import Matcher
+from evaluations.studies import launch
+from evaluations.studies.queue import claims, known_answers, review_planning
+from evaluations.studies.queue.claims import ON_A_DESKTOP, Kind, Status
+from evaluations.studies.queue.eligibility import Matcher
 
 MOST_REFUSED_STARTS = 5
 

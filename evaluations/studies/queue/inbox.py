@@ -14,8 +14,9 @@ from evaluations.models import Assignment, Event, Session, Study
 from evaluations.protocol.events import QuestionAsked, TurnEnded
 from evaluations.protocol.limits import deadline
 from evaluations.store import traces
-from evaluations.studies import claims, enrolment
-from evaluations.studies.claims import ON_A_DESKTOP, Kind, Status
+from evaluations.studies import enrolment
+from evaluations.studies.queue import claims
+from evaluations.studies.queue.claims import ON_A_DESKTOP, Kind, Status
 from evaluations.visibility.access import VERDICTS, Viewer, viewer_of, visible_sessions
 from evaluations.visibility.feed import find_event
 from evaluations.visibility.projection import project_event

@@ -7,9 +7,10 @@ from typing import Any, NamedTuple
 from django.db.models import Count, QuerySet
 
 from evaluations.models import Assignment, Rating, Release, Study
-from evaluations.studies import languages, seen_tasks
-from evaluations.studies.claims import Kind, Reason, Status
-from evaluations.studies.eligibility import JUDGING
+from evaluations.studies import languages
+from evaluations.studies.queue import seen_tasks
+from evaluations.studies.queue.claims import Kind, Reason, Status
+from evaluations.studies.queue.eligibility import JUDGING
 
 _WAYS_TO_ITS_RATER = ("rater", "parent__rater")
 _Need = tuple[str, int, set[int]]

@@ -9,10 +9,11 @@ from evaluations.accounts.people import is_researcher
 from evaluations.models import Assignment, KnownAnswer, Release, Session, Study
 from evaluations.ratings.counting import EVER_CHECKED, counted_sessions
 from evaluations.ratings.rubric import RatingRefusedError, clean_answers, rubric_of
-from evaluations.studies import claims, enrolment, review_planning
-from evaluations.studies.claims import Kind, Reason, Status
+from evaluations.studies import enrolment
 from evaluations.studies.design import NOTHING_TO_SEE
-from evaluations.studies.seeded_random import draw
+from evaluations.studies.queue import claims, review_planning
+from evaluations.studies.queue.allocation import draw
+from evaluations.studies.queue.claims import Kind, Reason, Status
 
 
 def candidates(study: Study) -> QuerySet[Session]:

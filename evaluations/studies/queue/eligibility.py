@@ -9,9 +9,10 @@ from django.db.models import Count, Exists, OuterRef, Q, QuerySet
 
 from evaluations.models import Assignment, Enrolment, Release, Session, Study, Task
 from evaluations.sessions import budget
-from evaluations.studies import claims, enrolment, seen_tasks
-from evaluations.studies.allocation import Offer, allocate
-from evaluations.studies.claims import Kind, Reason, Status
+from evaluations.studies import enrolment
+from evaluations.studies.queue import claims, seen_tasks
+from evaluations.studies.queue.allocation import Offer, allocate
+from evaluations.studies.queue.claims import Kind, Reason, Status
 
 JUDGING = (Kind.REVIEW, Kind.COMPARISON)
 UNFINISHED = (Status.OPEN, Status.CLAIMED)

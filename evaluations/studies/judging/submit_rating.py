@@ -1,4 +1,4 @@
-"""Who may rate a session, and the write that does it."""
+"""Who may rate a session, and storing their draft and their rating."""
 
 import math
 from collections.abc import Iterator, Mapping
@@ -12,11 +12,12 @@ from django.utils import timezone
 
 from evaluations.accounts.people import is_researcher
 from evaluations.models import Assignment, Rating, Release, Session, Study
-from evaluations.ratings.labels import clean_labels
+from evaluations.ratings.labels import by_seq, clean_labels
 from evaluations.ratings.rubric import RatingRefusedError as RatingRefusedError
 from evaluations.ratings.rubric import clean_answers, rubric_of
 from evaluations.store import pubsub, traces
-from evaluations.studies import claims, enrolment
+from evaluations.studies import enrolment
+from evaluations.studies.queue import claims
 
 MAX_SECONDS = 24 * 3600
 
@@ -39,16 +40,16 @@ def rate_session(
     seconds: object = None,
 ) -> Rating:
     """Store the rater's verdict. The first stands, since they have seen the check's after it."""
-    with judging(session):
+    with _locked(session):
         rating = session.ratings.filter(rater=rater).first()
         if rating is None:
-            require_turn(session, rater)
+            _require_turn(session, rater)
             if session.stage not in ("checking", "ended"):
                 raise RatingRefusedError(
                     "The session can be rated once the agent's work has ended."
                 )
-            content = clean_content(session, answers, labels, first_mistake, whole=True)
-            rating = session.ratings.create(rater=rater, seconds=clean_seconds(seconds), **content)
+            content = _clean_content(session, answers, labels, first_mistake, whole=True)
+            rating = session.ratings.create(rater=rater, seconds=_clean_seconds(seconds), **content)
         session.rating_drafts.filter(rater=rater).delete()
         if claim := claims.held_by(rater, session):
             claims.complete(claim, rater)
@@ -56,8 +57,45 @@ def rate_session(
     return rating
 
 
+def save_draft(
+    session: Session,
+    rater: User,
+    answers: Mapping[str, object],
+    *,
+    revision: object,
+    labels: object = None,
+    first_mistake: object = None,
+    seconds: object = None,
+) -> None:
+    """The highest revision wins, so a late or repeated request undoes nothing."""
+    number = str(revision)
+    if not (number.isdecimal() and len(number) <= 15):
+        raise RatingRefusedError("A draft’s revision is a whole number of at most 15 digits.")
+    with _locked(session):
+        if session.ratings.filter(rater=rater).exists():
+            return
+        _require_turn(session, rater)
+        content = _clean_content(session, answers, labels, first_mistake, whole=False)
+        draft, new = session.rating_drafts.get_or_create(rater=rater)
+        if new or int(number) > draft.revision:
+            draft.content, draft.revision = content, int(number)
+        draft.seconds = max(draft.seconds, _clean_seconds(seconds) or 0)
+        draft.save()
+        if claim := claims.held_by(rater, session):
+            claims.keep_alive(claim)
+
+
+def draft_of(session: Session, rater: User) -> dict[str, Any] | None:
+    """In the shape that the rating form reads."""
+    draft = session.rating_drafts.filter(rater=rater).first()
+    if draft is None:
+        return None
+    labels = by_seq(draft.content["labels"])
+    return {**draft.content, "labels": labels, "revision": draft.revision, "seconds": draft.seconds}
+
+
 @contextmanager
-def judging(session: Session) -> Iterator[None]:
+def _locked(session: Session) -> Iterator[None]:
     """A transaction in which neither its claims nor its ratings change."""
     with claims.locked(session.study_id) if session.study_id else transaction.atomic():
         if not session.study_id:
@@ -65,8 +103,8 @@ def judging(session: Session) -> Iterator[None]:
         yield
 
 
-def require_turn(session: Session, rater: User) -> None:
-    """Inside `judging`. A review whose claim ran out is theirs again, if nobody has taken it."""
+def _require_turn(session: Session, rater: User) -> None:
+    """Inside `_locked`. A review whose claim ran out is theirs again, if nobody has taken it."""
     if session.rater_id == rater.pk or claims.held_by(rater, session):
         return
     if session.open_to_researchers and is_researcher(rater):
@@ -111,7 +149,7 @@ def _releases(rater: User) -> QuerySet[Release]:
     return Release.objects.filter(rater=rater, assignment__kind=Assignment.Kind.REVIEW)
 
 
-def clean_content(
+def _clean_content(
     session: Session,
     answers: Mapping[str, object],
     labels: object,
@@ -130,7 +168,7 @@ def clean_content(
     return {"answers": cleaned, "labels": kept, "first_mistake": mistake}
 
 
-def clean_seconds(given: object) -> float | None:
+def _clean_seconds(given: object) -> float | None:
     """A clock that went wrong is no reason to lose a rating."""
     try:
         seconds = float(str(given))

@@ -6,10 +6,10 @@ from django.db.models import Exists, F, OuterRef, Q, QuerySet
 
 from evaluations.models import Assignment, Session, Study
 from evaluations.ratings.counting import EVER_CHECKED
-from evaluations.studies import claims
-from evaluations.studies.claims import Kind, Status
 from evaluations.studies.design import NOTHING_TO_SEE
-from evaluations.studies.seeded_random import draw
+from evaluations.studies.queue import claims
+from evaluations.studies.queue.allocation import draw
+from evaluations.studies.queue.claims import Kind, Status
 
 _POSITIONS = 2**31
 

@@ -9,10 +9,10 @@ from django.utils import timezone
 
 from evaluations.models import Assignment, Comparison, Session
 from evaluations.store import traces
-from evaluations.studies import claims
-from evaluations.studies.claims import Kind, Status
-from evaluations.studies.seeded_random import draw
-from evaluations.studies.work_reports import NOT_HELD, WorkRefusedError, clean_note
+from evaluations.studies.queue import claims
+from evaluations.studies.queue.allocation import draw
+from evaluations.studies.queue.claims import Kind, Status
+from evaluations.studies.queue.work_reports import NOT_HELD, WorkRefusedError, clean_note
 from evaluations.visibility.access import Viewer
 from evaluations.visibility.projection import project_event
 

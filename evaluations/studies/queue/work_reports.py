@@ -9,8 +9,8 @@ from evaluations.protocol import stop_reasons
 from evaluations.protocol.commands import CommandRefusedError
 from evaluations.sessions import control
 from evaluations.store import traces
-from evaluations.studies import claims
-from evaluations.studies.claims import Kind, Reason, Status
+from evaluations.studies.queue import claims
+from evaluations.studies.queue.claims import Kind, Reason, Status
 from evaluations.visibility.access import find_viewer
 
 MAX_NOTE_CHARACTERS = 5000

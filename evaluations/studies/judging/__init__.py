@@ -1,0 +1,1 @@
+"""Raters' judgements of sessions: storing them, settling disputes and measuring agreement."""
