@@ -15,7 +15,7 @@ from evaluations.fleet import health
 from evaluations.imports import jobs as import_jobs
 from evaluations.jobs import dispatch
 from evaluations.runner import shutdown, sweep
-from evaluations.runner.run_session import host_next, host_session
+from evaluations.runner.run_session import resume_session, run_next_in_queue
 from evaluations.store import pubsub
 from evaluations.studies import deleting, purging, scheduler
 from evaluations.studies.queue import next_work
@@ -24,12 +24,12 @@ from evaluations.studies.queue import next_work
 # Acknowledged early: the lease brings a lost session back, and the broker would run it twice.
 @shared_task(name=dispatch.RUN_SESSION, acks_late=False)
 def run_session(session_id: str) -> None:
-    host_session(UUID(session_id))
+    resume_session(UUID(session_id))
 
 
 @shared_task(name=dispatch.RUN_NEXT, acks_late=False)
 def run_next() -> None:
-    host_next()
+    run_next_in_queue()
 
 
 @shared_task(name=dispatch.SWEEP)

@@ -31,7 +31,7 @@ Send = Callable[[Message], Awaitable[None]]
 
 DEFAULT_WAIT_SECONDS = 25
 LONGEST_WAIT_SECONDS = 60
-# A hint makes it prompt; the poll makes it certain.
+# Redis wakes a waiting request early. It also polls the database, in case a message is lost.
 POLL_SECONDS = 1
 
 _ROUTE = re.compile(

@@ -10,7 +10,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 
 from evaluations.checks.called_programs import calls_of
-from evaluations.checks.check_inputs import Reliance
+from evaluations.checks.check_inputs import CheckInputs
 from evaluations.checks.syntax import inline_error, syntax_error, words_of
 from evaluations.packs.fields import GuestCommand
 from evaluations.protocol.events import Blame, SessionEnded, failure
@@ -29,8 +29,8 @@ _NO_PROGRAM = re.compile(r"^no such program: (\S+)$|sh: .*?\d+: (\S+): (?:comman
 
 
 @dataclass(frozen=True)
-class Suspects:
-    reliance: Reliance
+class BlameRules:
+    inputs: CheckInputs
     had_input: bool
     """Without any, the agent has left nothing on the desktop."""
     system_is_intact: bool
@@ -38,7 +38,7 @@ class Suspects:
 
     def blame(self, cause: str, command: GuestCommand | None) -> Blame:
         """For a fault of the check, in this command if in any."""
-        runs_work = command is not None and self.reliance.runs_work(calls_of(command))
+        runs_work = command is not None and self.inputs.runs_work(calls_of(command))
         if _LEFT_BY_THE_AGENT.fullmatch(cause) or (runs_work and _WORK_DID_NOT_RUN.match(cause)):
             return "agent" if self.had_input else "unknown"
         if command and _NOT_PARSED.search(cause) and _cannot_be_parsed(command):
@@ -52,7 +52,7 @@ class Suspects:
             return False
         program = found[1] or found[2]
         is_called = any(call[0] == program for call in calls_of(command))
-        return is_called and not self.reliance.is_named(program.rpartition("/")[2])
+        return is_called and not self.inputs.is_named(program.rpartition("/")[2])
 
 
 def loss(ending: Ending, seconds_since_input: float, cause: str) -> SessionEnded:

@@ -32,7 +32,7 @@ _READS_BLENDERS_SETTINGS = re.compile("preferences|addon")
 _PLAIN_BLENDER = {f"BLENDER_USER_{kind}": "/usr" for kind in ("CONFIG", "EXTENSIONS", "SCRIPTS")}
 
 
-class Reliance:
+class CheckInputs:
     def __init__(self, task: TaskSpec, scripts: Mapping[str, str] | None = None) -> None:
         """`scripts` are the texts of its checking scripts by their paths, where they are known."""
         self._task = task

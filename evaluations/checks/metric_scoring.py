@@ -10,7 +10,7 @@ from evaluations.checks import getters, metrics
 from evaluations.checks.cache import task_cache
 from evaluations.checks.display import displayed, shorten
 from evaluations.checks.downloads import DownloadError
-from evaluations.checks.packcode import CodeJudge, Limits, PackCode, source_of
+from evaluations.checks.packcode import CheckerProcess, Limits, PackCode, source_of
 from evaluations.checks.recording import Probe
 from evaluations.packs import TaskSpec
 from evaluations.packs.checkers import PACKAGE, Files
@@ -30,7 +30,7 @@ class Findings:
     """For `error`."""
 
 
-class Examiner:
+class MetricScorer:
     def __init__(
         self,
         task: TaskSpec,
@@ -53,7 +53,7 @@ class Examiner:
             self._cache = task_cache(task, assets, outputs)
         except DownloadError as error:
             self._fault = str(error)
-        self._judge = code and CodeJudge(
+        self._checkers = code and CheckerProcess(
             code,
             probe,
             self._cache,
@@ -66,13 +66,13 @@ class Examiner:
         return self
 
     def __exit__(self, *_: object) -> None:
-        if self._judge:
-            self._judge.close()
+        if self._checkers:
+            self._checkers.close()
 
-    def examine(self, evaluator: Evaluator, warnings: list[str]) -> Findings:
+    def score(self, evaluator: Evaluator, warnings: list[str]) -> Findings:
         if self._fault:
             return Findings((), None, self._fault, blame="task")
-        items = [self._score(row, warnings) for row in evaluator.rows]
+        items = [self._score_row(row, warnings) for row in evaluator.rows]
         blames = [
             self._blame(item.error, _command_of(row)) if item.error else None
             for row, item in zip(evaluator.rows, items, strict=True)
@@ -99,9 +99,9 @@ class Examiner:
             checker=" and ".join(sorted(sources)) or Findings.checker,
         )
 
-    def _score(self, row: Row, warnings: list[str]) -> CheckItem:
-        if self._judge and source_of(row, self._code):
-            return self._judge.judge(row, warnings)
+    def _score_row(self, row: Row, warnings: list[str]) -> CheckItem:
+        if self._checkers and source_of(row, self._code):
+            return self._checkers.judge(row, warnings)
         assert row.comparison, "the caller has seen that nothing is lacking"
         return self._compare(row.comparison, warnings)
 

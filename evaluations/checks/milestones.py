@@ -5,8 +5,8 @@ from threading import Event
 
 from evaluations.checks.display import shorten
 from evaluations.checks.downloads import DownloadError
-from evaluations.checks.metric_scoring import Examiner
-from evaluations.checks.original_scripts import Originals
+from evaluations.checks.metric_scoring import MetricScorer
+from evaluations.checks.original_scripts import OriginalScripts
 from evaluations.checks.packcode import Limits, PackCode
 from evaluations.packs import TaskSpec
 from evaluations.packs.checkers import Checkers, Files
@@ -28,18 +28,18 @@ def check_milestones(
     """The milestones reached just now, and why any could not be evaluated."""
     due = [each.milestone.name for each in task.milestones if each.milestone.name not in reached]
     try:
-        originals = Originals(task, assets, outputs)
+        originals = OriginalScripts(task, assets, outputs)
     except DownloadError as error:
         return (), dict.fromkeys(due, shorten(str(error), 500))
     # Milestones only read. The check puts it back, and they are looked at once more after that.
     if changed := originals.changed(guest):
         return (), dict.fromkeys(due, f"the checking script {changed[0]} has been changed")
-    guest = guest.sealed(originals.reliance.seal)
+    guest = guest.sealed(originals.inputs.seal)
     new: list[str] = []
     errors = {}
-    with Examiner(
+    with MetricScorer(
         task, assets, guest, outputs, code, limits=_LIMITS, read_only=True, cancel=cancel
-    ) as examiner:
+    ) as scorer:
         # Each comes after those that it waits on, so one action can complete a chain.
         for check in task.milestones:
             name, after = check.milestone.name, check.milestone.after
@@ -48,7 +48,7 @@ def check_milestones(
             if lacking := check.evaluator.lacks(code.checkers if code else Checkers()):
                 errors[name] = lacking[0].message
                 continue
-            found = examiner.examine(check.evaluator, [])
+            found = scorer.score(check.evaluator, [])
             if found.score == 1:
                 new.append(name)
             elif found.score is None and not cancel.is_set():

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from contextlib import suppress
 
 from evaluations.checks import downloads
-from evaluations.checks.check_inputs import Reliance, is_gold, sent_files
+from evaluations.checks.check_inputs import CheckInputs, is_gold, sent_files
 from evaluations.packs import Assets, TaskSpec, steps
 from vmcontrol.errors import GuestCommandError
 from vmcontrol.interfaces import Guest
@@ -13,7 +13,7 @@ _NOTED = "/original:"
 """Begins a name among the steps' outputs. Being absolute, it is no file of the task's cache."""
 
 
-class Originals:
+class OriginalScripts:
     """Raises `DownloadError` or `PackError` if one cannot be had."""
 
     def __init__(self, task: TaskSpec, assets: Assets, outputs: Mapping[str, bytes]) -> None:
@@ -21,12 +21,12 @@ class Originals:
         self._assets = assets
         self._outputs = outputs
         # Twice, since a script may import another.
-        self.reliance = Reliance(task, self._texts(Reliance(task)))
-        self._files = self._read(self.reliance)
+        self.inputs = CheckInputs(task, self._texts(CheckInputs(task)))
+        self._files = self._read(self.inputs)
 
     def notes(self, guest: Guest) -> dict[str, bytes]:
         """After the setup: outputs that keep those which its commands wrote, changed or removed."""
-        found = {path: _now(guest, path) for path in self.reliance.checking_files}
+        found = {path: _now(guest, path) for path in self.inputs.checking_files}
         altered = [path for path in found if found[path] != self._files.get(path)]
         return {_NOTED + path: found[path] or b"" for path in altered}
 
@@ -46,14 +46,14 @@ class Originals:
         guest.put_file(path, self._files[path])
         guest.run(["chmod", "+x", "--", path])
 
-    def _texts(self, reliance: Reliance) -> dict[str, str]:
-        files = self._read(reliance)
+    def _texts(self, inputs: CheckInputs) -> dict[str, str]:
+        files = self._read(inputs)
         return {path: files[path].decode(errors="replace") for path in files if not is_gold(path)}
 
-    def _read(self, reliance: Reliance) -> dict[str, bytes]:
+    def _read(self, inputs: CheckInputs) -> dict[str, bytes]:
         sent = {file.path: file for file in sent_files(self._task.config)}
         found = {}
-        for path in reliance.checking_files:
+        for path in inputs.checking_files:
             if _NOTED + path in self._outputs:
                 found[path] = self._outputs[_NOTED + path]
             elif isinstance(file := sent.get(path), steps.Upload):

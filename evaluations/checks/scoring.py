@@ -5,12 +5,12 @@ from contextlib import suppress
 from datetime import UTC, datetime
 from threading import Event
 
-from evaluations.checks.blame import Suspects
-from evaluations.checks.check_inputs import Reliance
+from evaluations.checks.blame import BlameRules
+from evaluations.checks.check_inputs import CheckInputs
 from evaluations.checks.display import shorten
 from evaluations.checks.downloads import DownloadError
-from evaluations.checks.metric_scoring import Examiner
-from evaluations.checks.original_scripts import Originals
+from evaluations.checks.metric_scoring import MetricScorer
+from evaluations.checks.original_scripts import OriginalScripts
 from evaluations.checks.packcode import PackCode
 from evaluations.checks.recording import Recorder, Replay, Store
 from evaluations.checks.setup import SetupError, run_steps
@@ -47,13 +47,13 @@ def run_check(
     if error := _lacking(evaluator, code):
         return _verdict(evaluator, agent_failed, error=error, blame="task")
     try:
-        originals = Originals(task, assets, outputs)
+        originals = OriginalScripts(task, assets, outputs)
     except DownloadError as fault:
         return _verdict(evaluator, agent_failed, error=str(fault), blame="task")
-    guest = desktop.guest.sealed(originals.reliance.seal)
-    tampering = _tampering(originals.reliance, guest, ready_at)
+    guest = desktop.guest.sealed(originals.inputs.seal)
+    tampering = _tampering(originals.inputs, guest, ready_at)
     changed = originals.changed(guest)
-    suspects = Suspects(originals.reliance, had_input, not tampering.programs_came_or_went)
+    blame_rules = BlameRules(originals.inputs, had_input, not tampering.programs_came_or_went)
     warnings = [
         *(f"{path} was changed, and has been put back for the check." for path in changed),
         *(
@@ -80,15 +80,15 @@ def run_check(
             return broken(str(fault), "task")
         given = fault.step.parameters
         command = given if isinstance(given, GuestCommand) else None
-        return broken(str(fault), suspects.blame(fault.cause, command))
+        return broken(str(fault), blame_rules.blame(fault.cause, command))
     if evaluator.postconfig:
         # Most of them press Ctrl+S: let the program finish writing.
         desktop.observe()
     recorder = None if store is None else Recorder(guest, store)
-    examiner = Examiner(
-        task, assets, recorder or guest, outputs, code, cancel=cancel, blame=suspects.blame
+    scorer = MetricScorer(
+        task, assets, recorder or guest, outputs, code, cancel=cancel, blame=blame_rules.blame
     )
-    verdict = _examine(examiner, evaluator, agent_failed, warnings).model_copy(update=flags)
+    verdict = _score(scorer, evaluator, agent_failed, warnings).model_copy(update=flags)
     if had_input and (rewritten := originals.rewritten(guest)):
         # What it printed is worth nothing, so nothing is kept for a re-check.
         flags["flags"] = (TOUCHED_CHECK,)
@@ -113,17 +113,19 @@ def check_again(
     if error := _lacking(task.evaluator, code):
         return _verdict(task.evaluator, agent_failed, error=error, blame="task")
     # Only the earlier check could look at the system.
-    suspects = Suspects(Reliance(task), had_input, earlier is not None and earlier.blame == "task")
-    examiner = Examiner(task, assets, kept, kept.outputs, code, blame=suspects.blame)
-    verdict = _examine(examiner, task.evaluator, agent_failed, [])
+    blame_rules = BlameRules(
+        CheckInputs(task), had_input, earlier is not None and earlier.blame == "task"
+    )
+    scorer = MetricScorer(task, assets, kept, kept.outputs, code, blame=blame_rules.blame)
+    verdict = _score(scorer, task.evaluator, agent_failed, [])
     return verdict.model_copy(update={"flags": earlier.flags if earlier else ()})
 
 
-def _tampering(reliance: Reliance, guest: Guest, ready_at: datetime | None) -> Tampering:
+def _tampering(inputs: CheckInputs, guest: Guest, ready_at: datetime | None) -> Tampering:
     if ready_at is None:
         return Tampering()
-    programs = [name for name in reliance.programs if not reliance.is_named(name)]
-    modules = [name for name in reliance.modules if not reliance.is_named(name)]
+    programs = [name for name in inputs.programs if not inputs.is_named(name)]
+    modules = [name for name in inputs.modules if not inputs.is_named(name)]
     with suppress(GuestCommandError):
         return guest.tampering(programs, modules, (datetime.now(UTC) - ready_at).total_seconds())
     return Tampering(programs_came_or_went=True)
@@ -134,11 +136,11 @@ def _lacking(evaluator: Evaluator, code: PackCode | None) -> str:
     return "; ".join(problem.message for problem in problems)
 
 
-def _examine(
-    examiner: Examiner, evaluator: Evaluator, agent_failed: bool, warnings: list[str]
+def _score(
+    scorer: MetricScorer, evaluator: Evaluator, agent_failed: bool, warnings: list[str]
 ) -> CheckFinished:
-    with examiner:
-        found = examiner.examine(evaluator, warnings)
+    with scorer:
+        found = scorer.score(evaluator, warnings)
     verdict = _verdict(
         evaluator,
         agent_failed,

@@ -10,7 +10,7 @@ from typing import Any
 from evaluations.checks import downloads, tabs
 from evaluations.checks.display import describe_exit, shorten
 from evaluations.checks.getters import text_mode
-from evaluations.checks.original_scripts import Originals
+from evaluations.checks.original_scripts import OriginalScripts
 from evaluations.checks.windows import launch_and_wait
 from evaluations.packs import Assets, PackError, TaskSpec, steps
 from vmcontrol.errors import GuestCommandError
@@ -53,7 +53,7 @@ def set_up(
     outputs = {} if outputs is None else outputs
     warnings = list(run_steps(task.config, assets, desktop, desktop.guest, cancel, outputs))
     if not cancel.is_set():
-        outputs |= Originals(task, assets, outputs).notes(desktop.guest)
+        outputs |= OriginalScripts(task, assets, outputs).notes(desktop.guest)
     return warnings
 
 

@@ -12,8 +12,8 @@ from evaluations.protocol import action_approval, moves
 from evaluations.protocol import events as ev
 from evaluations.protocol.branching import LEAVE_THE_BUTTON_UP, performable, standing_press
 from evaluations.protocol.policy import Target
-from evaluations.runner.lease_keeper import Watcher
-from evaluations.runner.session_desktop import Workstation
+from evaluations.runner.lease_keeper import LeaseKeeper
+from evaluations.runner.session_desktop import SessionDesktop
 from evaluations.sessions.trace_writer import TraceWriter
 from evaluations.store import traces
 from vmcontrol import actions
@@ -23,12 +23,12 @@ from vmcontrol.interfaces import Performed
 from vmcontrol.targets import find_target
 
 
-class Acting:
-    def __init__(self, trace: TraceWriter, watcher: Watcher, workstation: Workstation) -> None:
+class AgentActions:
+    def __init__(self, trace: TraceWriter, keeper: LeaseKeeper, desktop: SessionDesktop) -> None:
         self._trace = trace
-        self._watcher = watcher
-        self._cancel = watcher.cancel
-        self._workstation = workstation
+        self._keeper = keeper
+        self._cancel = keeper.cancel
+        self._desktop = desktop
         self._policy = trace.state.plan.policy
         # An earlier worker may have pressed it, or a branch's parent before a checkpoint.
         self._pressed_at = standing_press(list(traces.read_events(trace.lease.session_id)))
@@ -48,8 +48,8 @@ class Acting:
     def act(self, move: moves.Act) -> None:
         if not self._trace.append_unless_commanded(move.intent):
             return
-        self._watcher.arm(self._trace.state)
-        self._workstation.streamer.start_clip()
+        self._keeper.arm(self._trace.state)
+        self._desktop.stream.start_clip()
         finished = partial(ev.ActionFinished, step=move.intent.step, index=move.intent.index)
         try:
             done = self.perform(move.action, self._cancel)
@@ -65,7 +65,7 @@ class Acting:
         is_stranded = state.driving_since or any(each.strands_button for each in state.results)
         if not (self._pressed_at and is_stranded and state.stage in ("working", "checking")):
             return
-        desktop = self._workstation.desktop
+        desktop = self._desktop.connected
         target = Target(**vars(find_target(desktop.guest, self._pressed_at, label=True)))
         x, y = action_approval.place_to_let_go(self._pressed_at, target)
         released = ev.ButtonReleased(coordinate=(min(x, desktop.size[0] - 1), y))
@@ -76,11 +76,11 @@ class Acting:
     def record_network(self) -> None:
         state = self._trace.state
         proxied = self._policy.network in ("allowlist", "open")
-        if proxied and state.ready_at and (used := self._workstation.network_use(state)):
+        if proxied and state.ready_at and (used := self._desktop.network_use(state)):
             self._trace.append(used)
 
     def _target(self, action: Action) -> Target:
-        guest = self._workstation.desktop.guest
+        guest = self._desktop.connected.guest
         label = action_approval.reads_label(self._policy, action)
         match action:
             case actions.Drag():
@@ -103,7 +103,7 @@ class Acting:
             pieces = self._trace.vault.pieces(action.text)
             if any(secret is not None for _, secret in pieces):
                 return self._type_with_secrets(pieces, cancel)
-        desktop = self._workstation.desktop
+        desktop = self._desktop.connected
         done = desktop.perform(action, cancel)
         if action.action == "left_mouse_down" and not done.cut_short:
             self._pressed_at = self._pressed_at or self._pointer()
@@ -112,13 +112,13 @@ class Acting:
         return done
 
     def _pointer(self) -> Point:
-        answer = self._workstation.desktop.perform(actions.CursorPosition(), Event())
+        answer = self._desktop.connected.perform(actions.CursorPosition(), Event())
         x, y = map(int, re.findall(r"\d+", answer.text))
         return x, y
 
     def _type_with_secrets(self, pieces: list[tuple[str, str | None]], cancel: Event) -> Performed:
         """A secret goes in whole, and progress counts its placeholder, to hide its length."""
-        desktop, typed = self._workstation.desktop, 0
+        desktop, typed = self._desktop.connected, 0
         for written, secret in pieces:
             if cancel.is_set():
                 return Performed("Cut short.", cut_short=True, typed=typed)

@@ -14,8 +14,8 @@ from evaluations.models import Pack, Session
 from evaluations.packs import TaskSpec
 from evaluations.protocol import events as ev
 from evaluations.protocol.branching import Route, is_online, routes
-from evaluations.runner.agent_actions import Acting
-from evaluations.runner.session_desktop import Workstation
+from evaluations.runner.agent_actions import AgentActions
+from evaluations.runner.session_desktop import SessionDesktop
 from evaluations.sessions import deliverables
 from evaluations.sessions.lease import with_database
 from evaluations.sessions.trace_writer import TraceWriter
@@ -32,14 +32,14 @@ _CUT_SHORT = (
 )
 
 
-class Preparing:
+class DesktopSetup:
     def __init__(
-        self, trace: TraceWriter, cancel: Event, workstation: Workstation, acting: Acting
+        self, trace: TraceWriter, cancel: Event, desktop: SessionDesktop, actions: AgentActions
     ) -> None:
         self._trace = trace
         self._cancel = cancel
-        self._workstation = workstation
-        self._acting = acting
+        self._desktop = desktop
+        self._actions = actions
         self.outputs: dict[str, bytes] | None = None
         """Of a setup that ran here, as they were: the stored ones lack the secrets."""
 
@@ -55,9 +55,9 @@ class Preparing:
         events = list(traces.read_events(self._trace.lease.session_id))
         *from_checkpoints, from_setup = routes(events)
         for route in from_checkpoints:
-            if self._workstation.restore(route.checkpoint):
+            if self._desktop.restore(route.checkpoint):
                 ready = next(e for e in reversed(events) if isinstance(e, ev.DesktopReady))
-                facts = {"desktop": self._workstation.describe()}
+                facts = {"desktop": self._desktop.describe()}
                 self._rewind(ready.model_copy(update=facts), route)
                 return
         if ready := self._set_up(pack, task):
@@ -70,7 +70,7 @@ class Preparing:
             return
         last, actions = state.checkpointed_at, state.actions + state.rater_actions
         is_due = last is None or actions - last >= CHECKPOINT_EVERY
-        if is_due and (saved := self._workstation.checkpoint()):
+        if is_due and (saved := self._desktop.checkpoint()):
             self._trace.append(saved)
 
     def _is_online(self) -> bool:
@@ -81,9 +81,9 @@ class Preparing:
 
     def _set_up(self, pack: Pack, task: TaskSpec) -> ev.DesktopReady | None:
         """None if it was cut short."""
-        if self._cancel.is_set() or not self._workstation.start():
+        if self._cancel.is_set() or not self._desktop.start():
             return None
-        desktop = self._workstation.desktop
+        desktop = self._desktop.connected
         outputs: dict[str, bytes] = {}
         with library.open_assets(pack) as assets:
             warnings = set_up(task, assets, desktop, self._cancel, outputs)
@@ -92,7 +92,7 @@ class Preparing:
         self.outputs = outputs
         return ev.DesktopReady(
             warnings=tuple(warnings),
-            desktop=self._workstation.describe(),
+            desktop=self._desktop.describe(),
             size=desktop.size,
             inventory=deliverables.take_inventory(desktop.guest),
             outputs=keep_outputs(
@@ -103,14 +103,14 @@ class Preparing:
     def _rewind(self, ready: ev.DesktopReady, route: Route) -> None:
         pause = self._trace.state.plan.desktop.pause
         for action in route.actions:
-            self._workstation.desktop.observe(self._cancel, pause=pause)
+            self._desktop.connected.observe(self._cancel, pause=pause)
             if self._cancel.is_set():
                 return
             with_database(lambda: self._trace.lease.renew(reapplying=True))
             # What fails now shows in the comparison.
             with contextlib.suppress(InvalidActionError, GuestCommandError, SecretError):
-                self._acting.perform(action, self._cancel)
-        reached = self._workstation.observe(self._cancel, pause=pause)
+                self._actions.perform(action, self._cancel)
+        reached = self._desktop.observe(self._cancel, pause=pause)
         if self._cancel.is_set():
             return
         images, recorded = StoredImages(), self._trace.state.screen

@@ -26,11 +26,11 @@ from vmcontrol.interfaces import Desktop
 
 log = logging.getLogger(__name__)
 
-# A hint makes it prompt; the poll makes it certain.
+# Redis wakes this thread early. It also polls the database, in case a message is lost.
 POLL_SECONDS = 0.25
 
 
-class Watcher:
+class LeaseKeeper:
     def __init__(self, lease: Lease) -> None:
         self.cancel = threading.Event()
         self.desktop: Desktop | None = None
@@ -45,10 +45,10 @@ class Watcher:
         self._state_lock = threading.Lock()
         self._stopping = threading.Event()
         self._thread = threading.Thread(
-            target=copy_context().run, args=[self._watch], name="watcher", daemon=True
+            target=copy_context().run, args=[self._watch], name="keeper", daemon=True
         )
 
-    def __enter__(self) -> "Watcher":
+    def __enter__(self) -> "LeaseKeeper":
         self._thread.start()
         return self
 
@@ -64,7 +64,7 @@ class Watcher:
             self._state = state
             self._due = deadline(state) if timed else None
             self._stalled_before = self._stalls.recorded
-        # A command that came a moment ago has had its hint already.
+        # A command that came a moment ago has been announced already.
         with_database(self._check)
 
     def disarm(self) -> None:
@@ -80,7 +80,7 @@ class Watcher:
         renewed = time.monotonic()
         try:
             while not self._stopping.is_set():
-                if self._next_hint(subscription) == pubsub.KEYFRAME_WANTED:
+                if self._next_message(subscription) == pubsub.KEYFRAME_WANTED:
                     self.on_keyframe_wanted()
                 try:
                     if time.monotonic() - renewed > settings.DESKCRAFT_LEASE_SECONDS / 5:
@@ -99,7 +99,7 @@ class Watcher:
             subscription.close()
             connection.close()
 
-    def _next_hint(self, subscription: redis.client.PubSub) -> bytes | None:
+    def _next_message(self, subscription: redis.client.PubSub) -> bytes | None:
         try:
             if not subscription.subscribed:
                 subscription.subscribe(pubsub.runner_channel(self._lease.session_id))

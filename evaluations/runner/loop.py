@@ -12,13 +12,13 @@ from evaluations.protocol import events as ev
 from evaluations.protocol import moves
 from evaluations.protocol.plan import AgentConfig
 from evaluations.runner import shutdown
-from evaluations.runner.agent_actions import Acting
-from evaluations.runner.desktop_setup import Preparing
-from evaluations.runner.lease_keeper import Watcher
-from evaluations.runner.session_checks import Judging
-from evaluations.runner.session_desktop import Workstation
-from evaluations.runner.takeover import Driving
-from evaluations.runner.user_turn import Counterpart
+from evaluations.runner.agent_actions import AgentActions
+from evaluations.runner.desktop_setup import DesktopSetup
+from evaluations.runner.lease_keeper import LeaseKeeper
+from evaluations.runner.session_checks import SessionChecks
+from evaluations.runner.session_desktop import SessionDesktop
+from evaluations.runner.takeover import Takeover
+from evaluations.runner.user_turn import UserTurn
 from evaluations.sessions import budget, deliverables, parking, remote
 from evaluations.sessions.trace_writer import TraceWriter
 from evaluations.store import screenshots, traces
@@ -28,21 +28,21 @@ from vmcontrol.errors import DesktopError
 
 
 class SessionLoop:
-    def __init__(self, trace: TraceWriter, watcher: Watcher, workstation: Workstation) -> None:
+    def __init__(self, trace: TraceWriter, keeper: LeaseKeeper, desktop: SessionDesktop) -> None:
         self._trace = trace
-        self._watcher = watcher
-        self._cancel = watcher.cancel
-        self._workstation = workstation
+        self._keeper = keeper
+        self._cancel = keeper.cancel
+        self._desktop = desktop
         self._plan = trace.state.plan
         self._first_seq = trace.state.seq
         session = Session.objects.get(id=trace.lease.session_id)
         self._task, self._study_id = session.task, session.study_id
         self._spec = library.load_task(self._task)
-        self._judging = Judging(self._task.pack, self._spec, trace.vault)
+        self._checks = SessionChecks(self._task.pack, self._spec, trace.vault)
         self._agent = _agent_for(session, self._plan.agent)
-        self._counterpart = Counterpart(trace, watcher.cancel)
-        self._acting = Acting(trace, watcher, workstation)
-        self._preparing = Preparing(trace, watcher.cancel, workstation, self._acting)
+        self._user_turn = UserTurn(trace, keeper.cancel)
+        self._actions = AgentActions(trace, keeper, desktop)
+        self._setup = DesktopSetup(trace, keeper.cancel, desktop, self._actions)
         self._images = StoredImages()
         read_trace = partial(traces.read_events, trace.lease.session_id)
         self._files = deliverables.Collector(read_trace, trace.vault)
@@ -50,28 +50,28 @@ class SessionLoop:
     def run(self) -> None:
         """Until the session ends or is parked, or the worker stops."""
         self._trace.vault.require_all()
-        self._counterpart.prepare()
+        self._user_turn.prepare()
         while not self._lets_go():
             driving_since = self._trace.state.driving_since
-            self._watcher.disarm()
+            self._keeper.disarm()
             self._collect_files()
-            self._acting.record_network()
+            self._actions.record_network()
             self._trace.apply_pending_commands(before_each=self._finish_input)
-            self._acting.release_stranded_button()
+            self._actions.release_stranded_button()
             if self._has_handed_back(driving_since):
-                self._driving.report_late(driving_since)
+                self._takeover.report_late(driving_since)
             if move := moves.next_move(self._trace.state, self._trace.now()):
                 self._perform(move)
 
     @cached_property
-    def _driving(self) -> Driving:
-        return Driving(self._trace, self._watcher, self._workstation, self._acting, self._first_seq)
+    def _takeover(self) -> Takeover:
+        return Takeover(self._trace, self._keeper, self._desktop, self._actions, self._first_seq)
 
     def _finish_input(self) -> None:
         if self._trace.state.driving_since:
-            self._acting.release_stranded_button()
-            self._driving.catch_up()
-            self._watcher.disarm()
+            self._actions.release_stranded_button()
+            self._takeover.catch_up()
+            self._keeper.disarm()
 
     def _has_handed_back(self, driving_since: int) -> bool:
         state = self._trace.state
@@ -84,7 +84,7 @@ class SessionLoop:
     def _collect_files(self) -> None:
         state = self._trace.state
         if self._files.is_due(state) and (
-            found := self._files.collect(state, self._workstation.desktop.guest)
+            found := self._files.collect(state, self._desktop.connected.guest)
         ):
             self._trace.append(found)
 
@@ -97,7 +97,7 @@ class SessionLoop:
             return
         # These are not the agent's time, so its clocks must not cut them.
         untimed = isinstance(move, moves.Judge | moves.Throttle)
-        self._watcher.arm(self._trace.state, timed=not untimed)
+        self._keeper.arm(self._trace.state, timed=not untimed)
         match move:
             case moves.Prepare():
                 # Each try begins on a new desktop.
@@ -107,17 +107,17 @@ class SessionLoop:
             case moves.Decide() if not self._cancel.is_set():
                 self._decide()
             case moves.Act():
-                self._acting.act(move)
+                self._actions.act(move)
             case moves.Screen():
-                self._acting.screen(move.action)
+                self._actions.screen(move.action)
             case moves.Throttle():
-                self._acting.throttle(move.until)
+                self._actions.throttle(move.until)
             case moves.AwaitUser():
                 self._await_user()
             case moves.Drive():
-                self._driving.run()
+                self._takeover.run()
             case moves.Judge():
-                self._counterpart.judge()
+                self._user_turn.judge()
             case moves.CheckMilestones():
                 self._check_milestones()
             case moves.Check():
@@ -130,27 +130,27 @@ class SessionLoop:
 
     def _prepare(self) -> None:
         try:
-            self._judging.prepare(self._cancel)
+            self._checks.prepare(self._cancel)
         except CheckerSetupError:
             if self._cancel.is_set():
                 return
             raise
-        self._preparing.prepare(self._task.pack, self._spec)
-        self._judging.setup_outputs = self._preparing.outputs
+        self._setup.prepare(self._task.pack, self._spec)
+        self._checks.setup_outputs = self._setup.outputs
 
     def _await_user(self) -> None:
         state = self._trace.state
-        if parking.may_park(state) and self._workstation.can_park():
+        if parking.may_park(state) and self._desktop.can_park():
             while (left := parking.seconds_until_away(self._trace.lease.session_id, state)) > 0:
                 if self._cancel.wait(left):
                     return
-            if not self._cancel.is_set() and self._workstation.park():
+            if not self._cancel.is_set() and self._desktop.park():
                 self._trace.append(ev.Parked())
                 return
-        self._counterpart.await_reply()
+        self._user_turn.await_reply()
 
     def _observe(self) -> None:
-        self._trace.append(self._workstation.observe(self._cancel, pause=self._plan.desktop.pause))
+        self._trace.append(self._desktop.observe(self._cancel, pause=self._plan.desktop.pause))
 
     def _screen_for_agent(self) -> str:
         state = self._trace.state
@@ -162,15 +162,15 @@ class SessionLoop:
         )
 
     def _decide(self) -> None:
-        self._preparing.checkpoint_if_due()
-        self._watcher.arm(state := self._trace.state)
+        self._setup.checkpoint_if_due()
+        self._keeper.arm(state := self._trace.state)
         assert self._agent, "the protocol asks no step of a human baseline"
         prompt = Prompt(
             steps=self._trace.steps,
             results=state.results,
             messages=state.messages,
             screen=self._screen_for_agent(),
-            screen_size=self._workstation.desktop.size,
+            screen_size=self._desktop.connected.size,
             may_ask=state.may_ask,
             images=self._images,
             notify=self._notify,
@@ -188,11 +188,11 @@ class SessionLoop:
 
     def _notify(self, text: str) -> None:
         self._trace.append(ev.AgentNotice(text=text))
-        self._watcher.arm(self._trace.state)
+        self._keeper.arm(self._trace.state)
 
     def _check_milestones(self) -> None:
-        desktop = self._workstation.desktop
-        self._trace.append(self._judging.milestones(self._trace.state, desktop, self._cancel))
+        desktop = self._desktop.connected
+        self._trace.append(self._checks.milestones(self._trace.state, desktop, self._cancel))
 
     def _check(self) -> None:
         state = self._trace.state
@@ -205,7 +205,7 @@ class SessionLoop:
             self._trace.abort(ev.failure("never_joined", "provider", cause))
             return
         self._trace.append(ev.CheckStarted())
-        self._trace.append(*self._judging.verdict(state, self._workstation.desktop, self._cancel))
+        self._trace.append(*self._checks.verdict(state, self._desktop.connected, self._cancel))
 
 
 def _agent_for(session: Session, config: AgentConfig) -> Agent | None:

@@ -1,4 +1,4 @@
-"""Holding a session: taking its lease, running its loop, and ending it when something breaks."""
+"""Running a session: taking its lease, running its loop, and ending it when something breaks."""
 
 import errno
 import logging
@@ -23,9 +23,9 @@ from evaluations.protocol.events import Blame, SessionEnded, Unparked, failure
 from evaluations.protocol.moves import recover
 from evaluations.protocol.state import State
 from evaluations.runner import shutdown
-from evaluations.runner.lease_keeper import Watcher
+from evaluations.runner.lease_keeper import LeaseKeeper
 from evaluations.runner.loop import SessionLoop
-from evaluations.runner.session_desktop import Workstation
+from evaluations.runner.session_desktop import SessionDesktop
 from evaluations.sessions import parking, queueing
 from evaluations.sessions.lease import DATABASE_AWAY, Lease, LeaseLostError
 from evaluations.sessions.trace_writer import TraceWriter
@@ -40,21 +40,21 @@ log = logging.getLogger(__name__)
 MAX_LEASE_HOLDERS = 20
 
 
-def host_next() -> None:
+def run_next_in_queue() -> None:
     """Run the next session in the queue to its end, if this host can take one."""
     if not shutdown.is_asked() and (lease := queueing.take_next()):
         # The room that let this one in may be enough for more.
         wake_this_host()
-        _host(lease)
+        _run_held(lease)
 
 
-def host_session(session_id: UUID) -> None:
+def resume_session(session_id: UUID) -> None:
     """Go on with a session that has lost its worker, unless another has taken it."""
     if lease := Lease.claim(session_id):
-        _host(lease)
+        _run_held(lease)
 
 
-def _host(lease: Lease) -> None:
+def _run_held(lease: Lease) -> None:
     with log_context.about(lease.session_id):
         try:
             with stalls.waited_out(settings.DESKCRAFT_STORAGE_SECONDS):
@@ -75,17 +75,17 @@ def _host(lease: Lease) -> None:
 def _hold(lease: Lease) -> None:
     trace = TraceWriter(lease)
     log.info("The session is taken, after event %s", trace.state.seq)
-    with Watcher(lease) as watcher:
-        workstation = Workstation(lease, trace.state.plan, watcher)
+    with LeaseKeeper(lease) as keeper:
+        desktop = SessionDesktop(lease, trace.state.plan, keeper)
         try:
-            _run(trace, watcher, workstation)
+            _run(trace, keeper, desktop)
             if trace.state.stage in ("ended", "preparing"):
-                workstation.destroy()
+                desktop.destroy()
         except LeaseLostError:
             log.warning("The session has gone to another worker")
             return
         finally:
-            workstation.disconnect()
+            desktop.disconnect()
     _let_go(lease, trace.state)
 
 
@@ -107,7 +107,7 @@ def _hand_on(lease: Lease) -> None:
     dispatch(Session.objects.get(id=lease.session_id))
 
 
-def _run(trace: TraceWriter, watcher: Watcher, workstation: Workstation) -> None:
+def _run(trace: TraceWriter, keeper: LeaseKeeper, desktop: SessionDesktop) -> None:
     try:
         if trace.lease.takeovers >= MAX_LEASE_HOLDERS:
             cause = f"The session lost its worker {MAX_LEASE_HOLDERS} times."
@@ -116,20 +116,20 @@ def _run(trace: TraceWriter, watcher: Watcher, workstation: Workstation) -> None
         if trace.lease.takeovers:
             trace.append(*recover(trace.state))
         if trace.state.stage == "working" or trace.state.parked:
-            workstation.attach()
+            desktop.attach()
         if trace.state.parked:
             trace.append(Unparked())
-        SessionLoop(trace, watcher, workstation).run()
+        SessionLoop(trace, keeper, desktop).run()
     except (LeaseLostError, NoRoomError, *DATABASE_AWAY):
         raise
     except Exception as error:  # noqa: BLE001 (recorded and logged)
         # First, since a desktop that went with the lease is no failure to log.
-        trace.abort(_end_for(error, trace.state, workstation))
+        trace.abort(_end_for(error, trace.state, desktop))
         details = trace.vault.redact(traceback.format_exc())
         log.error("The session failed\n%s", details)
 
 
-def _end_for(error: Exception, state: State, workstation: Workstation) -> SessionEnded:
+def _end_for(error: Exception, state: State, desktop: SessionDesktop) -> SessionEnded:
     match error:
         case SetupError():
             return failure("setup_failed", "task", str(error))
@@ -140,7 +140,7 @@ def _end_for(error: Exception, state: State, workstation: Workstation) -> Sessio
         case SecretError():
             return failure("setup_failed", "infrastructure", str(error))
         case DesktopError():
-            return _loss(error, state, workstation)
+            return _loss(error, state, desktop)
         case AgentConfigError():
             return failure("agent_error", "infrastructure", str(error))
         case StorageError() | OSError(errno=errno.ENOSPC | errno.EDQUOT):
@@ -158,14 +158,14 @@ def _may_be_the_agents(state: State) -> bool:
     return state.agent_has_floor and has_begun and not state.judgement_is_due
 
 
-def _loss(error: DesktopError, state: State, workstation: Workstation) -> SessionEnded:
+def _loss(error: DesktopError, state: State, desktop: SessionDesktop) -> SessionEnded:
     is_in_our_hands = state.parked or state.stage == "preparing" or shutdown.is_asked()
     disk_is_full = getattr(error.__cause__, "errno", None) in (errno.ENOSPC, errno.EDQUOT)
     if is_in_our_hands or disk_is_full or not state.had_input:
-        return failure("desktop_lost", "infrastructure", workstation.explain(error))
+        return failure("desktop_lost", "infrastructure", desktop.explain(error))
     # Where a rater has driven too, the last input may have been theirs.
     input_at = None if state.rater_actions else state.input_at
     since = (timezone.now() - input_at).total_seconds() if input_at else math.inf
     since = 0 if input_at and state.is_giving_input else since
-    ending = workstation.ending()
-    return loss(ending, since, workstation.explain(error, ending))
+    ending = desktop.ending()
+    return loss(ending, since, desktop.explain(error, ending))

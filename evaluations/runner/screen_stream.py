@@ -15,7 +15,7 @@ from vmcontrol.interfaces import Desktop
 SHORTEST_FRAME_SECONDS = 1 / 30
 
 
-class Streamer:
+class ScreenStream:
     def __init__(self, session_id: UUID, desktop: Desktop) -> None:
         self._channel = pubsub.screen_channel(session_id)
         self._size = desktop.size
@@ -24,7 +24,7 @@ class Streamer:
         self._clip_started = 0.0
         self._clip_lock = threading.Lock()
         self._stopping = threading.Event()
-        self._thread = threading.Thread(target=self._stream, name="streamer", daemon=True)
+        self._thread = threading.Thread(target=self._stream, name="stream", daemon=True)
         self._thread.start()
 
     def send_keyframe(self) -> None:
@@ -46,7 +46,7 @@ class Streamer:
 
     def _stream(self) -> None:
         numbers = itertools.count()
-        # The loop hears of a dead desktop from the watcher.
+        # The loop hears of a dead desktop from the keeper.
         with contextlib.suppress(DesktopError):
             while not self._stopping.is_set():
                 if not (patches := self._feed.read(timeout=0.25)):

@@ -19,7 +19,7 @@ from evaluations.store.evidence import HeldEvidence
 from vmcontrol.interfaces import Desktop
 
 
-class Judging:
+class SessionChecks:
     def __init__(self, pack: Pack, task: TaskSpec, vault: Vault) -> None:
         self._pack = pack
         self._task = task

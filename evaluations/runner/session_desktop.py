@@ -1,5 +1,6 @@
 """One session's desktop, from its registration to its end."""
 
+import ctypes
 import logging
 from collections import Counter
 from collections.abc import Callable
@@ -12,10 +13,9 @@ from evaluations.models import Session
 from evaluations.protocol.events import Checkpointed, Destination, NetworkUsed, ScreenObserved
 from evaluations.protocol.plan import Plan
 from evaluations.protocol.state import State
-from evaluations.runner import heap_trim
 from evaluations.runner.desktop_start import start_unless_cancelled
-from evaluations.runner.lease_keeper import Watcher
-from evaluations.runner.screen_stream import Streamer
+from evaluations.runner.lease_keeper import LeaseKeeper
+from evaluations.runner.screen_stream import ScreenStream
 from evaluations.sessions.lease import Lease, with_database
 from evaluations.store.images import StoredImages
 from vmcontrol.errors import DesktopError, NoRoomError
@@ -31,24 +31,28 @@ from vmcontrol.interfaces import (
 
 log = logging.getLogger(__name__)
 
+# Frames of several MiB leave holes in the heap, which glibc keeps unless it is asked to trim.
+_trim_heap = getattr(ctypes.CDLL(None), "malloc_trim", None)
+_OBSERVATIONS_BETWEEN_TRIMS = 25
 
-class Workstation:
-    def __init__(self, lease: Lease, plan: Plan, watcher: Watcher) -> None:
+
+class SessionDesktop:
+    def __init__(self, lease: Lease, plan: Plan, keeper: LeaseKeeper) -> None:
         self._lease = lease
         self._config = plan.desktop
         self._policy = plan.policy
-        self._watcher = watcher
+        self._keeper = keeper
         self._backend = backends.backend(plan.desktop.backend)
         self._name = Session.objects.get(id=lease.session_id).desktop_name
-        self._connection: tuple[Desktop, Streamer] | None = None
+        self._connection: tuple[Desktop, ScreenStream] | None = None
         self._observations = 0
 
     @property
-    def desktop(self) -> Desktop:
+    def connected(self) -> Desktop:
         return self._connected()[0]
 
     @property
-    def streamer(self) -> Streamer:
+    def stream(self) -> ScreenStream:
         return self._connected()[1]
 
     def start(self) -> bool:
@@ -65,7 +69,7 @@ class Workstation:
     def restore(self, checkpoint: str) -> bool:
         """False also if the checkpoint has been collected, or is on another host."""
         backend = self._backend
-        if not isinstance(backend, Checkpointing) or self._watcher.cancel.is_set():
+        if not isinstance(backend, Checkpointing) or self._keeper.cancel.is_set():
             return False
         try:
             return self._begin(lambda: backend.branch(checkpoint, self._name))
@@ -105,11 +109,11 @@ class Workstation:
         return True
 
     def observe(self, cancel: Event | None = None, *, pause: float | None) -> ScreenObserved:
-        seen = self.desktop.observe(cancel, pause=pause)
+        seen = self.connected.observe(cancel, pause=pause)
         self._observations += 1
-        if self._observations % heap_trim.OBSERVATIONS_BETWEEN_TRIMS == 0:
-            heap_trim.give_back()
-        clip, images = self.streamer.finish_clip(), StoredImages()
+        if _trim_heap and self._observations % _OBSERVATIONS_BETWEEN_TRIMS == 0:
+            _trim_heap(0)
+        clip, images = self.stream.finish_clip(), StoredImages()
         return ScreenObserved(
             image=images.put(seen.webp, "webp"),
             settled=seen.settled,
@@ -147,9 +151,9 @@ class Workstation:
 
     def disconnect(self) -> None:
         if self._connection:
-            (desktop, streamer), self._connection = self._connection, None
-            self._watcher.desktop = None
-            streamer.close()
+            (desktop, stream), self._connection = self._connection, None
+            self._keeper.desktop = None
+            stream.close()
             desktop.close()
 
     def destroy(self) -> None:
@@ -164,17 +168,17 @@ class Workstation:
         self._name = f"{self._lease.session_id.hex[:16]}-{self._lease.fence}"
         place = {"desktop_host": settings.DESKCRAFT_HOST, "desktop_name": self._name}
         with_database(lambda: self._lease.renew(**place))
-        desktop = start_unless_cancelled(self._backend, self._name, begin, self._watcher.cancel)
+        desktop = start_unless_cancelled(self._backend, self._name, begin, self._keeper.cancel)
         if desktop:
             self._follow(desktop)
         return desktop is not None
 
-    def _connected(self) -> tuple[Desktop, Streamer]:
+    def _connected(self) -> tuple[Desktop, ScreenStream]:
         return self._connection or self._follow(self._backend.attach(self._name))
 
-    def _follow(self, desktop: Desktop) -> tuple[Desktop, Streamer]:
-        streamer = Streamer(self._lease.session_id, desktop)
-        self._watcher.desktop = desktop
-        self._watcher.on_keyframe_wanted = streamer.send_keyframe
-        self._connection = desktop, streamer
+    def _follow(self, desktop: Desktop) -> tuple[Desktop, ScreenStream]:
+        stream = ScreenStream(self._lease.session_id, desktop)
+        self._keeper.desktop = desktop
+        self._keeper.on_keyframe_wanted = stream.send_keyframe
+        self._connection = desktop, stream
         return self._connection

@@ -11,9 +11,9 @@ from evaluations.models import Session
 from evaluations.protocol import events as ev
 from evaluations.protocol.input_grouping import Gesture, begins_gesture
 from evaluations.runner import shutdown
-from evaluations.runner.agent_actions import Acting
-from evaluations.runner.lease_keeper import Watcher
-from evaluations.runner.session_desktop import Workstation
+from evaluations.runner.agent_actions import AgentActions
+from evaluations.runner.lease_keeper import LeaseKeeper
+from evaluations.runner.session_desktop import SessionDesktop
 from evaluations.sessions import takeover_input
 from evaluations.sessions.trace_writer import TraceWriter
 from vmcontrol.actions import Action, InvalidActionError, MouseButton, Point, Type
@@ -24,23 +24,23 @@ _GESTURE_ENDS_AFTER_SECONDS = 2
 LOST_ON_THE_WAY = "Some keys or clicks were lost on their way to the desktop. Check the screen."
 
 
-class Driving:
+class Takeover:
     """Lasts for all the take-overs that one worker sees."""
 
     def __init__(
         self,
         trace: TraceWriter,
-        watcher: Watcher,
-        workstation: Workstation,
-        acting: Acting,
+        keeper: LeaseKeeper,
+        desktop: SessionDesktop,
+        actions: AgentActions,
         first_seq: int,
     ) -> None:
         """`first_seq` is where the trace stood when this worker took the session."""
         self._first_seq = first_seq
         self._trace = trace
-        self._watcher = watcher
-        self._workstation = workstation
-        self._acting = acting
+        self._keeper = keeper
+        self._desktop = desktop
+        self._actions = actions
         rater = Session.objects.get(id=trace.lease.session_id).rater
         assert rater, "only a rater can take over"
         self._actor = actor_name(rater)
@@ -51,7 +51,7 @@ class Driving:
         self._totals: dict[str, int] = {}
 
     def run(self) -> None:
-        while not self._watcher.cancel.is_set():
+        while not self._keeper.cancel.is_set():
             if found := self._next_input():
                 self._receive(found)
             elif self._has_paused():
@@ -68,7 +68,7 @@ class Driving:
             self._is_unobserved = False
             # A baseline's check comes next, and must not overtake the last key, such as Ctrl+S.
             pause = self._trace.state.plan.desktop.pause
-            self._trace.append(self._workstation.observe(pause=pause))
+            self._trace.append(self._desktop.observe(pause=pause))
 
     def report_late(self, driving_since: int) -> None:
         """Another tab can send input after the last look at the queue, and before the hand-back."""
@@ -105,10 +105,10 @@ class Driving:
         is_new = not is_hover and not (self._gesture and self._gesture.takes(action))
         if is_new:
             self._record()
-            self._trace.append(self._workstation.observe(pause=0))
-            self._workstation.streamer.start_clip()
+            self._trace.append(self._desktop.observe(pause=0))
+            self._desktop.stream.start_clip()
         try:
-            self._acting.perform(action)
+            self._actions.perform(action)
         except (InvalidActionError, GuestCommandError, SecretError) as error:
             if not is_hover:
                 self._report(action, error)
@@ -149,6 +149,6 @@ class Driving:
         if gesture := self._gesture:
             self._gesture = None
             if gesture.is_dragging:
-                self._acting.perform(MouseButton(action="left_mouse_up"))
+                self._actions.perform(MouseButton(action="left_mouse_up"))
             self._trace.append(gesture.event(self._actor))
-            self._watcher.arm(self._trace.state)
+            self._keeper.arm(self._trace.state)

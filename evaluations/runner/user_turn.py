@@ -20,7 +20,7 @@ if TYPE_CHECKING:
     from evaluations.users.model import ModelUser
 
 
-class Counterpart:
+class UserTurn:
     def __init__(self, trace: TraceWriter, cancel: Event) -> None:
         self._trace = trace
         self._cancel = cancel

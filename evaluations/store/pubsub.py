@@ -1,4 +1,4 @@
-"""Redis carries hints and pixels. Whatever it loses is found again in the database."""
+"""Redis carries live pixels and word of changes. What it loses is found again in the database."""
 
 import logging
 from functools import cache
@@ -42,4 +42,4 @@ def publish(channel: str, message: bytes = b"") -> None:
     try:
         client().publish(channel, message)
     except redis.RedisError as error:
-        log.debug("A hint was lost: %s", error)
+        log.debug("A message was lost: %s", error)

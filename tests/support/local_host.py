@@ -8,7 +8,7 @@ from django.db import connection
 from evaluations.models import Session
 from evaluations.protocol.events import failure
 from evaluations.runner import sweep
-from evaluations.runner.run_session import host_next
+from evaluations.runner.run_session import run_next_in_queue
 from evaluations.sessions import control
 from tests.support.fleet import install_cramped
 
@@ -31,7 +31,7 @@ def cramped(start, monkeypatch):
 def work():
     def job():
         try:
-            host_next()
+            run_next_in_queue()
         finally:
             connection.close()
 

@@ -2,11 +2,11 @@
 
 from evaluations.checks.packcode.environment import CheckerSetupError, PackCode, install
 from evaluations.checks.packcode.sandbox import Limits, try_sandbox
-from evaluations.checks.packcode.scorer import CodeJudge, source_of
+from evaluations.checks.packcode.scorer import CheckerProcess, source_of
 
 __all__ = [
+    "CheckerProcess",
     "CheckerSetupError",
-    "CodeJudge",
     "Limits",
     "PackCode",
     "install",

@@ -36,7 +36,7 @@ def source_of(row: Row, code: PackCode | None) -> str | None:
     return PACKAGE if package and row.metric in package.metrics else None
 
 
-class CodeJudge:
+class CheckerProcess:
     """Starts its sandbox when first needed, and anew after a metric that had to be stopped."""
 
     def __init__(

@@ -6,7 +6,7 @@ import uuid
 import psutil
 import pytest
 
-from evaluations.checks.metric_scoring import Examiner
+from evaluations.checks.metric_scoring import MetricScorer
 from evaluations.checks.packcode import Limits
 from evaluations.packs import parse_task
 from tests.support.checkers import each_of, installed
@@ -31,10 +31,10 @@ def attempt(desktop, tmp_path, no_libraries):
     def attempt(*sources, read_only=False, **limits):
         files, code = installed(PACK, tmp_path / "home/checkers")
         spec = parse_task(task(evaluator=each_of("runs", sources)))
-        with Examiner(
+        with MetricScorer(
             spec, files, desktop.guest, {}, code, limits=Limits(**limits), read_only=read_only
-        ) as examiner:
-            return examiner.examine(spec.evaluator, []).items
+        ) as scorer:
+            return scorer.score(spec.evaluator, []).items
 
     return attempt
 

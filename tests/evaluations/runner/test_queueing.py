@@ -13,7 +13,7 @@ from evaluations.fleet.offers import Offer
 from evaluations.models import Host, Session
 from evaluations.protocol.events import failure
 from evaluations.runner import run_session, sweep
-from evaluations.runner.run_session import host_next
+from evaluations.runner.run_session import run_next_in_queue
 from evaluations.sessions import control, queueing
 from tests.support.fleet import add_host
 from tests.support.local_host import ASK, work
@@ -96,11 +96,11 @@ def test_a_queued_session_runs_once_there_is_room(start):
     first, second = start(ASK, on="cramped:large"), start(rater=False, on="cramped:small")
     worker = work()
     first.until("question")
-    host_next()
+    run_next_in_queue()
     assert second.row.is_queued
     first.send("stop")
     worker.join()
-    host_next()
+    run_next_in_queue()
     assert second.end().outcome == "passed"
     assert second.until("desktop_ready").desktop == {"image": "small"}
 
@@ -110,10 +110,10 @@ def test_a_start_that_finds_no_room_costs_the_session_nothing(start, cramped, mo
     cramped.refuses = True
     monkeypatch.setattr(run_session, "MAX_LEASE_HOLDERS", 2)
     for _ in range(3):
-        host_next()
+        run_next_in_queue()
     assert (live.row.is_queued, live.row.last_seq, live.row.desktop_host) == (True, 1, "")
     cramped.refuses = False
-    host_next()
+    run_next_in_queue()
     assert (live.end().outcome, live.events("recovered")) == ("passed", [])
 
 
