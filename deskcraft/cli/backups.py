@@ -100,13 +100,13 @@ def _working(what: str) -> Iterator[Callable[[str, int, int], None]]:
 
 
 def _counts(verdict: "Verdict") -> str:
-    from evaluations.analysis.tables import counted
+    from evaluations.text import counted
 
     return f"{counted(verdict.sessions, 'session')} and {counted(verdict.files, 'file')}"
 
 
 def _conclude(done: str, problems: list[str]) -> None:
-    from evaluations.analysis.tables import counted
+    from evaluations.text import counted
 
     for problem in problems:
         click.echo(printable(problem))

@@ -16,7 +16,6 @@ from deskcraft.cli.progress import ProgressBar
 from deskcraft.launcher.temporary_workers import Workers
 from evaluations.analysis.success_tables import causes, headline
 from evaluations.analysis.table_text import as_text
-from evaluations.analysis.tables import counted
 from evaluations.analysis.trial_groups import Results, Scope
 from evaluations.exports.jsonl import result_row
 from evaluations.models import Assignment, Event, Session, Study
@@ -24,6 +23,7 @@ from evaluations.sessions import trials
 from evaluations.sessions.remote import tokens
 from evaluations.store import traces
 from evaluations.studies import runs, scheduler
+from evaluations.text import counted
 
 _POLL_SECONDS = 0.1
 _POLLS_A_ROUND = 10

@@ -10,7 +10,6 @@ from deskcraft.cli import run_output, task_batch
 from deskcraft.cli.common import Refused, say
 from deskcraft.launcher import locks
 from deskcraft.launcher.services import ServicesError
-from evaluations.analysis.tables import counted
 from evaluations.models import Study
 from evaluations.sessions import trials
 from evaluations.studies import lifecycle, runs
@@ -19,6 +18,7 @@ from evaluations.studies.preview import Preview
 from evaluations.studies.queue.claims import UNMETERED
 from evaluations.studies.runs import RunDesign
 from evaluations.studies.scheduler import ALL_FAIL
+from evaluations.text import counted
 
 _GOES_ON = "The same command goes on from here."
 

@@ -19,7 +19,7 @@ from evaluations.imports import by_name, jobs, limits, removal
 from evaluations.imports.batch import Options
 from evaluations.imports.errors import ImportRefusedError
 from evaluations.models import Import, Pack, ResultImport, Study
-from evaluations.packs.limits import megabytes
+from evaluations.text import megabytes
 
 _TEXT = forms.TextInput(attrs={"class": "vTextField"})
 _LIST = "admin:evaluations_resultimport_changelist"

@@ -24,10 +24,10 @@ from evaluations.ratings.rubric import (
     RatingRefusedError,
     compared_question,
     rubric_of,
-    storable,
 )
 from evaluations.studies.judging import adjudication, agreement
 from evaluations.studies.queue import known_answers
+from evaluations.text import storable
 from evaluations.visibility.access import viewer_of, visible_sessions
 from evaluations.visibility.rating_status import owes_rating
 

@@ -10,6 +10,7 @@ from evaluations.catalog import library
 from evaluations.models import Pack, Task
 from evaluations.packs import limits
 from evaluations.packs.report import summarize
+from evaluations.text import megabytes
 
 LARGEST_DIRECT_BYTES = 2 * limits.MIB
 """A larger upload goes to a worker."""
@@ -22,7 +23,7 @@ class UploadForm(forms.Form):
         help_text=(
             "A zip, such as a benchmark's repository as GitHub offers it, or one file of tasks. At "
             f"most {limits.MAX_FILES:,} files and "
-            f"{limits.megabytes(limits.MAX_PACK_BYTES)} unpacked."
+            f"{megabytes(limits.MAX_PACK_BYTES)} unpacked."
         ),
     )
     name = forms.CharField(

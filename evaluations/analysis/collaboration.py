@@ -5,11 +5,12 @@ from collections.abc import Sequence
 from uuid import UUID
 
 from evaluations.analysis.success_rates import with_result
-from evaluations.analysis.tables import Cell, Table, counted, rate_cell, success_cell
+from evaluations.analysis.tables import Cell, Table, rate_cell, success_cell
 from evaluations.analysis.trial_groups import Results
 from evaluations.analysis.trial_rows import Fact
 from evaluations.models import Event
 from evaluations.ratings.counting import standing_ratings
+from evaluations.text import counted
 
 _Labels = dict[UUID | None, list[bool]]
 _COLUMNS = (

@@ -6,9 +6,10 @@ from statistics import fmean
 
 from evaluations.analysis.statistics import mean_of_shares, pass_all, pass_at
 from evaluations.analysis.success_rates import measured, repeats, with_result
-from evaluations.analysis.tables import Cell, Table, by_group, counted, rate_cell, share_cell
+from evaluations.analysis.tables import Cell, Table, by_group, rate_cell, share_cell
 from evaluations.analysis.trial_groups import Results
 from evaluations.analysis.trial_rows import Fact
+from evaluations.text import counted
 
 _BUDGETS = (1, 2, 5, 10, 15, 25, 50, 75, 100, 200, 500, 1000, 10_000)
 _MOST_BUDGETS = 7

@@ -8,12 +8,13 @@ from typing import TypeVar
 
 from evaluations.analysis.statistics import Estimate, mean_of_shares, paired_difference
 from evaluations.analysis.success_rates import repeats
-from evaluations.analysis.tables import Cell, Table, counted, difference_cell, share_cell
+from evaluations.analysis.tables import Cell, Table, difference_cell, share_cell
 from evaluations.analysis.trial_groups import Results
 from evaluations.analysis.trial_rows import Fact
 from evaluations.models import Comparison
 from evaluations.protocol.setups import Setup
 from evaluations.sessions.exportable import exportable
+from evaluations.text import counted
 
 MOST_AGENTS = 12
 _Key = TypeVar("_Key", bound=Hashable)

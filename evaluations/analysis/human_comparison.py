@@ -6,11 +6,12 @@ from itertools import groupby
 
 from evaluations.analysis.head_to_head import paired_cells
 from evaluations.analysis.success_rates import TaskVersion, repeats
-from evaluations.analysis.tables import Cell, Table, count_cell, counted, rate_cell
+from evaluations.analysis.tables import Cell, Table, count_cell, rate_cell
 from evaluations.analysis.trial_groups import Results
 from evaluations.analysis.trial_rows import Fact
 from evaluations.protocol.setups import Setup, labels
 from evaluations.studies.judging.adjudication import final_verdicts
+from evaluations.text import counted
 
 _NEEDS_BOTH = "No agent has run a task with both a rater and a simulated user yet."
 

@@ -5,18 +5,11 @@ from collections.abc import Sequence
 
 from evaluations.analysis.dimensions import DIMENSIONS, grouped
 from evaluations.analysis.success_rates import bounds, changed_tasks, mean, with_result
-from evaluations.analysis.tables import (
-    Cell,
-    Table,
-    by_group,
-    count_cell,
-    counted,
-    rate_cell,
-    success_cell,
-)
+from evaluations.analysis.tables import Cell, Table, by_group, count_cell, rate_cell, success_cell
 from evaluations.analysis.trial_groups import Results
 from evaluations.analysis.trial_rows import Fact
 from evaluations.sessions.trials import Standing
+from evaluations.text import counted
 
 MOST_AGENT_COLUMNS = 8
 _COLUMNS = (

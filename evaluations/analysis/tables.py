@@ -7,6 +7,7 @@ from evaluations.analysis.dimensions import DIMENSIONS, with_total
 from evaluations.analysis.statistics import Estimate
 from evaluations.analysis.success_rates import bounds, rate_of, with_result
 from evaluations.analysis.trial_rows import Fact
+from evaluations.text import counted
 
 NOTHING = "–"
 
@@ -97,7 +98,3 @@ def by_group(
     elif len(groups) > 1:
         note += " The last row pools the others."
     return Table(key, title, (DIMENSIONS[by].title, *columns), rows, note)
-
-
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'s' * (count != 1)}"

@@ -149,10 +149,6 @@ def _narrowed(work: QuerySet[Any], scope: Scope, other_study: str) -> QuerySet[A
     return work.filter(task__pack__name__in=_storable(scope.packs)) if scope.packs else work
 
 
-def _storable(names: Sequence[str]) -> list[str]:
-    return [name.replace("\0", "") for name in names]
-
-
 def _blind_studies() -> QuerySet[Study]:
     return Study.objects.filter(blind=True).exclude(state=Study.State.CLOSED)
 

@@ -17,7 +17,7 @@ from evaluations.jobs import dispatch
 from evaluations.models import Pack, Upload
 from evaluations.packs import PackError
 from evaluations.packs.files import Progress
-from evaluations.packs.jsontext import storable
+from evaluations.text import storable
 
 log = logging.getLogger(__name__)
 

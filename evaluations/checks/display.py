@@ -5,7 +5,7 @@ from itertools import islice
 
 from pydantic import JsonValue
 
-from evaluations.packs.jsontext import storable
+from evaluations.text import storable
 from vmcontrol.interfaces import CommandResult
 
 MAX_CHARACTERS = 2000

@@ -10,7 +10,7 @@ from evaluations.checks.display import describe_exit
 from evaluations.checks.recording import Probe
 from evaluations.packs.evaluator import CacheFile, Rule, VmCommandLine, VmFile
 from evaluations.packs.fields import Part
-from evaluations.packs.jsontext import storable
+from evaluations.text import storable
 from vmcontrol.errors import GuestCommandError
 from vmcontrol.interfaces import CommandResult
 

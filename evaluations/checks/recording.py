@@ -11,8 +11,8 @@ from typing import Protocol
 from pydantic import BaseModel
 
 from evaluations.checks.display import shorten
-from evaluations.packs.jsontext import storable
 from evaluations.protocol.events import KeptFile
+from evaluations.text import storable
 from vmcontrol.errors import GuestCommandError
 from vmcontrol.interfaces import CommandResult, GuestReply
 

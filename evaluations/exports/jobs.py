@@ -22,7 +22,7 @@ from evaluations.exports.writer import write_export
 from evaluations.jobs import dispatch
 from evaluations.models import Enrolment, Export
 from evaluations.packs.files import Progress
-from evaluations.packs.jsontext import storable
+from evaluations.text import storable
 
 log = logging.getLogger(__name__)
 

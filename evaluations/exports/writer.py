@@ -16,6 +16,7 @@ from evaluations.exports.selection import Selection
 from evaluations.exports.trial_table import TRIALS_FILE, write_trials
 from evaluations.packs.files import Progress
 from evaluations.protocol.setups import Setup
+from evaluations.text import counted
 
 
 @dataclass(frozen=True)
@@ -82,16 +83,14 @@ def _remarks(written: Format, tally: Tally) -> Iterator[str]:
     yield from omissions(written, tally)
     if tally.missing_files:
         example = min(tally.missing_files)
-        yield f"Gone from storage: {_many(len(tally.missing_files), 'file')}, such as {example}."
+        yield f"Gone from storage: {counted(len(tally.missing_files), 'file')}, such as {example}."
 
 
 def _summary(written: Format, tally: Tally) -> str:
     rows, used = tally.rows.total(), tally.sessions.total()
-    sessions = _many(tally.read, "session")
+    sessions = counted(tally.read, "session")
     if used < tally.read:
         sessions = f"{used:,} of {sessions}"
-    return sessions if written.unit == "session" else f"{_many(rows, written.unit)} from {sessions}"
-
-
-def _many(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+    return (
+        sessions if written.unit == "session" else f"{counted(rows, written.unit)} from {sessions}"
+    )

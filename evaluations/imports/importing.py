@@ -17,7 +17,7 @@ from evaluations.imports.batch import Batch, Options
 from evaluations.imports.errors import BadResultError, ImportRefusedError, quoted
 from evaluations.imports.report import Progress, Report
 from evaluations.models import Import, Study
-from evaluations.packs.jsontext import storable
+from evaluations.text import storable
 
 
 @dataclass(frozen=True)

@@ -19,7 +19,7 @@ from evaluations.imports.importing import in_file, run_import
 from evaluations.imports.report import Progress, Report
 from evaluations.jobs import dispatch
 from evaluations.models import ResultImport
-from evaluations.packs.jsontext import storable
+from evaluations.text import storable
 
 log = logging.getLogger(__name__)
 

@@ -20,9 +20,9 @@ from evaluations.models import (
     Session,
     Task,
 )
-from evaluations.packs.jsontext import storable
 from evaluations.sessions import rechecks
 from evaluations.store import traces
+from evaluations.text import storable
 
 _NO_STUDY = lines.StudyDetails(name="imported")
 """For work that needs a study, where the export names none."""

@@ -12,9 +12,8 @@ from pydantic import AfterValidator, AwareDatetime, BaseModel, Field, StrictInt
 from evaluations.exports.record import Label
 from evaluations.imports import limits
 from evaluations.imports.errors import BadResultError, quoted
-from evaluations.packs.jsontext import storable
-from evaluations.packs.limits import megabytes
 from evaluations.protocol import events as ev
+from evaluations.text import megabytes, storable
 
 _ACTOR = r"^rater:[A-Za-z0-9_-]{1,20}$"
 

@@ -9,8 +9,7 @@ from evaluations.imports import exported, folders, foreign_results, limits, shee
 from evaluations.imports.batch import Batch
 from evaluations.imports.errors import ImportRefusedError
 from evaluations.imports.sources import Source, list_folder, list_zip, refuse_pointer
-from evaluations.packs.jsontext import storable
-from evaluations.packs.limits import megabytes
+from evaluations.text import megabytes, storable
 
 _TABLES = (".csv", ".tsv", ".xlsx")
 _NOTHING = f"it holds no result folder (with traj.jsonl or result.txt), {SESSIONS_FILE} or table"

@@ -9,7 +9,7 @@ from typing import Any
 from pydantic import ValidationError
 
 from evaluations.imports.errors import BadResultError, first_cause
-from evaluations.packs.jsontext import storable
+from evaluations.text import storable
 
 MOST_LISTED = 1000
 

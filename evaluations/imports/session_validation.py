@@ -10,11 +10,11 @@ from django.db.models import Model
 
 from evaluations.imports.errors import BadResultError
 from evaluations.models import Session
-from evaluations.packs.jsontext import storable
 from evaluations.protocol import events as ev
 from evaluations.protocol.fold import BrokenTraceError, fold
 from evaluations.protocol.state import State
 from evaluations.store import traces
+from evaluations.text import storable
 
 UNFINISHED = "no_result"
 _LARGEST_COUNT = 2**31 - 1

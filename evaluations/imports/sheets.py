@@ -17,8 +17,7 @@ from evaluations.imports.cells import Cell
 from evaluations.imports.columns import header_strength
 from evaluations.imports.errors import ImportRefusedError
 from evaluations.imports.sources import unpacked_bytes
-from evaluations.packs.jsontext import storable
-from evaluations.packs.limits import megabytes
+from evaluations.text import megabytes, storable
 
 if TYPE_CHECKING:
     from _csv import Reader

@@ -15,10 +15,9 @@ from typing import IO
 from evaluations.imports import limits
 from evaluations.imports.errors import BadResultError, ImportRefusedError, PointerError, quoted
 from evaluations.packs.files import Member
-from evaluations.packs.jsontext import storable
-from evaluations.packs.limits import megabytes
 from evaluations.packs.paths import is_litter
 from evaluations.packs.zips import entry_name
+from evaluations.text import megabytes, storable
 
 ZIP_FAULTS = (zipfile.BadZipFile, zlib.error, EOFError, NotImplementedError, OverflowError)
 _ENCRYPTED = 0x1

@@ -14,7 +14,7 @@ from evaluations.catalog import library
 from evaluations.imports.cells import gist
 from evaluations.imports.session_validation import require_fit
 from evaluations.models import Import, ImportEntry, Pack, Task
-from evaluations.packs.jsontext import storable
+from evaluations.text import storable
 
 # No stored pack's name has a slash.
 _PREFIX = "imported/"

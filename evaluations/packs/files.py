@@ -12,6 +12,7 @@ from typing import IO, Protocol
 from evaluations.packs import limits
 from evaluations.packs.errors import PackError, quote
 from evaluations.packs.paths import is_litter, pack_path
+from evaluations.text import megabytes
 
 Progress = Callable[[str, int, int], None]
 """Is told the stage, and how many of how many files are done."""
@@ -66,14 +67,14 @@ class PackFiles:
         if path in self._members:
             raise self.refusal(name, "two files have this name")
         if member.size > limits.MAX_FILE_BYTES:
-            size, limit = limits.megabytes(member.size), limits.megabytes(limits.MAX_FILE_BYTES)
+            size, limit = megabytes(member.size), megabytes(limits.MAX_FILE_BYTES)
             raise self.refusal(name, f"the file's size is {size}, and the limit is {limit}")
         self._members[path] = member
         self.total_bytes += member.size
         if len(self._members) > limits.MAX_FILES:
             raise PackError(f"{self.label}: a pack holds at most {limits.MAX_FILES:,} files")
         if self.total_bytes > limits.MAX_PACK_BYTES:
-            limit = limits.megabytes(limits.MAX_PACK_BYTES)
+            limit = megabytes(limits.MAX_PACK_BYTES)
             raise self.refusal(name, f"with this file the pack is past its limit of {limit}")
 
     def beneath(self, folder: str) -> "PackFiles":

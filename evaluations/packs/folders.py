@@ -6,9 +6,9 @@ from pathlib import Path
 
 from evaluations.packs import checkers
 from evaluations.packs.files import Member, PackFiles
-from evaluations.packs.jsontext import storable
 from evaluations.packs.paths import is_litter
 from evaluations.packs.settings import SETTINGS_FILE
+from evaluations.text import storable
 
 
 def list_folder(root: Path, label: str) -> PackFiles:

@@ -10,24 +10,19 @@ from pathlib import Path
 from pydantic import JsonValue
 
 from evaluations.packs.errors import PackError, quote
-from evaluations.packs.limits import MAX_BAD_LINES, MAX_JSON_BYTES, MAX_JSON_DEPTH, megabytes
+from evaluations.packs.limits import MAX_BAD_LINES, MAX_JSON_BYTES, MAX_JSON_DEPTH
+from evaluations.text import megabytes, storable
 
 # Not a JSON5 library: those read "\d" as "d", which would silently change a task's commands.
 _STRING = r'"(?:[^"\\\n]|\\.)*+"?'
 _STRING_OR_COMMENT = re.compile(rf"{_STRING}|//[^\n]*|/\*.*?(?:\*/|\Z)", re.DOTALL)
 _STRING_OR_LAST_COMMA = re.compile(rf"{_STRING}|,(?=\s*+[\]}}])", re.DOTALL)
 _BETWEEN_VALUES = re.compile(r"[\s,\ufeff]*")
-_UNSTORABLE = re.compile("[\0\ud800-\udfff]")
 _TOO_DEEP = f"values are nested more than {MAX_JSON_DEPTH} deep"
 
 
 class JsonError(ValueError):
     """The message gives the cause and, where there is one, the line; not the file."""
-
-
-def storable(text: str) -> str:
-    """Replace NUL and lone surrogates, which PostgreSQL and UTF-8 cannot hold."""
-    return _UNSTORABLE.sub("\ufffd", text)
 
 
 def read_json_file(path: Path) -> object:

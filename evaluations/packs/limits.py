@@ -15,7 +15,3 @@ MAX_JSON_BYTES = 16 * MIB
 MAX_BAD_LINES = 100
 MAX_JSON_DEPTH = 64
 MAX_SLEEP_SECONDS = 600
-
-
-def megabytes(size: int) -> str:
-    return f"{-(-size // MIB):,} MiB"

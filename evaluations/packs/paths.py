@@ -3,8 +3,8 @@
 import re
 import unicodedata
 
-from evaluations.packs.jsontext import storable
 from evaluations.packs.limits import MAX_PATH_LENGTH
+from evaluations.text import storable
 
 _LITTER = {"__MACOSX", ".DS_Store", "Thumbs.db", "desktop.ini", ".git", ".venv", "__pycache__"}
 

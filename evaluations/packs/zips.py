@@ -8,6 +8,7 @@ from typing import IO
 from evaluations.packs import limits
 from evaluations.packs.errors import PackError
 from evaluations.packs.files import Member, PackFiles
+from evaluations.text import megabytes
 
 _ENCRYPTED = 0x1
 _UTF8_NAME = 0x800
@@ -39,7 +40,7 @@ def list_zip(file: IO[bytes], label: str) -> PackFiles:
         ):
             raise files.refusal(
                 name,
-                f"the zip unpacks to {limits.megabytes(files.total_bytes)} or more, over "
+                f"the zip unpacks to {megabytes(files.total_bytes)} or more, over "
                 f"{limits.MAX_EXPANSION} times its size: it looks like a zip bomb",
             )
     return files

@@ -11,6 +11,7 @@ import pydantic
 from django import forms
 
 from evaluations.models import Study
+from evaluations.text import storable
 
 MAX_QUESTIONS = 20
 MAX_OPTIONS = 11
@@ -83,11 +84,6 @@ def _check_options(options: tuple[str, ...]) -> None:
         raise ValueError("two of its options are the same")
 
 
-def storable(text: str) -> str:
-    """PostgreSQL's JSON holds neither NUL nor half a surrogate pair."""
-    return text.replace("\0", "").encode(errors="replace").decode()
-
-
 Rubric = tuple[Question, ...]
 
 DEFAULT: Rubric = (
@@ -157,7 +153,7 @@ def _clean(question: Question, answer: object) -> Answer | None:
         text = text.replace("\r\n", "\n").strip()
         if len(text) > MAX_TEXT_CHARACTERS:
             raise RatingRefusedError(f"A comment holds at most {MAX_TEXT_CHARACTERS:,} characters.")
-        return storable(text)
+        return storable(text, "")
     chosen = next((value for value in question.values if str(value) == text), None)
     if text and chosen is None:
         raise RatingRefusedError(f"Please answer with one of its options: {question.prompt}")

@@ -4,7 +4,7 @@ import json
 from collections.abc import Collection, Mapping
 from typing import Any
 
-from evaluations.agents.shared.settings import storable
+from evaluations.text import storable
 from vmcontrol.actions import InvalidActionError
 
 PIXELS_PER_NOTCH = 100

@@ -12,8 +12,9 @@ from evaluations.agents.base import CutShortError
 from evaluations.agents.shared import failures
 from evaluations.agents.shared.cancellable import run_cancellably
 from evaluations.agents.shared.retrying import Attempts, Failure
-from evaluations.agents.shared.settings import Endpoint, storable
+from evaluations.agents.shared.settings import Endpoint
 from evaluations.protocol.calls import CUT_OFF
+from evaluations.text import storable
 
 Json = dict[str, Any]
 T = TypeVar("T")

@@ -10,6 +10,7 @@ from pydantic import BaseModel, ConfigDict, ValidationError
 
 from evaluations.agents.base import AgentConfigError
 from evaluations.protocol.plan import AgentConfig
+from evaluations.text import storable
 from vmcontrol.actions import describe_problems
 
 _VISIBLE_ASCII = re.compile(r"[!-~]+")
@@ -49,11 +50,6 @@ class Endpoint:
         """A gateway may repeat the key in its error, or answer with a whole web page."""
         text = text.replace(self.key, "[key]") if self.key else text
         return " ".join(storable(text).split())[:_LONGEST_DETAIL]
-
-
-def storable(text: str) -> str:
-    """JSON can spell a NUL and half a surrogate pair, which a database refuses."""
-    return re.sub("[\0\ud800-\udfff]", "\ufffd", text)
 
 
 def read_options(config: AgentConfig, kind: type[OptionsT]) -> OptionsT:

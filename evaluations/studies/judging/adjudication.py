@@ -30,9 +30,9 @@ from evaluations.ratings.rubric import (
     clean_answers,
     compared_question,
     rubric_of,
-    storable,
 )
 from evaluations.store import traces
+from evaluations.text import storable
 
 # Neighbouring points of a scale are a matter of taste.
 SCALE_GAP = 2
