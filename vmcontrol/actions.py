@@ -7,6 +7,8 @@ from typing import Annotated, Literal, TypeGuard
 
 from pydantic import BaseModel, ConfigDict, Field, TypeAdapter, ValidationError, model_validator
 
+from vmcontrol.errors import InvalidActionError
+
 MAX_SECONDS = 300
 MAX_TYPED_CHARACTERS = 20_000
 
@@ -14,10 +16,6 @@ Pixel = Annotated[int, Field(ge=0, le=65_535)]
 Point = tuple[Pixel, Pixel]
 Seconds = Annotated[float, Field(ge=0, le=MAX_SECONDS)]
 Chord = Annotated[str, Field(min_length=1, max_length=200)]
-
-
-class InvalidActionError(ValueError):
-    """The action is malformed or impossible, and nothing was done. The message says why."""
 
 
 class BaseAction(BaseModel):

@@ -6,9 +6,9 @@ from threading import Event
 from typing import Protocol, assert_never
 
 from vmcontrol import actions, pointer
-from vmcontrol.actions import Action, InvalidActionError
+from vmcontrol.actions import Action
 from vmcontrol.encoding import FrameEncoder
-from vmcontrol.errors import DesktopError
+from vmcontrol.errors import DesktopError, InvalidActionError
 from vmcontrol.guest.client import GuestClient
 from vmcontrol.guest.transport import Connect
 from vmcontrol.interfaces import ChangeFeed, Observation, Performed
@@ -60,9 +60,9 @@ class ConnectedDesktop:
         self._encoder = FrameEncoder(self._screen.framebuffer)
         self._expects_delay = True
         try:
-            way_in = self._open_input()
-            self._keyboard = Keyboard(self._screen, self.guest, way_in.send_keys)
-            self._pointer = pointer.Pointer(self._screen, self.guest, way_in.send_pointer)
+            devices = self._open_input()
+            self._keyboard = Keyboard(self._screen, self.guest, devices.send_keys)
+            self._pointer = pointer.Pointer(self._screen, self.guest, devices.send_pointer)
             self._pointer.move(self._pointer.position())
         except BaseException:
             self.close()

@@ -11,3 +11,7 @@ class NoRoomError(DesktopError):
 
 class GuestCommandError(Exception):
     """The desktop is well, but could not do what was asked: no such program, a time-out."""
+
+
+class InvalidActionError(ValueError):
+    """The action is malformed or impossible, and nothing was done. The message says why."""

@@ -6,8 +6,7 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from threading import Event
 
-from vmcontrol.actions import InvalidActionError
-from vmcontrol.errors import DesktopError
+from vmcontrol.errors import DesktopError, InvalidActionError
 from vmcontrol.guest.client import GuestClient
 from vmcontrol.keys import KeyCap
 from vmcontrol.rfb.connection import Connection

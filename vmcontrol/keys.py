@@ -4,7 +4,7 @@ import re
 import unicodedata
 from dataclasses import dataclass, field
 
-from vmcontrol.actions import InvalidActionError
+from vmcontrol.errors import InvalidActionError
 from vmcontrol.keysyms import character_of, keysym_named
 
 

@@ -3,7 +3,7 @@
 import ctypes
 from functools import cache
 
-from vmcontrol.actions import InvalidActionError
+from vmcontrol.errors import InvalidActionError
 
 _IGNORE_CASE = 1
 _VOID = 0xFF_FFFF

@@ -96,7 +96,7 @@ def try_out(name: str) -> None:
     say(f"Starting {name}…")
     findings = []
     try:
-        with backend.trial(name) as desktop:
+        with backend.borrow(name) as desktop:
             for finding in inspect(desktop):
                 click.echo(
                     f"{'ok' if finding.ok else 'FAIL':5} {finding.subject}: {finding.detail}"

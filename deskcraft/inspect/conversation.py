@@ -9,7 +9,7 @@ from inspect_ai.tool import ToolCall, ToolCallError, ToolInfo, ToolParam, ToolPa
 from deskcraft.inspect.tool_actions import View, split
 from evaluations.protocol import events as ev
 from evaluations.protocol.calls import AgentAction, Ask, Call, CallResult, EndTurn, Invalid
-from vmcontrol.actions import InvalidActionError
+from vmcontrol.errors import InvalidActionError
 
 GO_ON = "Your reply was empty or cut off, so nothing was done. Go on, or say that the work is done."
 

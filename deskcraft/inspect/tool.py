@@ -11,8 +11,8 @@ from deskcraft.inspect.environment import DesktopEnvironment, current_environmen
 from deskcraft.inspect.threads import cancellable, in_thread
 from deskcraft.inspect.tool_actions import View, split
 from evaluations.agents.shared.data_urls import data_url
-from vmcontrol.actions import Action, CursorPosition, InvalidActionError, gives_input
-from vmcontrol.errors import DesktopError, GuestCommandError
+from vmcontrol.actions import Action, CursorPosition, gives_input
+from vmcontrol.errors import DesktopError, GuestCommandError, InvalidActionError
 from vmcontrol.interfaces import Observation, Performed
 
 _SCREENSHOTS_KEPT = 3

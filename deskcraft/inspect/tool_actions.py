@@ -7,7 +7,8 @@ from typing import Any, get_args
 
 from PIL.Image import Image, Resampling
 
-from vmcontrol.actions import Action, InvalidActionError, Zoom, parse_action
+from vmcontrol.actions import Action, Zoom, parse_action
+from vmcontrol.errors import InvalidActionError
 
 # What Inspect's providers tell a model that the screen is.
 _VIEW = (1366, 768)

@@ -10,7 +10,8 @@ from evaluations.agents.base import (
 )
 from evaluations.protocol.calls import Ask, Call, CallResult, EndTurn, Invalid, Usage
 from evaluations.protocol.plan import AgentConfig
-from vmcontrol.actions import InvalidActionError, parse_action
+from vmcontrol.actions import parse_action
+from vmcontrol.errors import InvalidActionError
 
 __all__ = [
     "Agent",

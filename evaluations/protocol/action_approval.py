@@ -8,7 +8,8 @@ from evaluations.protocol.policy import ApprovalRules, Policy, Target
 from evaluations.protocol.state import State
 from evaluations.protocol.typed_rules import excerpt, find_matches, folded
 from vmcontrol import actions
-from vmcontrol.actions import Action, InvalidActionError, Point, gives_input
+from vmcontrol.actions import Action, Point, gives_input
+from vmcontrol.errors import InvalidActionError
 from vmcontrol.keys import parse_chord
 
 DESKTOP = "desktop"

@@ -6,7 +6,8 @@ from pydantic import Field, TypeAdapter, ValidationError
 
 from evaluations.protocol.calls import Ask, EndTurn
 from vmcontrol import actions
-from vmcontrol.actions import Action, InvalidActionError, describe_problems
+from vmcontrol.actions import Action, describe_problems
+from vmcontrol.errors import InvalidActionError
 from vmcontrol.keys import parse_chord
 
 MAX_ENTRIES = 10_000

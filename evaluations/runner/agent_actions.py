@@ -17,8 +17,8 @@ from evaluations.runner.session_desktop import SessionDesktop
 from evaluations.sessions.trace_writer import TraceWriter
 from evaluations.store import traces
 from vmcontrol import actions
-from vmcontrol.actions import Action, InvalidActionError, Point
-from vmcontrol.errors import GuestCommandError
+from vmcontrol.actions import Action, Point
+from vmcontrol.errors import GuestCommandError, InvalidActionError
 from vmcontrol.interfaces import Performed
 from vmcontrol.targets import find_target
 

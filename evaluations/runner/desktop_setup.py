@@ -22,8 +22,7 @@ from evaluations.sessions.trace_writer import TraceWriter
 from evaluations.store import screenshots, traces
 from evaluations.store.evidence import StoredEvidence
 from evaluations.store.images import StoredImages
-from vmcontrol.actions import InvalidActionError
-from vmcontrol.errors import GuestCommandError
+from vmcontrol.errors import GuestCommandError, InvalidActionError
 
 CHECKPOINT_EVERY = 10
 _CUT_SHORT = (

@@ -16,8 +16,8 @@ from evaluations.runner.lease_keeper import LeaseKeeper
 from evaluations.runner.session_desktop import SessionDesktop
 from evaluations.sessions import takeover_input
 from evaluations.sessions.trace_writer import TraceWriter
-from vmcontrol.actions import Action, InvalidActionError, MouseButton, Point, Type
-from vmcontrol.errors import GuestCommandError
+from vmcontrol.actions import Action, MouseButton, Point, Type
+from vmcontrol.errors import GuestCommandError, InvalidActionError
 
 _POLL_SECONDS = 0.05
 _GESTURE_ENDS_AFTER_SECONDS = 2

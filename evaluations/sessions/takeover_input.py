@@ -15,14 +15,8 @@ from evaluations.models import Session
 from evaluations.protocol.input_grouping import begins_gesture
 from evaluations.protocol.value import Value
 from evaluations.store import pubsub
-from vmcontrol.actions import (
-    Action,
-    HoldKey,
-    InvalidActionError,
-    describe_problems,
-    gives_input,
-    parse_action,
-)
+from vmcontrol.actions import Action, HoldKey, describe_problems, gives_input, parse_action
+from vmcontrol.errors import InvalidActionError
 
 MOST_WAITING = 20_000
 MOST_BEFORE_A_HOVER = 20

@@ -19,7 +19,7 @@ from evaluations.protocol.events import UserModelCalled
 from evaluations.protocol.plan import AgentConfig
 from evaluations.users import model_prompts
 from evaluations.users.base import Cue, Reply
-from vmcontrol.actions import InvalidActionError
+from vmcontrol.errors import InvalidActionError
 
 TRIES = 3
 _OPENING = re.compile(r'\{\s*"')

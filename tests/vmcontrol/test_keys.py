@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from vmcontrol.actions import InvalidActionError
+from vmcontrol.errors import InvalidActionError
 from vmcontrol.keys import parse_chord
 
 SHIFT, CONTROL = 0xFFE1, 0xFFE3

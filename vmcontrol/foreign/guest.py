@@ -7,7 +7,7 @@ from typing import Annotated, TypeVar
 from pydantic import Field, TypeAdapter
 
 from vmcontrol.errors import DesktopError, GuestCommandError
-from vmcontrol.foreign.remote_call import UnfitMachineError, run_errand
+from vmcontrol.foreign.remote_call import UnfitMachineError, remote_call
 from vmcontrol.foreign.tunnel import open_tunnel
 from vmcontrol.guest.client import GuestClient, check_port, plain_command
 from vmcontrol.guest.server.limits import (
@@ -22,7 +22,7 @@ from vmcontrol.keyboard import Stroke
 from vmcontrol.pointer import Point, PointerState
 
 LONGEST_COMMAND_SECONDS = 115
-"""The server gives up on an errand after 120 s."""
+"""The server gives up on a remote call after 120 s."""
 
 _JSON_BYTES_PER_BYTE = 7  # A control character becomes \\u0001.
 _TYPED_AT_ONCE = 2000
@@ -57,7 +57,7 @@ class ForeignGuest(GuestClient):
         self, command: str | Sequence[str], *, shell: bool = False, timeout: float = COMMAND_SECONDS
     ) -> CommandResult:
         timeout = min(timeout, LONGEST_COMMAND_SECONDS)
-        result = run_errand(
+        result = remote_call(
             self._connect,
             _COMMAND_RESULT,
             "programs.run",
@@ -69,27 +69,27 @@ class ForeignGuest(GuestClient):
 
     def launch(self, command: str | Sequence[str], *, shell: bool = False) -> None:
         arguments = plain_command(command), shell, self._seal
-        run_errand(self._connect, _NOTHING, "programs.launch", *arguments)
+        remote_call(self._connect, _NOTHING, "programs.launch", *arguments)
 
     def tampering(
         self, programs: Sequence[str], modules: Sequence[str], seconds: float
     ) -> Tampering:
-        found = run_errand(
+        found = remote_call(
             self._connect, _TAMPERING, "programs.find_tampering", programs, modules, seconds
         )
         return Tampering(*found)
 
     def put_file(self, path: str, content: bytes) -> None:
         if len(content) <= MAX_FILE_BYTES:
-            path = run_errand(self._connect, _PATH, "programs.clear_file", path)
+            path = remote_call(self._connect, _PATH, "programs.clear_file", path)
         super().put_file(path, content)
 
     def get_file(self, path: str) -> bytes | None:
-        found = run_errand(self._connect, _PATH_IF_ANY, "programs.find_file", path)
+        found = remote_call(self._connect, _PATH_IF_ANY, "programs.find_file", path)
         return None if found is None else super().get_file(found)
 
     def open_file(self, path: str) -> None:
-        run_errand(
+        remote_call(
             self._connect,
             _NOTHING,
             "programs.open_file",
@@ -99,10 +99,10 @@ class ForeignGuest(GuestClient):
         )
 
     def activate_window(self, name: str, *, strict: bool = False, by_class: bool = False) -> bool:
-        return run_errand(self._connect, _FLAG, "programs.activate_window", name, strict, by_class)
+        return remote_call(self._connect, _FLAG, "programs.activate_window", name, strict, by_class)
 
     def close_window(self, name: str, *, strict: bool = False, by_class: bool = False) -> bool:
-        return run_errand(self._connect, _FLAG, "programs.close_window", name, strict, by_class)
+        return remote_call(self._connect, _FLAG, "programs.close_window", name, strict, by_class)
 
     def connect(self, port: int) -> socket.socket:
         check_port(port)
@@ -136,8 +136,8 @@ class ForeignGuest(GuestClient):
         self._use(_NOTHING, "idle.follow", seconds)
 
     def _use(self, shape: TypeAdapter[_Result], function: str, *arguments: object) -> _Result:
-        """An errand that a working desktop never refuses."""
+        """A remote call that a working desktop never refuses."""
         try:
-            return run_errand(self._connect, shape, function, *arguments)
+            return remote_call(self._connect, shape, function, *arguments)
         except GuestCommandError as error:
             raise DesktopError(f"the machine's display cannot be used: {error}") from error

@@ -36,7 +36,7 @@ _CODE = (
     *(path for path in sorted(_INSIDE.glob("[a-z]*.py")) if path != _START),
     *(_ROOT / f"vmcontrol/guest/server/{name}.py" for name in _BORROWED),
 )
-# In hexadecimal, so that no task's `pkill -f name` or `ps | grep name` matches an errand.
+# In hexadecimal, so that no task's `pkill -f name` or `ps | grep name` matches a remote call.
 _UNPACK = "import sys,zlib;exec(zlib.decompress(bytes.fromhex(''.join(sys.argv[1:]))))"
 # The server's PATH may begin with a folder in the home, where the agent can put a `python3`.
 _PYTHON = (
@@ -66,7 +66,7 @@ class _Outcome(BaseModel):
     unfit: str | None = None
 
 
-def run_errand(
+def remote_call(
     connect: Connect,
     shape: TypeAdapter[_Result],
     function: str,

@@ -16,7 +16,7 @@ from vmcontrol.files import locked
 from vmcontrol.interfaces import Diagnosis, NetworkRules, Request
 from vmcontrol.network import check_entry
 from vmcontrol.proxy import journal, squid
-from vmcontrol.proxy.folder import ProxyFolder, Settings, WayIn
+from vmcontrol.proxy.folder import GuestAddress, ProxyFolder, Settings
 
 SYSTEM_HOSTS = Path("/etc/hosts")
 _START_SECONDS = 90
@@ -63,10 +63,10 @@ class Proxy:
     @contextmanager
     def starting(
         self, rules: NetworkRules | None, hosts_file: Path
-    ) -> Iterator[Callable[[WayIn], None]]:
+    ) -> Iterator[Callable[[GuestAddress], None]]:
         """It starts while the desktop does. Call what this gives once the desktop is up."""
         if rules is None or not needs_proxy(rules):
-            yield lambda way_in: None
+            yield lambda guest_address: None
             return
         absent = hosts_file == SYSTEM_HOSTS and not hosts_file.exists()
         hosts = "" if absent else hosts_file.read_text(errors="replace")
@@ -75,26 +75,26 @@ class Proxy:
         self._folder.save_settings(Settings(rules.mode, allow, hosts, own_addresses()))
         with self._spawn() as gateway:
 
-            def connect(way_in: WayIn) -> None:
-                self._folder.save_way_in(way_in)
+            def connect(guest_address: GuestAddress) -> None:
+                self._folder.save_guest_address(guest_address)
                 _await_ready(gateway)
 
             yield connect
 
     def halt(self) -> None:
         """Until `revive`. Its log is kept."""
-        if self._folder.way_in():
+        if self._folder.guest_address():
             with locked(self._folder.desktop):
                 self._end_processes()
 
-    def revive(self, way_in: WayIn | None = None) -> None:
-        """While it is down, the desktop has no way out. A restored desktop has a new `way_in`."""
-        if way_in and self._folder.way_in() not in (None, way_in):
+    def revive(self, guest_address: GuestAddress | None = None) -> None:
+        """While it is down, the desktop has no way out. A restored desktop has a new `guest_address`."""
+        if guest_address and self._folder.guest_address() not in (None, guest_address):
             self.halt()
-            self._folder.save_way_in(way_in)
-        if self._folder.way_in() and not self._is_running():
+            self._folder.save_guest_address(guest_address)
+        if self._folder.guest_address() and not self._is_running():
             with suppress(FileNotFoundError), locked(self._folder.desktop):
-                if self._folder.way_in() and not self._is_running():
+                if self._folder.guest_address() and not self._is_running():
                     self._end_processes()
                     with self._spawn() as gateway:
                         _await_ready(gateway)

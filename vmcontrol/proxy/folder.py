@@ -20,8 +20,8 @@ class Settings:
 
 
 @dataclass(frozen=True)
-class WayIn:
-    """To the guest server: a socket in the desktop's folder, or else a port on loopback."""
+class GuestAddress:
+    """A socket in the desktop's folder, or else a port on loopback."""
 
     socket_name: str = ""
     port: int = 0
@@ -42,12 +42,12 @@ class ProxyFolder:
     def settings(self) -> Settings:
         return Settings(**json.loads((self.path / "settings.json").read_text()))
 
-    def save_way_in(self, way_in: WayIn) -> None:
-        write_whole(self.path / "way-in.json", json.dumps(asdict(way_in)))
+    def save_guest_address(self, guest_address: GuestAddress) -> None:
+        write_whole(self.path / "way-in.json", json.dumps(asdict(guest_address)))
 
-    def way_in(self) -> WayIn | None:
+    def guest_address(self) -> GuestAddress | None:
         try:
-            return WayIn(**json.loads((self.path / "way-in.json").read_text()))
+            return GuestAddress(**json.loads((self.path / "way-in.json").read_text()))
         except FileNotFoundError:
             return None
 

@@ -22,7 +22,7 @@ from vmcontrol.guest.server import streams
 from vmcontrol.guest.server.limits import EGRESS_WAIT_SECONDS
 from vmcontrol.processes import Process
 from vmcontrol.proxy import squid
-from vmcontrol.proxy.folder import ProxyFolder, WayIn
+from vmcontrol.proxy.folder import GuestAddress, ProxyFolder
 from vmcontrol.proxy.journal import Journal
 
 _MAX_CONNECTIONS = 256
@@ -46,9 +46,9 @@ def main(desktop: str, program: str) -> None:
     finally:
         folder.free_shared_memory()
     # The host speaks once the desktop is up. If it died first, there is nothing to serve.
-    if not os.read(0, 1) or not (way_in := folder.way_in()):
+    if not os.read(0, 1) or not (guest_address := folder.guest_address()):
         return
-    threading.Thread(target=_carry, args=(folder, way_in, address), daemon=True).start()
+    threading.Thread(target=_carry, args=(folder, guest_address, address), daemon=True).start()
     print("ready", flush=True)
     with Path(os.devnull).open("r+") as null:
         for stream in range(3):
@@ -63,8 +63,8 @@ def main(desktop: str, program: str) -> None:
 def _free_address() -> Address:
     """Of its own, so that no other program takes the port before Squid does."""
     host = ".".join(["127", *(str(1 + secrets.randbelow(254)) for _ in range(3))])
-    with socket.create_server((host, 0)) as trial:
-        return host, trial.getsockname()[1]
+    with socket.create_server((host, 0)) as probe:
+        return host, probe.getsockname()[1]
 
 
 def _start_squid(program: str, folder: ProxyFolder, address: Address) -> "subprocess.Popen[bytes]":
@@ -125,7 +125,7 @@ def _reach_squid(address: Address) -> socket.socket:
     return channel
 
 
-def _carry(folder: ProxyFolder, way_in: WayIn, address: Address) -> None:
+def _carry(folder: ProxyFolder, guest_address: GuestAddress, address: Address) -> None:
     slots = threading.Semaphore(_MAX_CONNECTIONS)
 
     def relay(program: socket.socket) -> None:
@@ -136,25 +136,27 @@ def _carry(folder: ProxyFolder, way_in: WayIn, address: Address) -> None:
     while folder.path.exists():
         slots.acquire()
         try:
-            threading.Thread(target=relay, args=(_fetch(folder, way_in),), daemon=True).start()
+            threading.Thread(
+                target=relay, args=(_fetch(folder, guest_address),), daemon=True
+            ).start()
         except (OSError, RuntimeError):  # No program called, or the desktop is paused or gone.
             slots.release()
             time.sleep(_RETRY_SECONDS)
     os._exit(0)
 
 
-def _fetch(folder: ProxyFolder, way_in: WayIn) -> socket.socket:
+def _fetch(folder: ProxyFolder, guest_address: GuestAddress) -> socket.socket:
     """Wait for a program's connection."""
-    channel = socket.socket(socket.AF_UNIX if way_in.socket_name else socket.AF_INET)
+    channel = socket.socket(socket.AF_UNIX if guest_address.socket_name else socket.AF_INET)
     try:
         channel.settimeout(2 * EGRESS_WAIT_SECONDS)
-        if way_in.socket_name:
+        if guest_address.socket_name:
             with opened(folder.desktop) as descriptor:
-                channel.connect(f"/proc/self/fd/{descriptor}/{way_in.socket_name}")
+                channel.connect(f"/proc/self/fd/{descriptor}/{guest_address.socket_name}")
         else:
-            channel.connect(("127.0.0.1", way_in.port))
+            channel.connect(("127.0.0.1", guest_address.port))
             channel.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
-        if not ask_for_stream(channel, "/egress", way_in.token):
+        if not ask_for_stream(channel, "/egress", guest_address.token):
             raise ConnectionError("no connection was handed over")
         channel.settimeout(None)
     except BaseException:

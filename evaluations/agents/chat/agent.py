@@ -18,7 +18,7 @@ from evaluations.agents.shared.json_request import Json
 from evaluations.agents.shared.model_screen import View
 from evaluations.agents.shared.retrying import Attempts, TooLargeError
 from evaluations.protocol.calls import Ask, Call, EndTurn, Invalid
-from vmcontrol.actions import InvalidActionError
+from vmcontrol.errors import InvalidActionError
 
 _REPEATED_CHARACTERS = 8000
 

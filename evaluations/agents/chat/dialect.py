@@ -6,7 +6,8 @@ from math import floor, sqrt
 
 from evaluations.agents.shared.model_screen import Pair, View
 from evaluations.protocol.calls import AgentAction
-from vmcontrol.actions import InvalidActionError, Screenshot
+from vmcontrol.actions import Screenshot
+from vmcontrol.errors import InvalidActionError
 from vmcontrol.keys import is_modifiers, parse_chord
 
 _GRID = (1000, 1000)

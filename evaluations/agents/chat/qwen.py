@@ -16,7 +16,8 @@ from evaluations.agents.shared.action_parts import (
 from evaluations.agents.shared.json_request import Json
 from evaluations.agents.shared.model_screen import Pair, View, is_number
 from evaluations.protocol.calls import AgentAction, Ask, EndTurn
-from vmcontrol.actions import InvalidActionError, Screenshot, parse_action
+from vmcontrol.actions import Screenshot, parse_action
+from vmcontrol.errors import InvalidActionError
 from vmcontrol.keys import is_modifiers, parse_chord
 
 _TAGGED = re.compile(r"<tool_call>\s*")

@@ -8,7 +8,8 @@ from evaluations.agents.shared.action_parts import MOST_ACTIONS, check_arguments
 from evaluations.agents.shared.json_request import Json
 from evaluations.agents.shared.model_screen import Pair, View
 from evaluations.protocol.calls import AgentAction, Ask, EndTurn
-from vmcontrol.actions import InvalidActionError, parse_action
+from vmcontrol.actions import parse_action
+from vmcontrol.errors import InvalidActionError
 from vmcontrol.keys import is_modifiers
 
 _CLICKS = {

@@ -9,7 +9,8 @@ from evaluations.agents.claude.session_start import view_of
 from evaluations.agents.shared.action_parts import sole_words
 from evaluations.agents.shared.model_screen import View
 from evaluations.protocol.calls import AgentAction, Ask, Call, EndTurn, Invalid
-from vmcontrol.actions import Action, InvalidActionError, Zoom, parse_action
+from vmcontrol.actions import Action, Zoom, parse_action
+from vmcontrol.errors import InvalidActionError
 
 
 def read_calls(replies: Sequence[Json], preamble: Preamble) -> list[Call]:

@@ -15,7 +15,8 @@ from evaluations.agents.shared.action_parts import (
 from evaluations.agents.shared.json_request import Json
 from evaluations.agents.shared.model_screen import Pair, View, is_number
 from evaluations.protocol.calls import AgentAction, Ask, Call, EndTurn, Invalid
-from vmcontrol.actions import MAX_SECONDS, InvalidActionError, Screenshot, parse_action
+from vmcontrol.actions import MAX_SECONDS, Screenshot, parse_action
+from vmcontrol.errors import InvalidActionError
 
 _WAIT_SECONDS = 2
 _CLICKS = {"left": "left_click", "right": "right_click", "wheel": "middle_click"}

@@ -5,7 +5,7 @@ from collections.abc import Collection, Mapping
 from typing import Any
 
 from evaluations.text import storable
-from vmcontrol.actions import InvalidActionError
+from vmcontrol.errors import InvalidActionError
 
 PIXELS_PER_NOTCH = 100
 MOST_ACTIONS = 200

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from math import ceil
 from typing import TypeGuard
 
-from vmcontrol.actions import InvalidActionError
+from vmcontrol.errors import InvalidActionError
 
 Pair = tuple[int, int]
 Region = tuple[int, int, int, int]

@@ -20,7 +20,8 @@ from evaluations.exports.turns import Decision, Message, Result, Turn
 from evaluations.protocol.calls import AgentAction, Ask, EndTurn, Invalid
 from evaluations.protocol.events import SessionEnded
 from evaluations.protocol.setups import Setup
-from vmcontrol.actions import InvalidActionError, Type
+from vmcontrol.actions import Type
+from vmcontrol.errors import InvalidActionError
 
 _STAMP = "%Y%m%d@%H%M%S%f"
 _UNSAFE = re.compile(r'^\.|[\x00-\x1f\x7f%/\\:*?"<>|]')

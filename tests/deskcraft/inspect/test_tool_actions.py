@@ -4,7 +4,7 @@ from inspect_ai.tool._tools._computer import is_computer_tool_info
 
 from deskcraft.inspect import computer
 from deskcraft.inspect.tool_actions import View, split
-from vmcontrol.actions import InvalidActionError
+from vmcontrol.errors import InvalidActionError
 
 pytestmark = pytest.mark.slow
 

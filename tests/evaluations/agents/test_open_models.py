@@ -15,7 +15,8 @@ from evaluations.protocol.calls import Usage
 from tests.support.agent_table import TASK, Table
 from tests.support.fake_models import QWEN, quoted, qwen_call
 from tests.support.open_model_replies import CLICK, DONE, VIEW
-from vmcontrol.actions import InvalidActionError, Type, parse_action
+from vmcontrol.actions import Type, parse_action
+from vmcontrol.errors import InvalidActionError
 
 quick = settings(max_examples=100, derandomize=True, database=None, deadline=None)
 texts = st.text(st.characters(exclude_categories=["Cs"], exclude_characters="\0"), max_size=8)

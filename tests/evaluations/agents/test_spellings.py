@@ -8,7 +8,8 @@ from evaluations.protocol import events as ev
 from tests.support.agent_table import Table
 from tests.support.fake_models import QWEN, qwen_call
 from tests.support.open_model_replies import CLICK, DONE, VIEW
-from vmcontrol.actions import InvalidActionError, Type
+from vmcontrol.actions import Type
+from vmcontrol.errors import InvalidActionError
 
 AT = {"coordinate": [500, 500]}
 CLICKED = ("left_click", (500, 500))

@@ -1,7 +1,7 @@
 import pytest
 
 from tests.support.desktops.probing import Probe, act, running, shell, step
-from vmcontrol.actions import InvalidActionError
+from vmcontrol.errors import InvalidActionError
 from vmcontrol.interfaces import DesktopSpec
 
 SHIFT, CONTROL, LEFT_HELD = 1, 4, 256

@@ -199,9 +199,9 @@ def test_a_crash_during_a_reset_leaves_the_machine_unusable_until_the_next(
     assert backend.room(ANY) == 1
 
 
-def test_a_trial_takes_the_machine_but_is_no_orphan_to_sweep_up(backend, machine):
+def test_borrowing_takes_the_machine_but_is_no_orphan_to_sweep_up(backend, machine):
     backend.add(machine.settings())
-    with backend.trial("lab"):
+    with backend.borrow("lab"):
         assert (backend.names(), backend.room(ANY)) == ([], 0)
     assert backend.room(ANY) == 1
 

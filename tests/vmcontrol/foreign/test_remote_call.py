@@ -49,7 +49,7 @@ def test_an_odd_reply_names_the_cause(status, body, kind, cause):
     assert caught.type is kind
 
 
-def test_errands_need_only_the_standard_library_of_python_3_10():
+def test_remote_calls_need_only_the_standard_library_of_python_3_10():
     imported = set()
     for path in Path(inside.__file__).parent.glob("*.py"):
         for node in ast.walk(ast.parse(path.read_text(), feature_version=(3, 10))):

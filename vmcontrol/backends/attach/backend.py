@@ -86,7 +86,7 @@ class AttachBackend:
         return self._lend(lease, spec)
 
     @contextmanager
-    def trial(self, machine: str) -> Iterator[Desktop]:
+    def borrow(self, machine: str) -> Iterator[Desktop]:
         """Start as a session would. `names` leaves it out, so it is not swept up as an orphan."""
         lease = Lease(desktop=f"test-{secrets.token_hex(4)}", tester=Process.find(os.getpid()))
         try:

@@ -18,7 +18,7 @@ class Lease(BaseModel):
     ready: bool = False
     """False until the machine has been reset and has answered."""
     tester: Process | None = None
-    """A trial belongs to no session. It ends with this process."""
+    """Set if the machine is borrowed outside any session. That lease ends with this process."""
 
 
 class MachineFolder:

@@ -14,9 +14,9 @@ from vmcontrol.backends.libvirt.daemon import PrivateDaemon
 from vmcontrol.backends.libvirt.diagnosis import describe_image, diagnose
 from vmcontrol.backends.libvirt.domain import domain_xml
 from vmcontrol.backends.libvirt.hypervisor import Hypervisor
-from vmcontrol.backends.libvirt.kvm_probe import KvmTrial
+from vmcontrol.backends.libvirt.kvm_probe import KvmProbe
 from vmcontrol.backends.libvirt.machine import Machine, MachineFolder
-from vmcontrol.backends.libvirt.states import SavedState, StateShelf
+from vmcontrol.backends.libvirt.states import SavedState, StateCache
 from vmcontrol.backends.libvirt.vm import StaleStateError, VirtualMachine
 from vmcontrol.errors import DesktopError, NoRoomError
 from vmcontrol.files import draft_folder, locked
@@ -33,7 +33,7 @@ from vmcontrol.interfaces import (
 )
 from vmcontrol.naming import check_name, check_size, is_name, named_folders
 from vmcontrol.proxy.control import SYSTEM_HOSTS, Proxy, check_rules, needs_proxy
-from vmcontrol.proxy.folder import WayIn
+from vmcontrol.proxy.folder import GuestAddress
 
 DEFAULT_IMAGE = "base"
 _WARM_STATE_BYTES = 4 * 2**30
@@ -66,11 +66,11 @@ class LibvirtBackend:
         self._uri = uri
         self._daemon = PrivateDaemon(self._state_dir)
         self._hypervisor = Hypervisor(uri, self._daemon)
-        self._kvm = KvmTrial(self._hypervisor, self._state_dir / ".new", images.root / ".kvm")
+        self._kvm = KvmProbe(self._hypervisor, self._state_dir / ".new", images.root / ".kvm")
         host_mib = os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE") >> 20
         self._memory_mib = int(host_mib * _SHARE_OF_MEMORY) if memory_mib is None else memory_mib
         self._network = network
-        self._checkpoints = StateShelf(self._state_dir / ".checkpoints", checkpoint_bytes)
+        self._checkpoints = StateCache(self._state_dir / ".checkpoints", checkpoint_bytes)
         self._boot_seconds = boot_seconds
 
     def capabilities(self, image: str = "") -> frozenset[Capability]:
@@ -105,7 +105,7 @@ class LibvirtBackend:
         vm.thaw()
         if trouble := vm.trouble():
             raise DesktopError(trouble)
-        Proxy(vm.folder.path).revive(WayIn(port=vm.machine.port, token=vm.machine.token))
+        Proxy(vm.folder.path).revive(GuestAddress(port=vm.machine.port, token=vm.machine.token))
         return vm.connect()
 
     def park(self, name: str) -> None:
@@ -228,7 +228,7 @@ class LibvirtBackend:
             desktop = vm.unpark()
         except (StaleStateError, OSError) as error:
             raise DesktopError(f"the parked desktop cannot be restored: {error}") from error
-        Proxy(vm.folder.path).revive(WayIn(port=vm.machine.port, token=vm.machine.token))
+        Proxy(vm.folder.path).revive(GuestAddress(port=vm.machine.port, token=vm.machine.token))
         return desktop
 
     def _plan(self, spec: DesktopSpec) -> Machine:
@@ -276,7 +276,7 @@ class LibvirtBackend:
                 vm = VirtualMachine(folder, machine, self._hypervisor)
                 with Proxy(folder.path).starting(machine.rules, self._hosts_file) as connect:
                     yield vm
-                    connect(WayIn(port=vm.machine.port, token=vm.machine.token))
+                    connect(GuestAddress(port=vm.machine.port, token=vm.machine.token))
             except BaseException:
                 # With libvirtd away, the record stays for a later destroy.
                 with suppress(DesktopError):
@@ -292,35 +292,35 @@ class LibvirtBackend:
         hardware = domain_xml(machine.model_copy(update={"uuid": UUID(int=0)}), Path())
         inputs = repr((shape, hardware, codedisk.digest(needs_proxy(machine.rules))))
         key = hashlib.sha256(inputs.encode()).hexdigest()[:16]
-        shelf = StateShelf(self._images.folder(image.name) / "warm", _WARM_STATE_BYTES)
-        if shelf.has(key) and _restore_or_discard(vm, shelf, key):
+        cache = StateCache(self._images.folder(image.name) / "warm", _WARM_STATE_BYTES)
+        if cache.has(key) and _restore_or_discard(vm, cache, key):
             return
         # Starts that come together wait for one boot.
         with locked(self._images.folder(image.name)):
-            if not shelf.has(key):
+            if not cache.has(key):
                 vm.boot(self._images, self._boot_seconds)
                 vm.come_to_rest()
                 # Saved memory only saves time, so this desktop does not fail for want of it.
                 with suppress(DesktopError, OSError):
-                    _save(vm, shelf, key)
+                    _save(vm, cache, key)
                 return
-        if not _restore_or_discard(vm, shelf, key):
+        if not _restore_or_discard(vm, cache, key):
             vm.boot(self._images, self._boot_seconds)
 
 
-def _save(vm: VirtualMachine, shelf: StateShelf, name: str) -> None:
-    with draft_folder(shelf.root) as draft:
+def _save(vm: VirtualMachine, cache: StateCache, name: str) -> None:
+    with draft_folder(cache.root) as draft:
         vm.save(MachineFolder(draft))
-        shelf.add(name, draft)
+        cache.add(name, draft)
 
 
-def _restore_or_discard(vm: VirtualMachine, shelf: StateShelf, key: str) -> bool:
+def _restore_or_discard(vm: VirtualMachine, cache: StateCache, key: str) -> bool:
     try:
-        with shelf.using(key) as saved:
+        with cache.using(key) as saved:
             vm.restore(saved)
     except (StaleStateError, FileNotFoundError) as error:
         vm.reset(origin=f"cold boot, as the saved memory was stale: {error}")
-        shelf.remove(key)
+        cache.remove(key)
         return False
     vm.note_origin("saved memory")
     return True

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from vmcontrol.backends.libvirt.hypervisor import INSTALL, Hypervisor
-from vmcontrol.backends.libvirt.kvm_probe import KvmTrial
+from vmcontrol.backends.libvirt.kvm_probe import KvmProbe
 from vmcontrol.errors import DesktopError
 from vmcontrol.images import ImageError, ImageStore
 from vmcontrol.images.builder import missing_packages
@@ -32,7 +32,7 @@ def describe_image(store: ImageStore, name: str, network: bool) -> ImageInfo:
 
 
 def diagnose(
-    hypervisor: Hypervisor, kvm: KvmTrial, store: ImageStore, state_dir: Path
+    hypervisor: Hypervisor, kvm: KvmProbe, store: ImageStore, state_dir: Path
 ) -> list[Diagnosis]:
     """Until there is an image or a URI, nobody has asked for virtual machines."""
     unwanted = hypervisor.is_private and not store.names()
@@ -44,7 +44,7 @@ def diagnose(
     ]
 
 
-def _check_libvirt(hypervisor: Hypervisor, kvm: KvmTrial, optional: bool) -> Iterator[Diagnosis]:
+def _check_libvirt(hypervisor: Hypervisor, kvm: KvmProbe, optional: bool) -> Iterator[Diagnosis]:
     private = hypervisor.is_private
     try:
         where = "started privately" if private else f"at {hypervisor.uri}"
@@ -59,7 +59,7 @@ def _check_libvirt(hypervisor: Hypervisor, kvm: KvmTrial, optional: bool) -> Ite
         not obstacle,
         f"not usable, so machines are emulated and slow ({obstacle})"
         if obstacle
-        else "a trial ran",
+        else "a test machine ran",
         "Turn virtualisation on in the firmware or at the cloud provider, and join the group kvm.",
         optional=True,
     )

@@ -34,16 +34,16 @@ def domain_xml(machine: Machine, folder: Path) -> str:
         registered.add_hardware(domain, machine, folder)
     # libvirt's own XML cannot restrict user-mode networking. With port 0, QEMU takes a free one.
     restrict = "off" if machine.network else "on"
-    link = f"user,id=link,ipv6=off,restrict={restrict},hostfwd=tcp:127.0.0.1:0-:{image.port}"
+    netdev = f"user,id=link,ipv6=off,restrict={restrict},hostfwd=tcp:127.0.0.1:0-:{image.port}"
     card = "virtio-net-pci,netdev=link,bus=pcie.0,addr=0x10,romfile="
     arguments = add(domain, "qemu:commandline")
     filtered = packet_filter.qemu_arguments(folder, "link") if machine.network else []
-    for argument in ("-netdev", link, "-device", card, *filtered):
+    for argument in ("-netdev", netdev, "-device", card, *filtered):
         add(arguments, "qemu:arg", value=argument)
     return tostring(domain, encoding="unicode")
 
 
-def trial_xml(uuid: UUID, kvm: bool, disk: Path, log: Path) -> str:
+def probe_xml(uuid: UUID, kvm: bool, disk: Path, log: Path) -> str:
     """The least machine that boots a disk and has a serial line."""
     domain = _skeleton(uuid, kvm, memory_mib=64, cpus=1)
     devices = child(domain, "devices")

@@ -46,7 +46,7 @@ def set_clock(machine: Machine) -> None:
     _refresh(machine)
 
 
-def individuate(machine: Machine, token: str) -> None:
+def make_unique(machine: Machine, token: str) -> None:
     """Give the guest the time, and a token and a random state of its own."""
     _refresh(machine, token=token, entropy=secrets.token_hex(64))
 
@@ -59,8 +59,8 @@ def _refresh(machine: Machine, **fields: str) -> None:
 
 
 def _call(machine: Machine, path: str, content: tuple[str, bytes] | None, seconds: float) -> int:
-    way_in = partial(connect, machine)
-    return exchange(way_in, path, content, seconds=seconds, max_bytes=4096, token=machine.token)[0]
+    opener = partial(connect, machine)
+    return exchange(opener, path, content, seconds=seconds, max_bytes=4096, token=machine.token)[0]
 
 
 def _connect_screen(machine: Machine) -> socket.socket:

@@ -6,7 +6,7 @@ from contextlib import suppress
 from pathlib import Path
 from uuid import uuid4
 
-from vmcontrol.backends.libvirt.domain import trial_xml
+from vmcontrol.backends.libvirt.domain import probe_xml
 from vmcontrol.backends.libvirt.hypervisor import Hypervisor
 from vmcontrol.errors import DesktopError
 from vmcontrol.files import draft_folder, write_whole
@@ -23,7 +23,7 @@ _CPU_SECONDS = 4
 _WALL_SECONDS = 60
 
 
-class KvmTrial:
+class KvmProbe:
     """Remembers its answer until the host restarts, QEMU changes, or access to KVM does."""
 
     def __init__(self, hypervisor: Hypervisor, scratch: Path, memo: Path) -> None:
@@ -47,16 +47,16 @@ class KvmTrial:
 
 
 def find_obstacle(hypervisor: Hypervisor, scratch: Path, *, kvm: bool = True) -> str:
-    """Empty if a trial machine does a little work in good time."""
+    """Empty if a test machine does a little work in good time."""
     with draft_folder(scratch) as folder:
         disk, log = folder / "disk", folder / "log"
         disk.write_bytes(_BOOT_SECTOR.ljust(2**20, b"\0"))
         deadline = time.monotonic() + _WALL_SECONDS
         try:
-            with hypervisor.briefly(trial_xml(uuid4(), kvm, disk, log)) as cpu_seconds:
+            with hypervisor.briefly(probe_xml(uuid4(), kvm, disk, log)) as cpu_seconds:
                 while not log.stat().st_size:
                     if cpu_seconds() > _CPU_SECONDS or time.monotonic() > deadline:
-                        return "a trial machine started, but was too slow or stopped"
+                        return "a test machine started, but was too slow or stopped"
                     time.sleep(0.05)
         except DesktopError as error:
             hypervisor.version()  # An outage of libvirtd says nothing about KVM, so let it raise.

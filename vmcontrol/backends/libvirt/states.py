@@ -24,7 +24,7 @@ class SavedState:
     used_at: float
 
 
-class StateShelf:
+class StateCache:
     """Keeps those used last, within a budget."""
 
     def __init__(self, root: Path, budget_bytes: int) -> None:

@@ -113,7 +113,7 @@ class VirtualMachine:
         """Make it unlike every machine that came from the same memory, and connect."""
         if self.machine.image.is_built:
             token = new_token()
-            forwarded_port.individuate(self.machine, token)
+            forwarded_port.make_unique(self.machine, token)
             self._record(token=token)
         return self.connect()
 
@@ -150,7 +150,7 @@ class VirtualMachine:
         return "outside" if self.machine.image.is_built else "unknown"
 
     def end(self) -> None:
-        for uuid in (self.machine.uuid, self._trial_uuid):
+        for uuid in (self.machine.uuid, self._test_load_uuid):
             self._hypervisor.destroy(uuid)
 
     def reset(self, origin: str) -> None:
@@ -161,21 +161,21 @@ class VirtualMachine:
             self.folder.clear()
 
     @property
-    def _trial_uuid(self) -> UUID:
-        """It follows from the record, so `end` finds a trial that a crash left behind."""
+    def _test_load_uuid(self) -> UUID:
+        """It follows from the record, so `end` finds a test load that a crash left behind."""
         return uuid5(self.machine.uuid, "trial")
 
     def _try_restoring(self, saved: MachineFolder) -> None:
         """The copy stays paused, so it does nothing that the original does."""
-        self._hypervisor.destroy(self._trial_uuid)
+        self._hypervisor.destroy(self._test_load_uuid)
         with draft_folder(self.folder.path) as draft:
-            machine = self.machine.model_copy(update={"uuid": self._trial_uuid})
-            trial = VirtualMachine(MachineFolder(draft), machine, self._hypervisor)
+            machine = self.machine.model_copy(update={"uuid": self._test_load_uuid})
+            copy = VirtualMachine(MachineFolder(draft), machine, self._hypervisor)
             try:
                 with locked(self.folder.path):
-                    trial._load(saved, paused=True)
+                    copy._load(saved, paused=True)
             finally:
-                self._hypervisor.destroy(self._trial_uuid)
+                self._hypervisor.destroy(self._test_load_uuid)
 
     def _load(self, saved: MachineFolder, *, paused: bool) -> None:
         path = self.folder.path

@@ -30,7 +30,7 @@ from vmcontrol.interfaces import (
 from vmcontrol.naming import check_name, check_size, is_name, named_folders
 from vmcontrol.processes import Process
 from vmcontrol.proxy.control import SYSTEM_HOSTS, Proxy, check_rules
-from vmcontrol.proxy.folder import WayIn
+from vmcontrol.proxy.folder import GuestAddress
 
 # The host may have these, but they cannot work without its services.
 _NEED_A_SYSTEM = frozenset(("crontab", "pactl", "pulseaudio", "snap", "ufw"))
@@ -86,7 +86,7 @@ class SandboxBackend:
                 proxy = Proxy(folder.path)
                 with locked(folder.path), proxy.starting(spec.network, self._hosts_file) as connect:
                     launch(folder, spec, self._hidden, self._cap)
-                    connect(WayIn(socket_name="guest"))
+                    connect(GuestAddress(socket_name="guest"))
                 return self.attach(name)
             except BaseException:
                 self.destroy(name)

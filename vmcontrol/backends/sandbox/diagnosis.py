@@ -61,7 +61,7 @@ def _missing_packages(packages: list[str]) -> list[str]:
 def try_sandbox() -> Diagnosis:
     subject = "Sandbox"
     try:
-        trial = subprocess.run(
+        probe = subprocess.run(
             ["bwrap", *bubblewrap.isolation_arguments(), "true"],
             capture_output=True,
             text=True,
@@ -72,11 +72,11 @@ def try_sandbox() -> Diagnosis:
         )
     except (OSError, subprocess.TimeoutExpired) as error:
         return Diagnosis(subject, False, str(error), _NAMESPACE_REMEDY)
-    if trial.returncode == 0:
+    if probe.returncode == 0:
         return Diagnosis(subject, True, "bubblewrap can isolate a desktop")
     apparmor = _APPARMOR_SWITCH.exists() and _APPARMOR_SWITCH.read_text().strip() == "1"
     remedy = _APPARMOR_REMEDY if apparmor else _NAMESPACE_REMEDY
-    return Diagnosis(subject, False, trial.stderr.strip(), remedy)
+    return Diagnosis(subject, False, probe.stderr.strip(), remedy)
 
 
 def _is_installed(program: str) -> bool:

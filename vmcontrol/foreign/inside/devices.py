@@ -5,7 +5,7 @@ import ctypes
 from vmcontrol.guest.server.x11 import Display
 
 _KEYCODES = range(8, 256)
-_SPARE_KEYS = range(191, 203)  # Where F13 to F24 would be. The typist has others.
+_SPARE_KEYS = range(191, 203)  # Where F13 to F24 would be. `text_input` binds others.
 _BUTTONS = range(1, 8)
 _SHIFT = 0xFFE1
 _FOLLOW_SECONDS = 0.5

@@ -1,4 +1,4 @@
-"""The start of every errand: import from the sources that came along, call, and print JSON."""
+"""The start of every remote call: import from the sources that came along, call, and print JSON."""
 
 import json
 import sys

@@ -2,13 +2,13 @@
 
 import time
 
-from vmcontrol.guest.server.text_input import Typist
+from vmcontrol.guest.server.text_input import TextInput
 from vmcontrol.guest.server.x11 import Display
 
 _TYPING_SECONDS = 0.5
 
 
-class _PassingTypist(Typist):
+class _OneCallTextInput(TextInput):
     """Knows nothing of the text before, so each call leaves the program caught up."""
 
     def type_for(self, text: str, seconds: float) -> int:
@@ -22,4 +22,4 @@ class _PassingTypist(Typist):
 
 
 def type_some(text: str) -> int:
-    return _PassingTypist(Display()).type_for(text, _TYPING_SECONDS)
+    return _OneCallTextInput(Display()).type_for(text, _TYPING_SECONDS)

@@ -1,6 +1,6 @@
-"""A stream to one of the machine's own ports, carried by errands.
+"""A stream to one of the machine's own ports, carried by remote calls.
 
-A child stays behind to hold the connection, and lends it to each errand that asks.
+A child stays behind to hold the connection, and lends it to each call that asks.
 """
 
 import base64
@@ -31,11 +31,11 @@ def begin(name: str, port: int) -> None:
     lender.settimeout(_ABANDONED_SECONDS)
     with suppress(OSError):
         while True:
-            with lender.accept()[0] as errand:
-                if errand.recv(1) == b"q":
+            with lender.accept()[0] as caller:
+                if caller.recv(1) == b"q":
                     stream.shutdown(socket.SHUT_RDWR)
                     break
-                socket.send_fds(errand, [b"."], [stream.fileno()])
+                socket.send_fds(caller, [b"."], [stream.fileno()])
     os._exit(0)
 
 

@@ -8,7 +8,7 @@ from typing import Any
 from . import activity, commands, desktop_info, files, streams, tampering, windows
 from .errors import RequestError
 from .limits import COMMAND_SECONDS
-from .text_input import Typist
+from .text_input import TextInput
 from .x11 import Display
 
 Fields = dict[str, Any]
@@ -16,12 +16,12 @@ Route = Callable[[Fields], object]
 
 
 def make_routes(display: Display) -> dict[tuple[str, str], Route]:
-    typist = Typist(display)
+    text_input = TextInput(display)
     display_lock = threading.Lock()
 
     def type_some(fields: Fields) -> object:
         with display_lock:
-            return {"typed": typist.type_some(fields["text"])}
+            return {"typed": text_input.type_some(fields["text"])}
 
     def num_lock(fields: Fields) -> object:
         with display_lock:

@@ -30,7 +30,7 @@ def _keysym(character: str) -> int:
     return _CONTROLS.get(character, code if code < 0x100 else 0x0100_0000 + code)
 
 
-class Typist:
+class TextInput:
     def __init__(self, display: Display) -> None:
         self._display = display
         self._pinged = False

@@ -18,7 +18,7 @@ from tests.support.desktops.vm_checks import (
 )
 from vmcontrol.backends.libvirt import forwarded_port, savefile
 from vmcontrol.backends.libvirt.daemon import PrivateDaemon
-from vmcontrol.backends.libvirt.domain import trial_xml
+from vmcontrol.backends.libvirt.domain import probe_xml
 from vmcontrol.backends.libvirt.hypervisor import Hypervisor
 from vmcontrol.backends.libvirt.kvm_probe import find_obstacle
 from vmcontrol.errors import DesktopError, NoRoomError
@@ -93,7 +93,7 @@ def test_stale_saved_memory_is_named_and_made_anew(make_backend, backend, tmp_pa
         (savefile, "served_as"),
         (Hypervisor, "restore"),
         (Hypervisor, "forwarded_port"),
-        (forwarded_port, "individuate"),
+        (forwarded_port, "make_unique"),
         (forwarded_port, "open_desktop"),
     ],
     ids=lambda value: value if isinstance(value, str) else "",
@@ -171,7 +171,7 @@ def test_at_a_given_uri_other_domains_are_left_alone_and_an_outage_is_named(make
     # Named just as ours are.
     stranger, disk = uuid4(), tmp_path / "disk"
     disk.write_bytes(bytes(2**20))
-    hypervisor.create(trial_xml(stranger, False, disk, tmp_path / "log"))
+    hypervisor.create(probe_xml(stranger, False, disk, tmp_path / "log"))
     try:
         backend = make_backend(uri=theirs.uri)
         backend.start("one", SMALL)
@@ -208,7 +208,7 @@ def test_memory_is_a_budget(make_backend):
     assert backend.room(SMALL) == 1
 
 
-def test_the_trial_passes_on_a_machine_that_runs(backend, tmp_path):
+def test_the_probe_passes_on_a_machine_that_runs(backend, tmp_path):
     hypervisor = Hypervisor("", PrivateDaemon(tmp_path / "vms"))
     assert find_obstacle(hypervisor, tmp_path / "vms/.new", kvm=False) == ""
 

@@ -129,7 +129,7 @@ def test_a_sandbox_that_cannot_be_built_says_why(backend, monkeypatch):
 
 
 @pytest.mark.parametrize(("switch", "remedy"), [("1\n", "AppArmor restricts"), ("0\n", "sysctl")])
-def test_a_failed_trial_comes_with_its_remedy(backend, tmp_path, monkeypatch, switch, remedy):
+def test_a_failed_probe_comes_with_its_remedy(backend, tmp_path, monkeypatch, switch, remedy):
     (tmp_path / "switch").write_text(switch)
     monkeypatch.setattr(diagnosis, "_APPARMOR_SWITCH", tmp_path / "switch")
     monkeypatch.setattr(bubblewrap, "isolation_arguments", lambda: ["--bind", "/absent", "/x"])
