@@ -46,4 +46,9 @@ from deskcraft.cli.up import link, up
 )
 @click.version_option(package_name="deskcraft")
 def main() -> None:
-    """Evaluate desktop agents together with people."""
+    """Evaluate desktop agents together with people.
+
+    The exit status is 0 when a command has done its work, whatever the agent scored, 1 after a
+    fault of the system, and 2 when the input is refused. It is 130 when `run`, `pack audit` or
+    `image build` is interrupted. With --json, standard output holds only JSON.
+    """

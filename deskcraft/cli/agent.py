@@ -26,7 +26,7 @@ _SEAT_OPTIONS: list[Any] = [
         envvar="DESKCRAFT_AGENT_TOKEN",
         show_envvar=True,
         metavar="TOKEN",
-        help="Prefer the variable: other users can see a command's arguments.",
+        help="The session's token. Prefer the variable, since other accounts can see arguments.",
     ),
     click.option(
         "--screenshot",
@@ -41,13 +41,13 @@ _SEAT_OPTIONS: list[Any] = [
         "--timeout",
         type=click.FloatRange(min=0),
         metavar="SECONDS",
-        help="Stop waiting for the next observation. Default: never.",
+        help="How long to wait for the next observation. Default: no limit.",
     ),
     click.option("--json", "as_json", is_flag=True, help="Print the observation as JSON."),
 ]
 _STEP_OPTIONS: list[Any] = [
     click.option("--message", "-m", help="Say this to the user with the step."),
-    click.option("--reasoning", help="Record this with the step."),
+    click.option("--reasoning", help="Record this as the step's reasoning."),
 ]
 _hold: Callable[[Any], Any] = click.option(
     "--hold", metavar="KEYS", help="Modifiers to hold, such as ctrl+shift."
@@ -117,10 +117,10 @@ def _act(actions: tuple[str, ...]) -> list[Action]:
 
 @_step("click")
 @click.argument("point", type=(int, int), metavar="X Y")
-@click.option("--right", "kind", flag_value="right", help="With the right button.")
-@click.option("--middle", "kind", flag_value="middle", help="With the middle button.")
-@click.option("--double", "kind", flag_value="double", help="Twice.")
-@click.option("--triple", "kind", flag_value="triple", help="Three times.")
+@click.option("--right", "kind", flag_value="right", help="Use the right button.")
+@click.option("--middle", "kind", flag_value="middle", help="Use the middle button.")
+@click.option("--double", "kind", flag_value="double", help="Click twice.")
+@click.option("--triple", "kind", flag_value="triple", help="Click three times.")
 @_hold
 def _click(point: tuple[int, int], kind: str | None, hold: str | None) -> list[Action]:
     """Click a point."""
@@ -141,7 +141,7 @@ def _drag(points: tuple[int, ...], hold: str | None) -> list[Action]:
 @click.argument("direction", type=click.Choice(["up", "down", "left", "right"]))
 @click.argument("amount", type=int, default=5)
 def _scroll(point: tuple[int, int], direction: str, amount: int) -> list[Action]:
-    """Turn the wheel over a point, by 5 clicks unless told."""
+    """Turn the mouse wheel over a point by AMOUNT notches, 5 by default."""
     turn = {"scroll_direction": direction, "scroll_amount": amount}
     return [{"action": "scroll", "coordinate": point, **turn}]
 
@@ -157,14 +157,14 @@ def _type(text: str, enter: bool) -> list[Action]:
 @_step("key")
 @click.argument("chords", nargs=-1, required=True)
 def _key(chords: tuple[str, ...]) -> list[Action]:
-    """Press chords in turn, such as ctrl+s or Return."""
+    """Press keys or key combinations one after another, such as ctrl+s or Return."""
     return [{"action": "key", "text": chord} for chord in chords]
 
 
 @_step("wait")
 @click.argument("seconds", type=float, default=1)
 def _wait(seconds: float) -> list[Action]:
-    """Let the desktop run, then look again."""
+    """Let the desktop run for SECONDS, 1 by default, and then look again."""
     return [{"action": "wait", "duration": seconds}]
 
 

@@ -22,7 +22,7 @@ _WORTH_FOLLOWING = 1000
 
 @click.command()
 @click.argument("folder", type=click.Path(file_okay=False, path_type=Path))
-@click.option("--forget", is_flag=True, help="Keep no earlier state.")
+@click.option("--forget", is_flag=True, help="Delete the earlier states that the backup has kept.")
 def backup(folder: Path, forget: bool) -> None:
     """Save the database and every stored file to FOLDER, or bring the backup there up to date."""
     open_home()
@@ -39,12 +39,12 @@ def backup(folder: Path, forget: bool) -> None:
 
 @click.command()
 @click.argument("folder", type=_FOLDER)
-@click.option("--state", default="", help="An earlier state, by the name that `backup` printed.")
+@click.option("--state", default="", help="Restore an earlier state, by the name `backup` printed.")
 @click.option(
     "--replacing",
     type=_FOLDER,
     metavar="HOME",
-    help="The old installation's home, whose later withdrawals and purges are repeated.",
+    help="The old installation's home. Withdrawals and purges made since the backup are repeated.",
 )
 def restore(folder: Path, state: str, replacing: Path | None) -> None:
     """Fill a new installation from the backup in FOLDER, and verify it."""

@@ -19,8 +19,8 @@ class Refused(click.ClickException):
 trust_option = click.option(
     "--trust-checkers",
     is_flag=True,
-    help="From now on, let this version of the pack run its own checking code, "
-    "and have the domains and secrets that its tasks name.",
+    help="Trust this version of the pack from now on: its own checking code may run, "
+    "and its tasks get the domains and secrets that they name.",
 )
 
 

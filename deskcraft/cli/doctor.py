@@ -19,7 +19,11 @@ LOW_DISK_BYTES = 2**30
 
 @click.command()
 def doctor() -> None:
-    """Say what works on this machine, and how to fix what does not."""
+    """Say what works on this machine, and how to fix what does not.
+
+    It checks the services, the sandbox, libvirt, KVM, disk space, images and attached machines.
+    A line marked `note` is about something optional, and does not make the command fail.
+    """
     open_home()
     findings = list(_findings())
     for finding in findings:

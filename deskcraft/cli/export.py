@@ -15,37 +15,42 @@ _SESSIONS_WORTH_FOLLOWING = 50
 
 
 @click.command(epilog=_FORMATS)
-@click.option("--format", "format_name", type=click.Choice(list(FORMATS)), default="jsonl")
+@click.option(
+    "--format", "format_name", type=click.Choice(list(FORMATS)), default="jsonl", help="The format."
+)
 @click.option(
     "--out",
     type=click.Path(file_okay=False, path_type=Path),
     required=True,
-    help="An earlier export in it is replaced.",
+    help="The folder to write. An earlier export in it is replaced.",
 )
-@click.option("--study", "studies", multiple=True, metavar="NAME", help="Repeatable. Default: all.")
-@click.option("--agent", "agents", multiple=True, metavar="LABEL", help="Likewise.")
+@click.option("--study", "studies", multiple=True, metavar="NAME", help="Only this study or run.")
+@click.option("--agent", "agents", multiple=True, metavar="NAME", help="Only this agent.")
 @click.option(
     "--outcome",
     "outcomes",
     multiple=True,
     type=click.Choice(["passed", "failed", "cancelled", "error"]),
-    help="Likewise.",
+    help="Only sessions with this outcome, by their latest check.",
 )
 @click.option(
     "--rating",
     "ratings",
     multiple=True,
     metavar="[KEY=]ANSWER",
-    help="Likewise: any rater's answer, such as yes or collaboration=5.",
+    help="Only sessions that some rater gave this answer, such as yes or collaboration=5.",
 )
-@click.option("--session", "sessions", type=click.UUID, multiple=True, help="Likewise.")
+@click.option("--session", "sessions", type=click.UUID, multiple=True, help="Only this session.")
 @click.option(
     "--secret-files",
     is_flag=True,
     help="Include the images and files of sessions that had secrets, which may show them.",
 )
 def export(format_name: str, out: Path, **filters: Any) -> None:
-    """Write the sessions that have ended as a dataset."""
+    """Write the sessions that have ended as a dataset.
+
+    Each filter can be repeated, and a session must match one value of each filter that is given.
+    """
     open_home()
     from evaluations.exports.folders import FolderRefusedError
     from evaluations.exports.jsonl import SESSIONS_FILE

@@ -27,7 +27,11 @@ def image() -> None:
 @click.argument("recipe", default="base", metavar="[NAME|FILE.toml]")
 @click.option("--force", is_flag=True, help="Build it even if the recipe has not changed.")
 def build(recipe: str, force: bool) -> None:
-    """Build an image from a recipe: base, studio, a file, or one in DESKCRAFT_HOME/recipes."""
+    """Build an image from a recipe.
+
+    The recipe is `base` (the default), `studio`, a TOML file, or the name of one in the `recipes`
+    folder of DESKCRAFT_HOME. An image that already matches its recipe is kept.
+    """
     store = _open_store()
     from deskcraft.launcher.services import interrupt_on_stop_signals
     from vmcontrol import images
@@ -70,15 +74,20 @@ def list_(as_json: bool) -> None:
 @image.command()
 @click.argument("name")
 @click.argument("disk", metavar="FILE.qcow2", type=click.Path(path_type=Path))
-@click.option("--firmware", type=click.Choice(["bios", "uefi"]), default="bios")
-@click.option("--memory-mib", type=int, default=4096)
-@click.option("--cpus", type=int, default=2)
-@click.option("--disk-bus", type=click.Choice(["virtio", "sata"]), default="virtio")
+@click.option(
+    "--firmware", type=click.Choice(["bios", "uefi"]), default="bios", help="How it boots."
+)
+@click.option("--memory-mib", type=int, default=4096, help="The memory of each machine.")
+@click.option("--cpus", type=int, default=2, help="The CPUs of each machine.")
+@click.option(
+    "--disk-bus", type=click.Choice(["virtio", "sata"]), default="virtio", help="The disk's bus."
+)
 @click.option("--port", type=int, default=5000, help="The guest server's port.")
 def add(name: str, disk: Path, firmware: str, **settings: object) -> None:
     """Register a disk that boots by itself and runs OSWorld's guest server.
 
-    The file stays where it is, and is never written to.
+    The file stays where it is, and is never written to. Adding a name again replaces its
+    settings. The name of an image that was built here is refused.
     """
     store = _open_store()
     with _refusing():

@@ -24,25 +24,25 @@ def machine() -> None:
 
 @machine.command()
 @click.argument("name")
-@click.option("--vnc", required=True, metavar="HOST:PORT", help="Its VNC server.")
-@click.option("--guest", required=True, metavar="URL", help="Its OSWorld guest server.")
+@click.option("--vnc", required=True, metavar="HOST:PORT", help="Its VNC server (port 5900).")
+@click.option("--guest", required=True, metavar="URL", help="Its guest server (port 5000).")
 @click.option(
     "--ask-password",
     is_flag=True,
     help="Ask for the VNC password, or read it from a pipe.",
 )
-@click.option("--reset", default="", metavar="COMMAND", help="Run here before each session.")
+@click.option("--reset", default="", metavar="COMMAND", help="Runs here before each session.")
 @click.option("--reset-seconds", type=_SECONDS, default=300, help="How long the reset may take.")
-@click.option("--ready-seconds", type=_SECONDS, default=300, help="How long to wait after it.")
+@click.option("--ready-seconds", type=_SECONDS, default=300, help="How long booting may take.")
 @click.option(
     "--can",
     "capabilities",
     type=click.Choice(["network", "sudo"]),
     multiple=True,
-    help="What tasks may rely on. Can be repeated.",
+    help="What tasks may rely on. Deskcraft neither checks nor enforces it. Repeatable.",
 )
 def add(name: str, ask_password: bool, **settings: object) -> None:
-    """Add a machine, without contacting it."""
+    """Store a machine's addresses and settings, without contacting it."""
     from pydantic import ValidationError
 
     from vmcontrol.actions import describe_problems
@@ -62,7 +62,7 @@ def add(name: str, ask_password: bool, **settings: object) -> None:
 
 @machine.command("list")
 def list_() -> None:
-    """List the machines."""
+    """List the machines, with who is using each and why its last start failed."""
     with _backend() as backend:
         machines = backend.images()
     width = max((len(info.name) for info in machines), default=0)
@@ -75,7 +75,7 @@ def list_() -> None:
 
 @machine.command()
 @click.argument("name")
-@click.option("--force", is_flag=True, help="Even if a session is using it, which then fails.")
+@click.option("--force", is_flag=True, help="Remove it even from a session, which then fails.")
 def remove(name: str, force: bool) -> None:
     """Forget a machine and its password. The machine itself is left as it is."""
     with _backend() as backend:

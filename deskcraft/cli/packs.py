@@ -48,7 +48,7 @@ def check(path: Path, as_json: bool) -> None:
 
 @pack.command("import")
 @click.argument("path", type=click.Path(path_type=Path))
-@click.option("--name", help="The name to store it under.  [default: the file's or folder's name]")
+@click.option("--name", help="The name to store it under. Default: the file's or folder's name.")
 @click.option("--onto", metavar="PACK", help="Add PATH's files to this stored pack, as an overlay.")
 @trust_option
 def import_(path: Path, name: str | None, onto: str | None, trust_checkers: bool) -> None:
@@ -95,15 +95,17 @@ def import_(path: Path, name: str | None, onto: str | None, trust_checkers: bool
 
 @pack.command()
 @click.argument("pack")
-@click.option("--task", "keys", multiple=True, metavar="KEY", help="Repeatable. Default: all.")
+@click.option("--task", "keys", multiple=True, metavar="KEY", help="Only this task. Repeatable.")
 @click.option(
     "--desktop",
     type=click.Choice(["sandbox", "libvirt", "attach"]),
-    help="Default: DESKCRAFT_DESKTOP, or sandbox.",
+    help="The kind of desktop. Default: DESKCRAFT_DESKTOP.",
 )
-@click.option("--image", default="", metavar="NAME", help="As for `run`.")
+@click.option(
+    "--image", default="", metavar="NAME", help="A libvirt image, or an attached machine."
+)
 @click.option("--again", is_flag=True, help="Also repeat the tasks that have been audited.")
-@click.option("--static", is_flag=True, help="Start no desktop; report what is known without one.")
+@click.option("--static", is_flag=True, help="Start no desktop. Report only what the files show.")
 @trust_option
 @click.option("--json", "as_json", is_flag=True, help="Print the report as JSON.")
 def audit(
@@ -119,8 +121,8 @@ def audit(
 ) -> None:
     """Set each task up and check it with no agent, then with its solution.
 
-    PACK is a stored pack's name, or a path. Results are kept, so a stopped audit goes on where it
-    was.
+    This finds the tasks that break, that pass untouched, or whose solution fails. PACK is a stored
+    pack's name, or a path. Results are kept, so a stopped audit goes on where it was.
     """
     if again and static:
         raise Refused("--again repeats sessions, and --static starts none. Choose one.")

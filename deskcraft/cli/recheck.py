@@ -15,10 +15,10 @@ if TYPE_CHECKING:
 
 @click.command()
 @click.argument("pack", required=False)
-@click.option("--task", "keys", multiple=True, metavar="KEY", help="Repeatable. Default: all.")
-@click.option("--session", "ids", type=click.UUID, multiple=True, help="Repeatable. Default: all.")
-@click.option("--trust-checkers", is_flag=True, help="Let the latest version's own checkers run.")
-@click.option("--json", "as_json", is_flag=True, help="Print one line of JSON a session.")
+@click.option("--task", "keys", multiple=True, metavar="KEY", help="Only this task. Repeatable.")
+@click.option("--session", "ids", type=click.UUID, multiple=True, help="Only this one. Repeatable.")
+@click.option("--trust-checkers", is_flag=True, help="Trust the pack's latest version from now on.")
+@click.option("--json", "as_json", is_flag=True, help="Print one line of JSON for each session.")
 def recheck(
     pack: str | None,
     keys: tuple[str, ...],

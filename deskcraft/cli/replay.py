@@ -10,9 +10,11 @@ from deskcraft.cli.common import Refused, open_home, say
 
 @click.command("export-replay")
 @click.argument("session_id", metavar="SESSION", type=click.UUID)
-@click.option("--out", type=click.Path(dir_okay=False, path_type=Path), required=True)
+@click.option(
+    "--out", type=click.Path(dir_okay=False, path_type=Path), required=True, help="The HTML file."
+)
 def export_replay(session_id: UUID, out: Path) -> None:
-    """Write one session's replay as a single HTML file."""
+    """Write one session's replay as a single HTML file that works offline."""
     open_home()
     from evaluations.models import Session
     from evaluations.sessions.exportable import exportable

@@ -10,30 +10,48 @@ from deskcraft.cli.common import Refused, open_home, printable, say
 
 @click.command()
 @click.option(
-    "--by", default="agent", metavar="FIELD", help="Such as domain, level, risk or app_type."
+    "--by",
+    default="agent",
+    metavar="FIELD",
+    help="Group trials by agent, domain, level, scenario, trigger, risk, app_type, user, rules, "
+    "study, pack or task.",
 )
-@click.option("--study", "studies", multiple=True, metavar="NAME", help="Repeatable. Default: all.")
-@click.option("--agent", "agents", multiple=True, metavar="NAME", help="Likewise.")
-@click.option("--pack", "packs", multiple=True, metavar="NAME", help="Likewise.")
+@click.option("--study", "studies", multiple=True, metavar="NAME", help="Only this study or run.")
+@click.option("--agent", "agents", multiple=True, metavar="NAME", help="Only this agent.")
+@click.option("--pack", "packs", multiple=True, metavar="NAME", help="Only this pack.")
 @click.option(
-    "--user", "users", multiple=True, metavar="KIND", help="Likewise: rater, script or model."
+    "--user", "users", multiple=True, metavar="KIND", help="Only rater, script, model or mixed."
 )
 @click.option(
     "--pool",
     "pools",
     multiple=True,
     metavar="WHAT",
-    help="Count together what differs only in this, such as versions or limits. Repeatable.",
+    help="Count together trials that differ only in versions, rules, users, limits or tasks.",
 )
-@click.option("--table", "keys", multiple=True, metavar="KEY", help="Print only these. Repeatable.")
 @click.option(
-    "--format", "style", type=click.Choice(["text", "csv", "markdown", "latex"]), default="text"
+    "--table",
+    "keys",
+    multiple=True,
+    metavar="KEY",
+    help="Print only this table: success, agents, interactive, causes, apart, budget, costs, "
+    "pass-any, pass-all, collaboration, paired, ranking, gap, order or confusion.",
+)
+@click.option(
+    "--format",
+    "style",
+    type=click.Choice(["text", "csv", "markdown", "latex"]),
+    default="text",
+    help="How tables are written. Without --table, csv prints only the success table.",
 )
 @click.option("--json", "as_json", is_flag=True, help="Print everything as one JSON object.")
 def report(
     *, by: str, keys: Sequence[str], style: str, as_json: bool, **filters: Sequence[str]
 ) -> None:
-    """Print success rates, and the rest of the results page."""
+    """Print success rates and the other tables of the results page.
+
+    The filters, --pool and --table can each be repeated.
+    """
     open_home()
     from evaluations.analysis import report as tables
     from evaluations.analysis.dimensions import ALIASES, DIMENSIONS

@@ -29,15 +29,15 @@ def results() -> None:
 
 @results.command("import")
 @click.argument("path", type=click.Path(path_type=Path))
-@click.option("--name", default="", metavar="NAME", help="The import's. By default, the file's.")
-@click.option("--study", default="", metavar="NAME", help="Put them in it. A new one is a draft.")
-@click.option("--pack", metavar="NAME", help="Look for their tasks only in this stored pack.")
-@click.option("--agent", default="", metavar="NAME", help="In place of a folder's or a table's.")
-@click.option("--layout", default="", help="Of result folders, such as agent/domain/task/trial.")
+@click.option("--name", default="", metavar="NAME", help="Its name. Default: the file's name.")
+@click.option("--study", default="", metavar="NAME", help="The study to put the sessions in.")
+@click.option("--pack", metavar="NAME", help="Look for the tasks only in this stored pack.")
+@click.option("--agent", default="", metavar="NAME", help="Use this as the agent's name.")
+@click.option("--layout", default="", help="The parts of a path, as in agent/domain/task/trial.")
 @click.option("--dry-run", is_flag=True, help="Show what would change, and change nothing.")
 @click.option("--json", "as_json", is_flag=True, help="Print the report as JSON.")
 def import_(path: Path, pack: str | None, dry_run: bool, as_json: bool, **words: str) -> None:
-    """Store results from elsewhere as sessions, in place of the import of the same name.
+    """Import results from elsewhere as sessions, replacing any import of the same name.
 
     PATH is a folder or a zip of OSWorld or DeskCraft results, a CSV or xlsx table, or a jsonl
     export. Sessions that stay keep their ratings. A bad result is reported, and the rest are
@@ -112,7 +112,7 @@ def rename(name: str, new_name: str) -> None:
 
 @results.command()
 @click.argument("name")
-@click.option("--with-ratings", is_flag=True, help="Delete those that were judged here too.")
+@click.option("--with-ratings", is_flag=True, help="Also delete sessions that were judged here.")
 def remove(name: str, with_ratings: bool) -> None:
     """Remove an import and its sessions.
 

@@ -7,21 +7,36 @@ import click
 
 from deskcraft.cli.common import open_home, trust_option
 
+_SECONDS = click.IntRange(1, 7 * 86_400)
+
 
 @click.command()
 @click.argument("pack")
-@click.option("--task", "keys", multiple=True, metavar="KEY", help="Repeatable. Default: all.")
-@click.option("--name", metavar="NAME", help="For its results. Default: after the pack and agent.")
+@click.option(
+    "--task",
+    "keys",
+    multiple=True,
+    metavar="KEY",
+    help="A task to run, by its file's name without the extension. Repeatable. Default: all.",
+)
+@click.option(
+    "--name",
+    metavar="NAME",
+    help="The run's name, for --study in `report` and `export`. If a finished run has it, a number "
+    "is added, as in NAME-2. Default: made from the pack and the agent.",
+)
 @click.option("--repeats", type=click.IntRange(1, 100), default=1, help="Trials of each task.")
 @click.option(
-    "--retry", is_flag=True, help="Give the last such run's trials that are still open another try."
+    "--retry",
+    is_flag=True,
+    help="Go on with the latest such run, even a finished one, and try each open trial once more.",
 )
 @click.option(
     "--agent",
     required=True,
     metavar="SPEC",
-    help="solution, noop, script:FILE, remote[:NAME], a stored agent's name, or KIND:MODEL, "
-    "where KIND is anthropic, openai, qwen or uitars.",
+    help="The agent: solution, noop, script:FILE, remote[:NAME], a stored agent's name, or "
+    "KIND:MODEL, where KIND is anthropic, openai, qwen, uitars or a plug-in's.",
 )
 @click.option(
     "--agent-url", default="", metavar="URL", help="The model's API, if not the public one."
@@ -30,22 +45,40 @@ from deskcraft.cli.common import open_home, trust_option
     "--agent-key-variable",
     default="",
     metavar="NAME",
-    help="The variable that holds its key. Without this, only a provider's own API gets a key.",
+    help="The variable that holds the API key. Without it, only a provider's own API gets a key.",
 )
 @click.option(
     "--agent-option",
     "agent_options",
     multiple=True,
     metavar="NAME=VALUE",
-    help="A model's option, such as effort=high. Repeatable.",
+    help="One of the model's options, such as effort=high. Repeatable.",
 )
-@click.option("--user", default="script", metavar="SPEC", help="script, or a model as for --agent.")
 @click.option(
-    "--user-url", default="", metavar="URL", help="Its API, if not the agent's or the public one."
+    "--user",
+    default="script",
+    metavar="SPEC",
+    help="Who plays the user: the task's script, or a model named as for --agent.",
 )
-@click.option("--user-key-variable", default="", metavar="NAME", help="As --agent-key-variable.")
 @click.option(
-    "--study", "study_name", metavar="NAME", help="Run under its rules, policy and limits."
+    "--user-url",
+    default="",
+    metavar="URL",
+    help="The user model's API. Default: --agent-url, if the agent is of the same kind or has no "
+    "model, and otherwise the public one.",
+)
+@click.option(
+    "--user-key-variable",
+    default="",
+    metavar="NAME",
+    help="The variable that holds the user model's key. Default: the agent's, along with its URL.",
+)
+@click.option(
+    "--study",
+    "study_name",
+    metavar="NAME",
+    help="Use this study's rules, policy, limits and budget in place of those options, and by "
+    "default its desktop. The sessions belong to that study.",
 )
 @click.option(
     "--policy",
@@ -56,33 +89,31 @@ from deskcraft.cli.common import open_home, trust_option
 @click.option(
     "--desktop",
     type=click.Choice(["sandbox", "libvirt", "attach"]),
-    help="Default: DESKCRAFT_DESKTOP, or sandbox.",
+    help="The kind of desktop. Default: DESKCRAFT_DESKTOP.",
 )
 @click.option(
     "--image",
     default="",
     metavar="NAME",
-    help="A libvirt image, or a machine to attach to. Default: the pack's choice.",
-)
-@click.option("--rules", type=click.Choice(["collaborative", "benchmark"]), default="collaborative")
-@click.option("--max-steps", type=click.IntRange(1, 10_000), default=100)
-@click.option("--max-questions", type=click.IntRange(0, 10_000), default=10)
-@click.option(
-    "--max-seconds",
-    type=click.IntRange(1, 7 * 86_400),
-    default=3600,
-    help="The agent's working time in each session.",
+    help="A libvirt image, or an attached machine. Default: the task's image, or any free machine.",
 )
 @click.option(
-    "--max-idle-seconds",
-    type=click.IntRange(1, 7 * 86_400),
-    help="Working time with no input to the desktop.",
+    "--rules",
+    type=click.Choice(["collaborative", "benchmark"]),
+    default="collaborative",
+    help="The rule set for questions, phases and feedback.",
 )
-@click.option("--max-wall-seconds", type=click.IntRange(1, 7 * 86_400), help="Waits included.")
-@click.option("--max-actions-per-minute", type=click.IntRange(1, 1000))
-@click.option("--max-tokens", type=click.IntRange(1), help="In each session.")
+@click.option("--max-steps", type=click.IntRange(1, 10_000), default=100, help="Limit the steps.")
 @click.option(
-    "--max-cost", type=click.FloatRange(0, 1e9, min_open=True), help="US dollars in each session."
+    "--max-questions", type=click.IntRange(0, 10_000), default=10, help="Limit the questions."
+)
+@click.option("--max-seconds", type=_SECONDS, default=3600, help="Limit the agent's working time.")
+@click.option("--max-idle-seconds", type=_SECONDS, help="Limit working time with no desktop input.")
+@click.option("--max-wall-seconds", type=_SECONDS, help="Limit the time with all waits included.")
+@click.option("--max-actions-per-minute", type=click.IntRange(1, 1000), help="Slow the agent down.")
+@click.option("--max-tokens", type=click.IntRange(1), help="Limit the agent's and user's tokens.")
+@click.option(
+    "--max-cost", type=click.FloatRange(0, 1e9, min_open=True), help="Limit the cost in US dollars."
 )
 @click.option(
     "--pause",
@@ -91,7 +122,13 @@ from deskcraft.cli.common import open_home, trust_option
     help="Wait this long after each action, instead of until the desktop settles.",
 )
 @trust_option
-@click.option("--json", "as_json", is_flag=True, help="Print one JSON line a trial.")
+@click.option(
+    "--json",
+    "as_json",
+    is_flag=True,
+    help="Print a line of JSON for each trial, in the planned order, including a resumed run's "
+    "earlier trials. A line has the deciding session's export fields, up to `cause`.",
+)
 def run(
     *,
     pack: str,
@@ -116,9 +153,12 @@ def run(
     as_json: bool,
     **maxima: float | None,
 ) -> None:
-    """Run PACK's tasks to their end. PACK is a stored pack's name, or a path.
+    """Run a pack's tasks with one agent, and with the task's script or a model as the user.
 
-    The same command again resumes its unfinished run. After a finished one, it starts another.
+    PACK is `starter`, `studio`, a stored pack's name, or a path to import. Write ./NAME for a
+    folder that has a stored pack's name. The --max options apply to each session.
+
+    Repeating the command resumes its unfinished run. After a finished run, it starts another.
     """
     open_home()
     from django.conf import settings

@@ -16,10 +16,10 @@ _HEARTBEATS = {"worker": ("sessions", "sweep"), "scheduler": ("scheduler",)}
 @click.command()
 @click.argument("role", type=click.Choice(["web", "worker", "scheduler"]))
 @click.option("--host", default="127.0.0.1", help="The address that the web server listens on.")
-@click.option("--port", type=click.IntRange(1, 65_535), default=8000)
-@click.option("--check", is_flag=True, help="Start nothing; exit with 0 if the service is well.")
+@click.option("--port", type=click.IntRange(1, 65_535), default=8000, help="The web server's port.")
+@click.option("--check", is_flag=True, help="Start nothing. Exit with 0 if the service is healthy.")
 def serve(role: str, host: str, port: int, check: bool) -> None:
-    """Run one service. Redis and the database are yours to run."""
+    """Run one service in the foreground. You provide Redis and the database."""
     if check and role == "web":
         _check_web(port)
         return

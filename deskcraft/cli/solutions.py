@@ -19,7 +19,7 @@ def solution() -> None:
 @solution.command()
 @click.argument("session_id", metavar="SESSION", type=click.UUID)
 def show(session_id: UUID) -> None:
-    """Print a session's steps as a script file, for --agent script:FILE."""
+    """Print an ended session's steps as a script, which `run --agent script:FILE` can play."""
     session = _find(session_id)
     from evaluations.catalog.solutions import SolutionRefusedError, script_text, session_script
 
@@ -32,7 +32,7 @@ def show(session_id: UUID) -> None:
 @solution.command()
 @click.argument("session_id", metavar="SESSION", type=click.UUID)
 def save(session_id: UUID) -> None:
-    """Make a session's steps its task's solution, in the pack's next version."""
+    """Save an ended session's steps as its task's solution, in a new version of the pack."""
     session = _find(session_id)
     from evaluations.catalog.solutions import SolutionRefusedError, save_as_solution, session_script
     from evaluations.sessions.control import default_limits

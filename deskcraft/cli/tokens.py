@@ -9,19 +9,19 @@ from deskcraft.cli.common import Refused, open_home
 if TYPE_CHECKING:
     from django.contrib.auth.models import User
 
-_user_option = click.option("--user", "username", default="admin", help="Whose token it is.")
+_user_option = click.option("--user", "username", default="admin", help="The token's owner.")
 
 
 @click.group()
 def token() -> None:
-    """Manage tokens for the API."""
+    """Create and revoke tokens for the HTTP API."""
 
 
 @token.command()
 @click.argument("name")
 @_user_option
 def create(name: str, username: str) -> None:
-    """Print a new token. It is shown only this once."""
+    """Create a token called NAME and print it. The token is never shown again."""
     user = _find(username)
     from evaluations.accounts import tokens
 
@@ -35,7 +35,7 @@ def create(name: str, username: str) -> None:
 @click.argument("name")
 @_user_option
 def revoke(name: str, username: str) -> None:
-    """End a token at once."""
+    """Revoke the token called NAME, with immediate effect."""
     user = _find(username)
     from evaluations.accounts import tokens
 

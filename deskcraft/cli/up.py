@@ -16,10 +16,10 @@ FIRST_ACCOUNT = "admin"
 @click.option(
     "--port",
     type=click.IntRange(0, 65_535),
-    help=f"Default: {DEFAULT_PORT}, or any free port if that is taken.",
+    help=f"The web server's port. Default: {DEFAULT_PORT}, or any free port if that is taken.",
 )
 def up(port: int | None) -> None:
-    """Start everything on this machine, and print a sign-in link."""
+    """Start Redis, the workers and the web server on 127.0.0.1, and print a sign-in link."""
     open_home()
     from deskcraft.launcher import services
     from evaluations.catalog import library
@@ -57,7 +57,7 @@ def up(port: int | None) -> None:
 @click.command()
 @click.argument("username", required=False)
 def link(username: str | None) -> None:
-    """Print a one-time sign-in link, for USERNAME or else the first researcher."""
+    """Print a one-time sign-in link for USERNAME, or by default for the first superuser."""
     open_home()
     click.echo(_sign_in_link(username))
 
