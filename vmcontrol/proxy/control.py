@@ -88,7 +88,7 @@ class Proxy:
                 self._end_processes()
 
     def revive(self, guest_address: GuestAddress | None = None) -> None:
-        """While it is down, the desktop has no way out. A restored desktop has a new `guest_address`."""
+        """While it is down, the desktop has no way out. A restored desktop has a new address."""
         if guest_address and self._folder.guest_address() not in (None, guest_address):
             self.halt()
             self._folder.save_guest_address(guest_address)
