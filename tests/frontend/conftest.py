@@ -6,7 +6,6 @@ import redis
 
 from evaluations.store import pubsub
 from tests.support.installation import wait_for
-from tests.support.pages import people, visit  # noqa: F401 (fixtures)
 
 
 class PrivateRedis:

@@ -12,7 +12,7 @@ from django.urls import reverse
 from evaluations.models import Command, Pack, Rating, Recheck, Session
 from evaluations.store import traces
 from frontend import urls
-from tests.support.recorded_sessions import delivered, failed_check, milestones, record, working
+from tests.support.sessions.recorded import delivered, failed_check, milestones, record, working
 from tests.support.sockets import Socket, command
 
 # The event, and the file within it, that each route is asked for.

@@ -9,8 +9,8 @@ from evaluations.accounts import tokens
 from evaluations.catalog import library
 from evaluations.models import ApiToken, Export, Study, Upload
 from frontend.api.root import api
-from tests.support.recorded_sessions import failed_check, record, working
-from tests.support.result_rows import ran
+from tests.support.sessions.recorded import failed_check, record, working
+from tests.support.sessions.result_rows import ran
 
 DESIGN = {"name": "pilot", "packs": ["starter"], "tasks": ["01-team-lunch"], "agents": ["noop"]}
 

@@ -21,7 +21,7 @@ from evaluations.studies.judging.submit_rating import rate_session
 from evaluations.visibility.access import Viewer
 from evaluations.visibility.blinding import names_of
 from evaluations.visibility.projection import project_event
-from tests.support.recorded_sessions import failed_check, milestones, record, working
+from tests.support.sessions.recorded import failed_check, milestones, record, working
 from tests.support.sockets import Socket
 
 pytestmark = pytest.mark.django_db(transaction=True)

@@ -14,8 +14,8 @@ from evaluations.protocol.fold import advance
 from evaluations.protocol.state import Hold
 from evaluations.sessions import deliverables
 from evaluations.store import traces
-from tests.support.check_tasks import sandbox
-from tests.support.recorded_sessions import asking, delivered, record, working
+from tests.support.checks.tasks import sandbox
+from tests.support.sessions.recorded import asking, delivered, record, working
 from vmcontrol.backends.sandbox import SandboxBackend
 
 DIGITS = b"0123456789"

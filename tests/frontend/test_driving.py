@@ -11,7 +11,7 @@ from evaluations.protocol import events as ev
 from evaluations.sessions import takeover_input
 from evaluations.store import pubsub, traces
 from evaluations.studies.branches import MOST_LIVE_BRANCHES
-from tests.support.recorded_sessions import failed_check, record, working
+from tests.support.sessions.recorded import failed_check, record, working
 from tests.support.sockets import Socket, until
 from vmcontrol.actions import Key
 

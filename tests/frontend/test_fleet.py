@@ -11,7 +11,7 @@ from evaluations.protocol.plan import DesktopConfig
 from evaluations.sessions import control
 from evaluations.store import traces
 from tests.support.fleet import add_host
-from tests.support.recorded_sessions import COLOURS, record, working
+from tests.support.sessions.recorded import COLOURS, record, working
 
 FLEET = "/admin/evaluations/host/"
 

@@ -18,7 +18,7 @@ from evaluations.accounts import tokens
 from frontend import body_limit, sign_in_links
 from tests.support.fleet import add_host
 from tests.support.installation import Installation
-from tests.support.recorded_sessions import failed_check, record, working
+from tests.support.sessions.recorded import failed_check, record, working
 
 MIB = 2**20
 

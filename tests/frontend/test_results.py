@@ -6,7 +6,7 @@ import pytest
 
 from evaluations.analysis.report import SECTIONS, TABLES
 from evaluations.models import Enrolment, Rating, Study
-from tests.support.result_rows import ran
+from tests.support.sessions.result_rows import ran
 
 HOSTILE = "a&b=c#<script>alert(1)</script>"
 

@@ -17,7 +17,7 @@ from evaluations.accounts import tokens
 from evaluations.models import Export, Session, Upload
 from evaluations.studies import enrolment
 from frontend import routing
-from tests.support.recorded_sessions import delivered, failed_check, milestones, record, working
+from tests.support.sessions.recorded import delivered, failed_check, milestones, record, working
 from tests.support.sockets import Socket
 from tests.support.studies import launched_study
 

@@ -15,7 +15,7 @@ from evaluations.protocol.policy import Policy
 from evaluations.sessions import rater_allowance
 from evaluations.sessions.planning import SessionRefusedError, require_trust
 from evaluations.store import traces
-from tests.support.recorded_sessions import approved_click, failed_check, record, working
+from tests.support.sessions.recorded import approved_click, failed_check, record, working
 from tests.support.tasks import task, write_pack
 
 MODEL = AgentConfig(kind="anthropic", model="claude-sonnet-5-6")

@@ -9,7 +9,7 @@ from django.urls import reverse
 
 from evaluations.models import Session
 from frontend import saved_replay
-from tests.support.recorded_sessions import delivered, failed_check, record, working
+from tests.support.sessions.recorded import delivered, failed_check, record, working
 
 
 def carried(response):

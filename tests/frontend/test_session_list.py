@@ -3,7 +3,7 @@ from django.test.utils import CaptureQueriesContext
 
 from evaluations.protocol.events import failure
 from frontend.views.session_list import PAGE_SIZE
-from tests.support.recorded_sessions import asking, failed_check, record, working
+from tests.support.sessions.recorded import asking, failed_check, record, working
 
 
 def standings(client, **query):

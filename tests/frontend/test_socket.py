@@ -11,7 +11,7 @@ from evaluations.store.screen_packets import Packet, peek
 from evaluations.visibility import session_cache
 from frontend.live import consumer, rate_limit
 from frontend.live.screen_queue import MOST_PACKETS
-from tests.support.recorded_sessions import record, working
+from tests.support.sessions.recorded import record, working
 from tests.support.sockets import HOST, Socket, command, until
 
 pytestmark = pytest.mark.django_db(transaction=True)

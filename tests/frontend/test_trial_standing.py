@@ -5,7 +5,7 @@ from django.utils.html import strip_tags
 
 from evaluations.models import Session, Study
 from evaluations.protocol import events as ev
-from tests.support.recorded_sessions import (
+from tests.support.sessions.recorded import (
     check_again,
     failed_check,
     passed_check,

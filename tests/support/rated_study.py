@@ -7,7 +7,7 @@ from evaluations.models import Session, Study
 from evaluations.protocol import events as ev
 from evaluations.studies.judging import submit_rating
 from evaluations.studies.queue import next_work
-from tests.support.recorded_sessions import failed_check, record, working
+from tests.support.sessions.recorded import failed_check, record, working
 from tests.support.studies import enrol
 
 

@@ -2,7 +2,7 @@ import pytest
 
 from deskcraft.inspect import DesktopOptions, TaskRefusedError, pack, pack_dataset
 from deskcraft.inspect.options import read_options
-from tests.support.inspect_evals import runs, write_pack
+from tests.support.agents.inspect_evals import runs, write_pack
 
 pytestmark = pytest.mark.slow
 

@@ -15,7 +15,7 @@ from inspect_ai.solver import generate, use_tools
 from inspect_ai.tool import bash
 
 from deskcraft.inspect import TaskRefusedError, computer, host, pack
-from tests.support.inspect_evals import (
+from tests.support.agents.inspect_evals import (
     calls,
     evaluate,
     prints,

@@ -5,8 +5,8 @@ import pytest
 from evaluations import stalls
 from evaluations.agents.base import AgentError
 from evaluations.agents.shared import retrying
-from tests.support.agent_table import CLICK, DONE, Table, error
-from tests.support.fake_models import OPENAI, PROVIDERS, QWEN
+from tests.support.agents.fake_models import OPENAI, PROVIDERS, QWEN
+from tests.support.agents.in_memory import CLICK, DONE, Table, error
 from tests.support.fake_openai import Hang
 
 

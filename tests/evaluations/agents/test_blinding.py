@@ -10,8 +10,8 @@ from evaluations.visibility.access import Viewer
 from evaluations.visibility.projection import project_event
 from tests.support import fake_anthropic as claude
 from tests.support import fake_openai as openai
-from tests.support.agent_table import CLICK, Table, error
-from tests.support.fake_models import CLAUDE, OPENAI
+from tests.support.agents.fake_models import CLAUDE, OPENAI
+from tests.support.agents.in_memory import CLICK, Table, error
 
 MISHAPS = {
     "anthropic": [

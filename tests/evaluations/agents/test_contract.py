@@ -9,8 +9,8 @@ from evaluations.agents.base import AgentConfigError, AgentError, CutShortError
 from evaluations.protocol import events as ev
 from evaluations.protocol import moves
 from evaluations.protocol.policy import Policy
-from tests.support.agent_table import CLICK, DONE, TASK, Table, cancel_on, error
-from tests.support.fake_models import CLAUDE, MODELS, OPENAI, PROVIDERS, QWEN
+from tests.support.agents.fake_models import CLAUDE, MODELS, OPENAI, PROVIDERS, QWEN
+from tests.support.agents.in_memory import CLICK, DONE, TASK, Table, cancel_on, error
 from vmcontrol.actions import Type
 
 TYPE = {"action": "type", "text": '<a href="u">it\'s São João 会议</a>\n'}

@@ -8,16 +8,15 @@ from evaluations.catalog import library
 from evaluations.fleet import backends
 from evaluations.protocol.plan import DesktopConfig
 from evaluations.sessions import control
-from tests.support.fake_models import MODELS, OPENAI, QWEN
+from tests.support.agents.fake_models import MODELS, OPENAI, QWEN
 from tests.support.installation import wait_for
-from tests.support.live_sessions import Live
-from tests.support.model_workers import site  # noqa: F401 (a fixture)
+from tests.support.sessions.live import Live
 
 SIZE = (1920, 1080)
 
 
 @pytest.fixture
-def solve(site, transactional_db, cast):  # noqa: F811
+def solve(site, transactional_db, cast):
     started = []
 
     def solve(spec, user=None):

@@ -12,9 +12,9 @@ from evaluations.agents.chat.dialect import Hands
 from evaluations.protocol import events as ev
 from evaluations.protocol import moves
 from evaluations.protocol.calls import Usage
-from tests.support.agent_table import TASK, Table
-from tests.support.fake_models import QWEN, quoted, qwen_call
-from tests.support.open_model_replies import CLICK, DONE, VIEW
+from tests.support.agents.fake_models import QWEN, quoted, qwen_call
+from tests.support.agents.in_memory import TASK, Table
+from tests.support.agents.open_model_replies import CLICK, DONE, VIEW
 from vmcontrol.actions import Type, parse_action
 from vmcontrol.errors import InvalidActionError
 

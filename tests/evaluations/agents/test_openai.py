@@ -7,8 +7,8 @@ from evaluations.agents.base import AgentError
 from evaluations.protocol import events as ev
 from evaluations.protocol import moves
 from evaluations.protocol.calls import Usage
-from tests.support.agent_table import SIZE, TASK, Table
-from tests.support.fake_models import OPENAI
+from tests.support.agents.fake_models import OPENAI
+from tests.support.agents.in_memory import SIZE, TASK, Table
 from tests.support.fake_openai import Status, computer, function, message
 from tests.support.fake_openai.server import image_of
 from vmcontrol.actions import parse_action

@@ -11,7 +11,7 @@ import pytest
 from evaluations.agents import registry
 from evaluations.agents.base import AgentConfigError
 from evaluations.protocol.plan import AgentConfig
-from tests.support.agent_table import Table
+from tests.support.agents.in_memory import Table
 from vmcontrol.actions import Type
 
 MANUAL = Path(__file__).parents[3] / "docs/reference/models.md"

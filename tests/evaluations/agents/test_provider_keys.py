@@ -10,8 +10,8 @@ from evaluations.agents import registry
 from evaluations.agents.base import AgentError
 from evaluations.agents.shared.question import Question
 from evaluations.models import StoredAgent
-from tests.support.agent_table import DONE, Table
-from tests.support.fake_models import CLAUDE, OPENAI, PROVIDERS, QWEN
+from tests.support.agents.fake_models import CLAUDE, OPENAI, PROVIDERS, QWEN
+from tests.support.agents.in_memory import DONE, Table
 
 pytestmark = pytest.mark.django_db
 USUAL = {"anthropic": "ANTHROPIC_API_KEY", "openai": "OPENAI_API_KEY", "qwen": "OPENAI_API_KEY"}

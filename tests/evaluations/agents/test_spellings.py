@@ -5,9 +5,9 @@ import pytest
 from evaluations.agents.chat import qwen, uitars
 from evaluations.agents.chat.dialect import Hands
 from evaluations.protocol import events as ev
-from tests.support.agent_table import Table
-from tests.support.fake_models import QWEN, qwen_call
-from tests.support.open_model_replies import CLICK, DONE, VIEW
+from tests.support.agents.fake_models import QWEN, qwen_call
+from tests.support.agents.in_memory import Table
+from tests.support.agents.open_model_replies import CLICK, DONE, VIEW
 from vmcontrol.actions import Type
 from vmcontrol.errors import InvalidActionError
 

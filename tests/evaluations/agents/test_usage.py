@@ -9,10 +9,10 @@ from evaluations.agents.remote.wire import parse_step
 from evaluations.protocol import moves
 from evaluations.protocol.plan import Limits
 from tests.support import fake_anthropic as claude
-from tests.support.agent_table import CLICK, DONE, Table, error
-from tests.support.fake_models import CLAUDE, PROVIDERS, QWEN
+from tests.support.agents.fake_models import CLAUDE, PROVIDERS, QWEN
+from tests.support.agents.in_memory import CLICK, DONE, Table, error
+from tests.support.agents.simulated_user import ASK, Scene, move
 from tests.support.fake_openai import Status
-from tests.support.simulated_user import ASK, Scene, move
 
 GATEWAYS = {
     "sends none": lambda usage: None,

@@ -9,13 +9,8 @@ import pytest
 from PIL import Image
 
 from tests.support import fake_anthropic, fake_openai
-from tests.support.fake_models import CLAUDE, OPENAI
-from tests.support.live_sessions import (
-    branch,  # noqa: F401
-    start,  # noqa: F401
-)
-from tests.support.model_workers import site  # noqa: F401 (workers that hold the fakes' keys)
-from tests.support.rewinding import SAVE, drive, note_is, typing
+from tests.support.agents.fake_models import CLAUDE, OPENAI
+from tests.support.sessions.rewinding import SAVE, drive, note_is, typing
 
 pytestmark = [pytest.mark.slow, pytest.mark.usefixtures("site")]
 
@@ -44,7 +39,7 @@ def shows_the_point(request):
 
 
 @pytest.mark.parametrize("spec", [CLAUDE, OPENAI])
-def test_after_a_take_over_a_point_and_a_branch(spec, cast, start, branch):  # noqa: F811
+def test_after_a_take_over_a_point_and_a_branch(spec, cast, start, branch):
     model = cast(spec, SIZE)
     requests = model.fake.requests
     model.play(typing("one "), typing("WRONG"), DONE)

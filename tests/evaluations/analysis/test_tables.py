@@ -9,9 +9,9 @@ from evaluations.analysis.trial_groups import Results, Scope
 from evaluations.models import Assignment, Comparison, Event, Rating, Session, Study
 from evaluations.protocol import events as ev
 from evaluations.store import traces
-from tests.support.protocol_table import ASK, CLICK, DONE, Table, make_plan
-from tests.support.recorded_sessions import failed_check, record, working
-from tests.support.result_rows import ran
+from tests.support.sessions.protocol import ASK, CLICK, DONE, Table, make_plan
+from tests.support.sessions.recorded import failed_check, record, working
+from tests.support.sessions.result_rows import ran
 
 pytestmark = pytest.mark.django_db
 

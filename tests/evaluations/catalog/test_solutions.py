@@ -21,7 +21,7 @@ from evaluations.protocol import moves
 from evaluations.protocol.calls import EndTurn, Invalid
 from evaluations.protocol.scripts import parse_script
 from evaluations.store import traces
-from tests.support.protocol_table import ASK, CLICK, DONE, FAIL, Table, make_plan
+from tests.support.sessions.protocol import ASK, CLICK, DONE, FAIL, Table, make_plan
 from tests.support.tasks import task, write_pack
 from vmcontrol.actions import HoldKey, Screenshot, Type, Wait
 

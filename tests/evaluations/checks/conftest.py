@@ -1,7 +1,7 @@
 import pytest
 
 from evaluations.checks.packcode import environment
-from tests.support.check_tasks import sandbox
+from tests.support.checks.tasks import sandbox
 from vmcontrol.backends.sandbox import SandboxBackend
 
 

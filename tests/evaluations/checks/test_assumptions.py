@@ -5,7 +5,7 @@ from xml.etree import ElementTree
 
 import pytest
 
-from tests.support.check_tasks import run, sandbox, shell, titles
+from tests.support.checks.tasks import run, sandbox, shell, titles
 from tests.support.desktops.probing import eventually
 from tests.support.pack_samples import step
 from vmcontrol.actions import parse_action

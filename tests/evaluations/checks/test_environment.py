@@ -7,7 +7,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from evaluations.checks.packcode import CheckerSetupError
-from tests.support.checkers import NOTHING, check_with, installed
+from tests.support.checks.pack_code import NOTHING, check_with, installed
 
 SOURCE = "def works(_):\n    import tiny\n    return tiny.score"
 

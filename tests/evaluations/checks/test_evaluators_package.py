@@ -3,7 +3,7 @@
 import pytest
 
 from evaluations.packs.steps import supplied_path
-from tests.support.checkers import NOTHING, check_with, each_of, rule, vm_file
+from tests.support.checks.pack_code import NOTHING, check_with, each_of, rule, vm_file
 from tests.support.tasks import output_is
 
 ROOT = "desktop_env/evaluators"

@@ -9,7 +9,7 @@ import pytest
 from evaluations.checks.metric_scoring import MetricScorer
 from evaluations.checks.packcode import Limits
 from evaluations.packs import parse_task
-from tests.support.checkers import each_of, installed
+from tests.support.checks.pack_code import each_of, installed
 from tests.support.installation import wait_for
 from tests.support.tasks import task
 

@@ -13,7 +13,7 @@ from evaluations.checks import recording, run_check
 from evaluations.checks.recording import NotKeptError, Replay
 from evaluations.checks.scoring import check_again
 from evaluations.packs import parse_task
-from tests.support.checkers import (
+from tests.support.checks.pack_code import (
     NOTHING,
     MemoryStore,
     check_with,

@@ -5,7 +5,7 @@ import pytest
 from evaluations.checks import run_check
 from evaluations.packs import parse_task
 from evaluations.packs.files import PackFiles
-from tests.support.check_tasks import CRASH, FAIL, PASS, command, joined, metric
+from tests.support.checks.tasks import CRASH, FAIL, PASS, command, joined, metric
 from tests.support.pack_samples import step
 from tests.support.tasks import output_is, task
 from vmcontrol.errors import DesktopError

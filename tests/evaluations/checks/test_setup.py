@@ -4,7 +4,7 @@ from threading import Event, Timer
 import pytest
 
 from evaluations.checks import SetupError, setup, tabs
-from tests.support.check_tasks import EVERY_BYTE, run, shell, titles
+from tests.support.checks.tasks import EVERY_BYTE, run, shell, titles
 from tests.support.pack_samples import step
 from vmcontrol.errors import DesktopError
 

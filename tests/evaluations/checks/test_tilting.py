@@ -12,8 +12,8 @@ from evaluations.checks.recording import Replay
 from evaluations.checks.scoring import check_again
 from evaluations.packs import open_pack, parse_task
 from evaluations.packs.reader import STARTER_FOLDER
-from tests.support.check_tasks import CRASH, FAIL, PASS, command, joined, metric
-from tests.support.checkers import MemoryStore, check_with, installed, pack_files, vm_file
+from tests.support.checks.pack_code import MemoryStore, check_with, installed, pack_files, vm_file
+from tests.support.checks.tasks import CRASH, FAIL, PASS, command, joined, metric
 from tests.support.pack_samples import step
 from tests.support.tasks import output_is, task
 

@@ -9,8 +9,8 @@ from evaluations.models import Comparison, KnownAnswer, Study
 from evaluations.protocol import events as ev
 from evaluations.protocol.marks import Mark
 from evaluations.protocol.plan import AgentConfig
-from tests.support.played_sessions import GUARDED, SIZE, TASK_IN, Stage, click, person
-from tests.support.protocol_table import ASK
+from tests.support.sessions.played import GUARDED, SIZE, TASK_IN, Stage, click, person
+from tests.support.sessions.protocol import ASK
 from vmcontrol.actions import Key, Type
 
 

@@ -10,8 +10,8 @@ from PIL import Image
 
 from evaluations.protocol.plan import AgentConfig
 from evaluations.protocol.scripts import parse_script
-from tests.support.played_sessions import SIZE, USAGE, Stage, actions_in, shade_of
-from tests.support.protocol_table import PRICES
+from tests.support.sessions.played import SIZE, USAGE, Stage, actions_in, shade_of
+from tests.support.sessions.protocol import PRICES
 
 pytestmark = pytest.mark.slow
 

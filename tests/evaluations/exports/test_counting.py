@@ -25,8 +25,8 @@ from evaluations.sessions.trials import trials_of
 from evaluations.store import traces
 from evaluations.studies.design import Frozen
 from evaluations.visibility.access import Viewer
-from tests.support.played_sessions import USAGE, Stage, click, lines_of, rows_of, table
-from tests.support.protocol_table import DONE, PRICES
+from tests.support.sessions.played import USAGE, Stage, click, lines_of, rows_of, table
+from tests.support.sessions.protocol import DONE, PRICES
 
 pytestmark = pytest.mark.django_db
 

@@ -11,7 +11,7 @@ from evaluations.exports import FORMATS, folders
 from evaluations.exports.selection import Selection
 from evaluations.exports.writer import write_export
 from tests.support.installation import Installation, wait_for
-from tests.support.played_sessions import Stage, click
+from tests.support.sessions.played import Stage, click
 
 
 def contents(folder):

@@ -20,7 +20,7 @@ from evaluations.exports.writer import write_export
 from evaluations.imports.pyautogui_parser import parse_source
 from evaluations.models import Session, Study
 from evaluations.protocol.policy import Policy
-from tests.support.played_sessions import (
+from tests.support.sessions.played import (
     GUARDED,
     Stage,
     click,
@@ -30,7 +30,7 @@ from tests.support.played_sessions import (
     shade_of,
     table,
 )
-from tests.support.protocol_table import ASK
+from tests.support.sessions.protocol import ASK
 from vmcontrol.actions import Type, parse_action
 
 

@@ -17,7 +17,7 @@ from evaluations.exports import archives, jobs, partial_export
 from evaluations.exports.selection import Selection
 from evaluations.jobs import dispatch
 from evaluations.models import Export
-from tests.support.played_sessions import Stage, person
+from tests.support.sessions.played import Stage, person
 
 ADMIN = "/admin/evaluations/export/"
 

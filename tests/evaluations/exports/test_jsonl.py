@@ -11,8 +11,8 @@ from evaluations.protocol.events import parse_event
 from evaluations.protocol.policy import Policy
 from evaluations.store import traces
 from evaluations.visibility.access import Viewer
-from tests.support import recorded_sessions
-from tests.support.played_sessions import Stage, click, lines_of, person, rows_of
+from tests.support.sessions import recorded
+from tests.support.sessions.played import Stage, click, lines_of, person, rows_of
 
 
 def test_the_published_schema_is_current(pytestconfig):
@@ -22,10 +22,8 @@ def test_the_published_schema_is_current(pytestconfig):
 
 
 def test_every_line_fits_the_schema_beside_it_and_a_damaged_one_does_not(lab, export):
-    files = recorded_sessions.delivered({"a.txt": b"a"})
-    recorded_sessions.record(
-        person(), [*recorded_sessions.working(2), files, *recorded_sessions.failed_check()]
-    )
+    files = recorded.delivered({"a.txt": b"a"})
+    recorded.record(person(), [*recorded.working(2), files, *recorded.failed_check()])
     out = export("jsonl")
     validator = jsonschema.Draft202012Validator(
         json.loads((out / "sessions.schema.json").read_text())

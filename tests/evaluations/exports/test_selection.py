@@ -7,7 +7,7 @@ from click.testing import CliRunner
 from deskcraft.cli.export import export
 from evaluations.exports.selection import Selection
 from evaluations.models import Session, Study
-from tests.support.played_sessions import Stage, lines_of
+from tests.support.sessions.played import Stage, lines_of
 
 
 @pytest.fixture

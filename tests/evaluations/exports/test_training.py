@@ -15,7 +15,7 @@ from evaluations.protocol.calls import Ask, EndTurn, Invalid
 from evaluations.protocol.plan import AgentConfig
 from evaluations.protocol.policy import Policy
 from evaluations.protocol.scripts import Entry, parse_script
-from tests.support.played_sessions import (
+from tests.support.sessions.played import (
     GUARDED,
     Stage,
     actions_in,
@@ -24,7 +24,7 @@ from tests.support.played_sessions import (
     shade_of,
     words_in,
 )
-from tests.support.protocol_table import ASK, DONE
+from tests.support.sessions.protocol import ASK, DONE
 from vmcontrol.actions import Drag, Screenshot
 
 RISKY = click(2, "right_click")

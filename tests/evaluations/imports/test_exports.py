@@ -35,8 +35,8 @@ from evaluations.studies.judging import adjudication, submit_rating
 from evaluations.visibility.access import Viewer
 from tests.support.import_samples import TABLE, interactive_run, run
 from tests.support.pack_samples import write_folder
-from tests.support.recorded_sessions import delivered, failed_check, record, working
 from tests.support.releases import holds, stored
+from tests.support.sessions.recorded import delivered, failed_check, record, working
 from tests.support.tasks import task, write_pack
 
 RUBRIC = [{"key": "tidy", "prompt": "Is it tidy?", "kind": "yes_no"}]

@@ -18,7 +18,7 @@ from evaluations.store.evidence import StoredEvidence
 from evaluations.store.images import StoredImages
 from evaluations.studies import deleting, lifecycle, purging, withdrawal
 from tests.support.installation import Installation
-from tests.support.recorded_sessions import delivered, failed_check, record, working
+from tests.support.sessions.recorded import delivered, failed_check, record, working
 from tests.support.studies import launched_study
 from vmcontrol.actions import Type
 

@@ -6,7 +6,7 @@ import pytest
 
 from evaluations.packs import PackError, parse_task
 from evaluations.packs.checkers import find_checkers
-from tests.support.checkers import NOTHING, pack_files, vm_file
+from tests.support.checks.pack_code import NOTHING, pack_files, vm_file
 from tests.support.pack_samples import step
 from tests.support.tasks import output_is, task
 

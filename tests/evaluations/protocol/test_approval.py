@@ -4,7 +4,7 @@ from evaluations.protocol import action_approval, moves
 from evaluations.protocol.calls import Call
 from evaluations.protocol.commands import CommandRefusedError
 from evaluations.protocol.policy import ApprovalRules, Policy, Target
-from tests.support.protocol_table import CLICK, Table, make_plan
+from tests.support.sessions.protocol import CLICK, Table, make_plan
 from vmcontrol.actions import Drag, HoldKey, Key, MouseButton, MouseMove, Screenshot, Scroll, Type
 
 RULES = ApprovalRules(

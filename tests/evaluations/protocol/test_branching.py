@@ -6,7 +6,7 @@ from evaluations.protocol.branching import NoSuchStepError, Route, inherit, rout
 from evaluations.protocol.calls import Usage
 from evaluations.protocol.fold import fold
 from evaluations.protocol.plan import Origin
-from tests.support.protocol_table import ASK, CLICK, DONE, Table, make_plan
+from tests.support.sessions.protocol import ASK, CLICK, DONE, Table, make_plan
 from vmcontrol.actions import Key, Screenshot, Type
 
 SAVE = Key(text="ctrl+s")

@@ -4,7 +4,7 @@ from evaluations.protocol import events as ev
 from evaluations.protocol import moves
 from evaluations.protocol.calls import Usage
 from evaluations.protocol.limits import deadline
-from tests.support.protocol_table import ASK, CLICK, Table, make_plan
+from tests.support.sessions.protocol import ASK, CLICK, Table, make_plan
 from vmcontrol.actions import Key, Screenshot, Wait
 
 

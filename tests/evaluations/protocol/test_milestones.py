@@ -5,7 +5,7 @@ from evaluations.protocol import moves
 from evaluations.protocol.calls import Call, Usage
 from evaluations.protocol.partial_credit import completion
 from evaluations.protocol.plan import Milestone
-from tests.support.protocol_table import CLICK, Table, make_plan
+from tests.support.sessions.protocol import CLICK, Table, make_plan
 
 MILESTONES = tuple(Milestone(name=name) for name in "abcd")
 

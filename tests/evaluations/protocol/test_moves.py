@@ -5,7 +5,7 @@ from evaluations.protocol import moves
 from evaluations.protocol.calls import Invalid
 from evaluations.protocol.commands import CommandRefusedError
 from evaluations.protocol.fold import BrokenTraceError, fold
-from tests.support.protocol_table import ASK, CLICK, DONE, Table, make_plan
+from tests.support.sessions.protocol import ASK, CLICK, DONE, Table, make_plan
 
 
 def test_an_interruption_drops_the_rest_of_a_batch():

@@ -14,7 +14,7 @@ from evaluations.protocol.policy import Policy
 from evaluations.store import traces
 from evaluations.visibility.access import Viewer
 from evaluations.visibility.projection import project_event
-from tests.support.protocol_table import ASK, CLICK, DONE, FAIL, Table, make_plan
+from tests.support.sessions.protocol import ASK, CLICK, DONE, FAIL, Table, make_plan
 from vmcontrol.actions import Wait
 
 seeded = settings(derandomize=True, deadline=None, max_examples=100, database=None)

@@ -4,7 +4,7 @@ import pytest
 
 from evaluations.protocol import moves
 from evaluations.protocol.commands import CommandRefusedError
-from tests.support.protocol_table import ASK, CLICK, DONE, FAIL, Table, make_plan
+from tests.support.sessions.protocol import ASK, CLICK, DONE, FAIL, Table, make_plan
 
 both = pytest.mark.parametrize("rules", ["collaborative", "benchmark"])
 

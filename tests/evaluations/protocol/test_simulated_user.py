@@ -3,7 +3,7 @@ import pytest
 from evaluations.protocol import events as ev
 from evaluations.protocol import moves
 from evaluations.protocol.commands import CommandRefusedError
-from tests.support.protocol_table import ASK, CLICK, DONE, Table, make_plan
+from tests.support.sessions.protocol import ASK, CLICK, DONE, Table, make_plan
 from vmcontrol.actions import Wait
 
 WAIT = Wait(duration=1)

@@ -2,7 +2,7 @@
 
 from evaluations.protocol import events as ev
 from evaluations.protocol import moves
-from tests.support.protocol_table import ASK, CLICK, Table, make_plan
+from tests.support.sessions.protocol import ASK, CLICK, Table, make_plan
 
 
 def stall(table, seconds, *, after):

@@ -2,7 +2,7 @@ import pytest
 
 from evaluations.protocol.commands import CommandRefusedError, allowed_commands
 from evaluations.protocol.plan import AgentConfig, Origin
-from tests.support.protocol_table import CLICK, Table, make_plan
+from tests.support.sessions.protocol import CLICK, Table, make_plan
 
 
 def begun(**plan):

@@ -12,7 +12,7 @@ from evaluations.protocol.input_grouping import Gesture
 from evaluations.protocol.marks import Mark
 from evaluations.protocol.plan import AgentConfig
 from evaluations.protocol.takeover import MOST_REPORTED_CHARACTERS
-from tests.support.protocol_table import ASK, CLICK, DONE, FAIL, Table, make_plan
+from tests.support.sessions.protocol import ASK, CLICK, DONE, FAIL, Table, make_plan
 from vmcontrol.actions import Drag, Key, MouseButton, MouseMove, Screenshot, Scroll, Type
 
 BACKSPACE = Key(text="backspace")

@@ -7,7 +7,7 @@ from evaluations.protocol import moves
 from evaluations.protocol.calls import Usage
 from evaluations.protocol.plan import AgentConfig
 from evaluations.store import traces
-from tests.support.protocol_table import ASK, CLICK, DONE, PRICES, Table, make_plan
+from tests.support.sessions.protocol import ASK, CLICK, DONE, PRICES, Table, make_plan
 
 COUNTED = Usage(input_tokens=1000, output_tokens=100)
 MODEL = AgentConfig(kind="openai", model="gpt", prices=PRICES)

@@ -9,7 +9,7 @@ from evaluations.studies.judging import adjudication, agreement
 from evaluations.studies.judging.agreement import Share
 from evaluations.studies.queue import known_answers, next_work
 from tests.support.rated_study import OBSERVERS
-from tests.support.recorded_sessions import check_again
+from tests.support.sessions.recorded import check_again
 from tests.support.studies import enrol
 
 RULING = {"answer-success": "no", "answer-collaboration": "2", "reason": "The file is <empty>."}

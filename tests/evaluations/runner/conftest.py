@@ -3,10 +3,7 @@ import os
 import pytest
 from django.conf import settings
 
-import deskcraft.celery  # noqa: F401 (the app that sessions are sent to)
 from tests.support.installation import Installation
-from tests.support.live_sessions import branch, start  # noqa: F401 (fixtures)
-from tests.support.local_host import cramped  # noqa: F401 (a fixture)
 
 LEASE_SECONDS = 4
 

@@ -13,11 +13,11 @@ from deskcraft.launcher.remote_site import serving
 from evaluations.sessions import control
 from evaluations.sessions.remote import tokens
 from evaluations.store.evidence import StoredEvidence
-from tests.support.checker_packs import FIXED, holds, import_with, plan_for
+from tests.support.checks.stored_packs import FIXED, holds, import_with, plan_for
 from tests.support.disks import full
 from tests.support.installation import wait_for
-from tests.support.live_sessions import Live, next_turn
-from tests.support.local_host import work
+from tests.support.sessions.live import Live, next_turn
+from tests.support.sessions.local_host import work
 from tests.support.tasks import NOTE, task
 
 DISK, OTHER_DISK = Path(os.environ["TMPDIR"]), Path(os.environ["TEST_OTHER_DISK"])

@@ -11,14 +11,10 @@ from evaluations.models import Session
 from evaluations.sessions import control, trials
 from evaluations.sessions.remote import tokens
 from tests.support import fake_anthropic as claude
-from tests.support.fake_models import (
-    CLAUDE,
-    QWEN,
-    cast,  # noqa: F401 (a fixture)
-)
+from tests.support.agents.fake_models import CLAUDE, QWEN
 from tests.support.fake_openai import Status
-from tests.support.live_sessions import Live, next_turn
-from tests.support.local_host import work
+from tests.support.sessions.live import Live, next_turn
+from tests.support.sessions.local_host import work
 
 CLICK = {"action": "left_click", "coordinate": [70, 42]}
 DONE = {"action": "done", "text": "Done."}

@@ -5,7 +5,7 @@ import pytest
 from evaluations.fleet import backends
 from evaluations.sessions.rechecks import recheck
 from evaluations.sessions.trials import Standing
-from tests.support.live_sessions import LONG_WAIT, in_terminal, trial_of
+from tests.support.sessions.live import LONG_WAIT, in_terminal, trial_of
 from tests.support.tasks import output_is, task
 from vmcontrol.guest.client import GuestClient
 

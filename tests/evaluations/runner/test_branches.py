@@ -6,7 +6,7 @@ from evaluations.catalog.solutions import session_script
 from evaluations.protocol.plan import AgentConfig
 from evaluations.sessions.lease import Lease
 from tests.support.installation import wait_for
-from tests.support.rewinding import SAVE, drive, mend_in_a_branch, note_is, typing
+from tests.support.sessions.rewinding import SAVE, drive, mend_in_a_branch, note_is, typing
 from tests.support.tasks import CLICK_DELETE, NOTE, OPEN_FORM, OPEN_NOTE, output_is, task
 
 pytestmark = pytest.mark.usefixtures("site")

@@ -3,7 +3,7 @@ import os
 import pytest
 
 from tests.support.installation import Installation
-from tests.support.rewinding import mend_in_a_branch
+from tests.support.sessions.rewinding import mend_in_a_branch
 from tests.support.vms import IMAGES, vm_environment
 
 

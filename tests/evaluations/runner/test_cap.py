@@ -7,7 +7,7 @@ from django.conf import settings
 
 from evaluations.sessions.trials import Standing
 from tests.support.installation import Installation
-from tests.support.live_sessions import LONG_WAIT, in_terminal, trial_of
+from tests.support.sessions.live import LONG_WAIT, in_terminal, trial_of
 
 pytestmark = pytest.mark.slow
 

@@ -12,9 +12,9 @@ from evaluations.sessions import control
 from evaluations.sessions.rechecks import RecheckRefusedError, recheck, why_not_counted
 from evaluations.store import traces
 from evaluations.visibility.access import OPERATOR, Viewer
-from tests.support.checker_packs import BROKEN, FIXED, holds, import_with, plan_for
-from tests.support.checkers import vm_file
-from tests.support.live_sessions import Live
+from tests.support.checks.pack_code import vm_file
+from tests.support.checks.stored_packs import BROKEN, FIXED, holds, import_with, plan_for
+from tests.support.sessions.live import Live
 from tests.support.tasks import NOTE, OPEN_NOTE, output_is, task
 
 SAVE = {"action": "key", "text": "ctrl+s"}

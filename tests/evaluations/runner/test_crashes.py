@@ -9,7 +9,7 @@ from django.db import transaction
 from evaluations.fleet import backends
 from evaluations.sessions import control
 from tests.support.installation import wait_for
-from tests.support.live_sessions import TYPED_ONCE, session_worker
+from tests.support.sessions.live import TYPED_ONCE, session_worker
 from vmcontrol.interfaces import DesktopSpec
 
 ASK = {"action": "ask", "text": "Which?"}

@@ -7,8 +7,8 @@ from PIL import Image
 
 from evaluations.exports.selection import Selection
 from evaluations.exports.writer import write_export
-from tests.support.played_sessions import actions_in, rows_of, words_in
-from tests.support.rewinding import mend_in_a_branch, typing
+from tests.support.sessions.played import actions_in, rows_of, words_in
+from tests.support.sessions.rewinding import mend_in_a_branch, typing
 
 
 @pytest.mark.slow

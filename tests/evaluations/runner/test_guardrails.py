@@ -18,8 +18,8 @@ from evaluations.sessions.planning import SessionRefusedError
 from evaluations.studies.judging.submit_rating import rate_session
 from tests.support.fake_anthropic import FakeAnthropic, Reply, act, ask, text
 from tests.support.installation import Installation
-from tests.support.live_sessions import session_worker
-from tests.support.rewinding import SAVE, drive, typing
+from tests.support.sessions.live import session_worker
+from tests.support.sessions.rewinding import SAVE, drive, typing
 from tests.support.tasks import CLICK_DELETE, NOTE, OPEN_FORM, OPEN_NOTE, output_is, task
 
 SECRET = "correct-hörse-7431"

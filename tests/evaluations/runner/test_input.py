@@ -11,8 +11,8 @@ from evaluations.runner.takeover import LOST_ON_THE_WAY
 from evaluations.sessions import takeover_input
 from evaluations.store import pubsub
 from tests.support.installation import wait_for
-from tests.support.live_sessions import session_worker
-from tests.support.rewinding import SAVE, drive, note_is, typing
+from tests.support.sessions.live import session_worker
+from tests.support.sessions.rewinding import SAVE, drive, note_is, typing
 from tests.support.tasks import CLICK_DELETE, OPEN_FORM, output_is, task
 
 pytestmark = [pytest.mark.usefixtures("site"), pytest.mark.slow]

@@ -10,10 +10,10 @@ from evaluations.ops.fleet_overview import overview
 from evaluations.runner import sweep
 from evaluations.sessions import parking, queueing
 from tests.support.fleet import add_host
-from tests.support.local_host import (
-    ASK,
-    work,
-)
+from tests.support.sessions.local_host import ASK, work
+
+pytestmark = pytest.mark.usefixtures("cramped")
+
 
 ON = "cramped:large"
 

@@ -6,7 +6,7 @@ from evaluations.fleet import backends
 from evaluations.models import Session, Study
 from evaluations.studies import purging
 from tests.support.installation import Installation, wait_for
-from tests.support.rewinding import note_is, typing
+from tests.support.sessions.rewinding import note_is, typing
 from tests.support.studies import enrol
 from tests.support.vms import IMAGES, vm_environment
 

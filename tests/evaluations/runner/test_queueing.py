@@ -16,11 +16,13 @@ from evaluations.runner import run_session, sweep
 from evaluations.runner.run_session import run_next_in_queue
 from evaluations.sessions import control, queueing
 from tests.support.fleet import add_host
-from tests.support.local_host import ASK, work
 from tests.support.races import expire, race
+from tests.support.sessions.local_host import ASK, work
 from tests.support.tasks import task
 from vmcontrol.errors import DesktopError
 from vmcontrol.interfaces import DesktopSpec
+
+pytestmark = pytest.mark.usefixtures("cramped")
 
 
 def taken():

@@ -6,7 +6,7 @@ from deskcraft.cli.agent_client import Client, StaleError
 from evaluations.models import RemoteTurn
 from evaluations.sessions.remote import tokens
 from tests.support.installation import wait_for
-from tests.support.live_sessions import TYPED_ONCE, next_turn, session_worker
+from tests.support.sessions.live import TYPED_ONCE, next_turn, session_worker
 
 
 @pytest.mark.slow

@@ -7,7 +7,7 @@ import pytest
 from evaluations.agents.registry import parse_spec
 from evaluations.catalog import library, solutions
 from evaluations.sessions import control
-from tests.support.live_sessions import Live
+from tests.support.sessions.live import Live
 from tests.support.tasks import NOTE, OPEN_NOTE, output_is, task
 
 pytestmark = pytest.mark.usefixtures("site")

@@ -2,7 +2,7 @@ import pytest
 
 from evaluations.models import Session
 from evaluations.sessions import budget
-from tests.support.recorded_sessions import record
+from tests.support.sessions.recorded import record
 from tests.support.studies import draft_study
 
 EXACT = {"tokens": 1200, "cost": 0.003}

@@ -12,7 +12,7 @@ from evaluations.sessions import stored_files
 from evaluations.sessions.exportable import exportable
 from evaluations.store.images import StoredImages
 from evaluations.studies import deleting, lifecycle
-from tests.support.recorded_sessions import delivered, failed_check, record, working
+from tests.support.sessions.recorded import delivered, failed_check, record, working
 from tests.support.studies import draft_study, launched_study
 
 

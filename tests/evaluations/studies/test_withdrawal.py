@@ -19,7 +19,7 @@ from evaluations.store.images import StoredImages
 from evaluations.studies import branches, purging, withdrawal
 from evaluations.studies.progress import progress
 from evaluations.studies.queue import claims, next_work, seen_tasks, work_reports
-from tests.support.recorded_sessions import delivered, failed_check, record, working
+from tests.support.sessions.recorded import delivered, failed_check, record, working
 from tests.support.studies import end_session, launched_study
 
 pytestmark = pytest.mark.django_db

@@ -8,12 +8,12 @@ from evaluations.protocol import events as ev
 from evaluations.protocol import moves
 from evaluations.protocol.plan import Phase, Trigger
 from evaluations.users.model import TRIES
-from tests.support.agent_table import cancel_on
+from tests.support.agents.fake_models import PROVIDERS, QWEN
+from tests.support.agents.in_memory import cancel_on
+from tests.support.agents.simulated_user import ASK, PHASES, Scene, move
 from tests.support.fake_anthropic import Reply
-from tests.support.fake_models import PROVIDERS, QWEN
 from tests.support.fake_openai import Status
 from tests.support.fake_openai import message as said
-from tests.support.simulated_user import ASK, PHASES, Scene, move
 
 DONE = {"action": "done", "text": "It is written."}
 

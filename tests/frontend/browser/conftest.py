@@ -76,10 +76,10 @@ def recorded(site, pytestconfig):
     made = []
 
     def recorded(*traces):
-        """The console's address for each trace, given as Python over `recorded_sessions`."""
+        """The console's address for each trace, given as Python over `sessions.recorded`."""
         ids = site.shell(
             f"import sys; sys.path.insert(0, {str(pytestconfig.rootpath)!r})\n"
-            "from tests.support.recorded_sessions import *\n"
+            "from tests.support.sessions.recorded import *\n"
             "from django.contrib.auth.models import User\n"
             f"for events in [{', '.join(traces)}]:\n"
             "    print(record(User.objects.get(username='rater'), events).id)"
@@ -99,7 +99,7 @@ def run(site, pytestconfig):
     def run(source):
         return site.shell(
             f"import sys; sys.path.insert(0, {str(pytestconfig.rootpath)!r})\n"
-            "from tests.support.recorded_sessions import *\n"
+            "from tests.support.sessions.recorded import *\n"
             f"from tests.support.studies import *\n{source}"
         ).strip()
 

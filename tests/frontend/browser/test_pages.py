@@ -8,7 +8,7 @@ from playwright.sync_api import expect
 
 from evaluations.store.screen_packets import Packet, Tile
 from tests.support.browser import HOSTILE
-from tests.support.recorded_sessions import COLOURS
+from tests.support.sessions.recorded import COLOURS
 from vmcontrol.interfaces import Patch
 
 

@@ -5,7 +5,7 @@ import re
 import pytest
 from playwright.sync_api import expect
 
-from tests.support.recorded_sessions import COLOURS, MOTION_COLOUR
+from tests.support.sessions.recorded import COLOURS, MOTION_COLOUR
 
 STEPS = 2500
 

@@ -7,7 +7,7 @@ AGENTS = ("falcon-large", "heron", "wren-7b")
 MAKE = """
 import random, sys
 sys.path.insert(0, {root!r})
-from tests.support.result_rows import ran
+from tests.support.sessions.result_rows import ran
 from evaluations.models import Study
 chance, study = random.Random(1), Study.objects.create(name="shown", state="closed")
 for key in range(24):

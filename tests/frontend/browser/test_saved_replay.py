@@ -4,7 +4,7 @@ import pytest
 from playwright.sync_api import expect
 
 from tests.support.browser import HOSTILE, Tab
-from tests.support.recorded_sessions import COLOURS, MOTION_COLOUR
+from tests.support.sessions.recorded import COLOURS, MOTION_COLOUR
 
 
 @pytest.mark.slow

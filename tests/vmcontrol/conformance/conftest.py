@@ -1,12 +1,24 @@
-"""What every backend must do. To put a new one to the test, add it to BACKENDS."""
+"""What every backend must do. To put a new one to the test, add it to KINDS."""
 
 import pytest
 
+from tests.support.desktops.foreign_machines import FreshMachines
 from tests.support.desktops.probing import Probe, running
 from tests.support.vms import BACKENDS, cleared
 
+KINDS = [*BACKENDS, pytest.param(FreshMachines, id="attached", marks=pytest.mark.slow)]
 
-@pytest.fixture(scope="module", params=BACKENDS)
+
+def pytest_collection_modifyitems(items):
+    """Drops the cases that `not_on` names."""
+
+    def applies(item):
+        return not any(item.callspec.id in mark.args for mark in item.iter_markers("not_on"))
+
+    items[:] = filter(applies, items)
+
+
+@pytest.fixture(scope="module", params=KINDS)
 def make_backend(request):
     """Takes a state folder."""
     return request.param

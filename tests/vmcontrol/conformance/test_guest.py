@@ -167,6 +167,8 @@ def test_opening_a_file_that_no_program_takes_says_so(guest):
         guest.open_file("~/blob.unknown")
 
 
+# The machine's own guest server is not shielded from a task that kills every Python.
+@pytest.mark.not_on("attached")
 def test_a_careless_task_does_not_end_the_desktop(desktop):
     careless = "pkill -9 python; pkill -INT python; pkill pcmanfm; rm -rf ~ /tmp/*; echo done"
     assert shell(desktop, careless) == "done\n"

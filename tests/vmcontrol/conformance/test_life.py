@@ -114,6 +114,8 @@ def test_attaching_to_an_unknown_name_says_so(backend):
         backend.attach("ghost")
 
 
+# With no machine there is nothing to diagnose. test_attach.py covers the rest.
+@pytest.mark.not_on("attached")
 def test_this_machine_is_diagnosed_as_fit(backend):
     assert {found.ok for found in backend.diagnose() if not found.optional} == {True}
 

@@ -4,10 +4,10 @@ import random
 
 import pytest
 
+from tests.support.desktops import hard_text
 from tests.support.desktops.foreign_disk import bootable_disk
 from tests.support.desktops.probing import SMALL, Probe, act, eventually, shell, step
 from tests.support.vms import cleared
-from tests.vmcontrol.conformance import test_keyboard
 from vmcontrol.backends.libvirt import LibvirtBackend
 from vmcontrol.images import ImageStore
 from vmcontrol.interfaces import DesktopSpec
@@ -15,7 +15,7 @@ from vmcontrol.interfaces import DesktopSpec
 pytestmark = [pytest.mark.slow, pytest.mark.timeout(1800)]
 
 # Still more characters than there are spare keys, but emulation is slow at each new one.
-TEXT = test_keyboard.TEXT.replace(test_keyboard.CJK, test_keyboard.CJK[:100])
+TEXT = hard_text.TEXT.replace(hard_text.CJK, hard_text.CJK[:100])
 
 
 @pytest.fixture

@@ -7,7 +7,7 @@ from evaluations.agents.claude.session_start import make_preamble
 from evaluations.agents.claude.settings import read_settings
 from evaluations.protocol.calls import Call, Invalid
 from evaluations.protocol.plan import AgentConfig
-from tests.support.claude_driver import CURRENT, JANUARY, NOVEMBER, Driver
+from tests.support.agents.claude_driver import CURRENT, JANUARY, NOVEMBER, Driver
 from tests.support.fake_anthropic import Reply, act, tool
 from vmcontrol.actions import parse_action
 

@@ -9,7 +9,7 @@ import psutil
 import pytest
 
 from evaluations.agents.base import CutShortError
-from tests.support.claude_driver import TASK, Driver, billed
+from tests.support.agents.claude_driver import TASK, Driver, billed
 from tests.support.fake_anthropic import Hang, HttpError, Reply, act, text
 
 PATIENCE = 5

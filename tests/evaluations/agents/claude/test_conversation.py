@@ -6,7 +6,7 @@ import pytest
 from evaluations.agents.claude import create, offered_models, prompts
 from evaluations.protocol.calls import Ask, EndTurn, Usage
 from evaluations.protocol.commands import INTERRUPTED
-from tests.support.claude_driver import CURRENT, JANUARY, NOVEMBER, TASK, Driver, billed
+from tests.support.agents.claude_driver import CURRENT, JANUARY, NOVEMBER, TASK, Driver, billed
 from tests.support.fake_anthropic import (
     Reply,
     act,

@@ -13,7 +13,7 @@ from evaluations.agents.base import AgentError
 from evaluations.agents.claude.calls import read_calls
 from evaluations.agents.claude.stream import BrokenStreamError, ReplyReader
 from evaluations.agents.shared import retrying
-from tests.support.claude_driver import Driver, billed
+from tests.support.agents.claude_driver import Driver, billed
 from tests.support.fake_anthropic import Hang, HttpError, RawStream, Reply, act, text
 from tests.support.fake_anthropic.events import events_of
 

@@ -5,7 +5,7 @@ from base64 import b64encode
 import anthropic
 import pytest
 
-from tests.support.claude_driver import CURRENT, JANUARY, NOVEMBER, frame
+from tests.support.agents.claude_driver import CURRENT, JANUARY, NOVEMBER, frame
 from tests.support.fake_anthropic import Reply, act, text
 
 TOOLSET = {"type": "computer_toolset_20260801"}

@@ -7,7 +7,7 @@ from evaluations.agents.base import CutShortError
 from evaluations.agents.claude import create
 from evaluations.agents.claude.prompts import SUMMARY_REQUEST
 from evaluations.protocol.calls import Usage
-from tests.support.claude_driver import CURRENT, JANUARY, NOVEMBER, TASK, Driver, billed
+from tests.support.agents.claude_driver import CURRENT, JANUARY, NOVEMBER, TASK, Driver, billed
 from tests.support.fake_anthropic import (
     HttpError,
     Reply,

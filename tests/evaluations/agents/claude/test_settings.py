@@ -7,7 +7,7 @@ from evaluations.agents.base import AgentConfigError
 from evaluations.agents.claude import create, offered_models
 from evaluations.agents.claude.settings import read_settings
 from evaluations.protocol.plan import AgentConfig
-from tests.support.claude_driver import CURRENT, JANUARY, NOVEMBER
+from tests.support.agents.claude_driver import CURRENT, JANUARY, NOVEMBER
 
 
 def config(model=CURRENT, **fields):

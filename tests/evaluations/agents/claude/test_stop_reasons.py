@@ -2,7 +2,7 @@ import pytest
 
 from evaluations.agents.base import AgentError
 from evaluations.protocol.calls import EndTurn
-from tests.support.claude_driver import Driver, billed
+from tests.support.agents.claude_driver import Driver, billed
 from tests.support.fake_anthropic import Reply, act, text, thinking, user_words
 
 PRESS = act("key", text="Return")

@@ -30,8 +30,8 @@ from evaluations.sessions.remote import tokens
 from evaluations.store import traces
 from evaluations.store.images import StoredImages
 from frontend.live.hub import hub
-from tests.support import protocol_table as played
 from tests.support.installation import wait_for
+from tests.support.sessions import protocol as played
 from tests.support.tasks import task, write_pack
 from vmcontrol.actions import Key, Zoom
 

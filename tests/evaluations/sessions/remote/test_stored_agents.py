@@ -10,10 +10,6 @@ from evaluations.models import Session, StoredAgent, Study
 from evaluations.sessions.remote import tokens
 from evaluations.store import traces
 from tests.support.fake_anthropic import FakeAnthropic
-from tests.support.pages import (
-    people,  # noqa: F401
-    visit,  # noqa: F401
-)
 
 ADD = "/admin/evaluations/storedagent/add/"
 FORM = {"name": "careful", "kind": "anthropic", "model": "claude-sonnet-5-6", "options": "{}"}
@@ -21,14 +17,9 @@ KEY = "sk-dummy-" + "a1" * 15
 
 
 @pytest.fixture
-def client_of(request):
-    return request.getfixturevalue("visit")
-
-
-@pytest.fixture
-def start(client_of):
+def start(visit):
     task = library.ensure_starter().tasks.first()
-    return lambda who, **form: client_of(who).post("/start/", {"task": task.pk, **form})
+    return lambda who, **form: visit(who).post("/start/", {"task": task.pk, **form})
 
 
 def test_what_is_stored_reaches_the_configuration(admin_client):
@@ -80,10 +71,10 @@ def test_a_chat_model_only_plays_the_user(admin_client, start):
     assert "Choose a listed agent" in start("researcher", agent="stored:careful").text
 
 
-def test_only_a_superuser_chooses_where_a_key_goes(client_of, django_user_model):
+def test_only_a_superuser_chooses_where_a_key_goes(visit, django_user_model):
     allowed = Permission.objects.filter(codename__endswith="_storedagent")
     django_user_model.objects.get(username="researcher").user_permissions.set(allowed)
-    client, routed = client_of("researcher"), {"endpoint": "http://127.0.0.1:1"}
+    client, routed = visit("researcher"), {"endpoint": "http://127.0.0.1:1"}
     client.post(ADD, FORM | routed | {"key_variable": "LAB_API_KEY"})
     agent = StoredAgent.objects.get()
     assert (agent.endpoint, agent.key_variable) == ("", "")
@@ -129,14 +120,14 @@ def test_a_rater_has_stored_agents_but_none_of_the_researchers_choices(start):
     assert start("rater", agent="stored:open").status_code == 302
 
 
-def test_only_researchers_see_a_token_and_only_until_the_end(start, client_of, django_user_model):
+def test_only_researchers_see_a_token_and_only_until_the_end(start, visit, django_user_model):
     console = start("researcher", agent="remote").url
     Session.objects.update(rater=django_user_model.objects.get(username="rater"))
     token = tokens.token_for(Session.objects.get().id)
-    assert token in client_of("researcher").get(console).text
-    assert token not in client_of("rater").get(console).text
+    assert token in visit("researcher").get(console).text
+    assert token not in visit("rater").get(console).text
     Session.objects.update(stage="ended")
-    assert token not in client_of("researcher").get(console).text
+    assert token not in visit("researcher").get(console).text
 
 
 def test_whoever_may_only_add_is_told_that_the_tested_agent_was_saved(

@@ -19,7 +19,7 @@ from tests.support.rater_queue import (
     why_nothing,
     work_through,
 )
-from tests.support.recorded_sessions import record, working
+from tests.support.sessions.recorded import record, working
 from tests.support.studies import end_session, enrol, launched_study
 
 pytestmark = pytest.mark.django_db

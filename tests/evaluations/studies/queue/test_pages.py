@@ -8,8 +8,8 @@ from evaluations.models import Comparison, Session, StoredAgent, Study, Task
 from evaluations.protocol import events as ev
 from evaluations.studies import lifecycle
 from evaluations.studies.queue import claims, next_work
-from tests.support import recorded_sessions
 from tests.support.rater_queue import abandon, play, recorded_study, standing, take, visit
+from tests.support.sessions import recorded
 from tests.support.studies import launched_study
 
 pytestmark = pytest.mark.django_db
@@ -17,9 +17,9 @@ TELLING = ("noop", "solution", "Scripted (", '"failed"', "Failed", "the secret a
 
 
 def checked(agent):
-    files = recorded_sessions.delivered({"out.txt": b"made"})
+    files = recorded.delivered({"out.txt": b"made"})
     boast = ev.StepTaken(number=3, message="I am Claude.", calls=())
-    return [*recorded_sessions.working(2), boast, files, *recorded_sessions.failed_check()]
+    return [*recorded.working(2), boast, files, *recorded.failed_check()]
 
 
 def assert_blind(*responses, also=()):
@@ -72,12 +72,12 @@ def test_next_opens_the_replay_for_a_review_and_nobody_else_can():
 def test_the_inbox_puts_first_what_needs_the_rater_soonest_and_stays_blind():
     _, (ann, *_) = launched_study(tasks=5, claims_per_rater=5)
     working, ended, paused, later, sooner = (claims.attempt_of(take(ann)) for _ in range(5))
-    play(working, recorded_sessions.working(1))
+    play(working, recorded.working(1))
     play(ended, checked(""))
-    play(paused, [*recorded_sessions.working(1), ev.Paused()])
+    play(paused, [*recorded.working(1), ev.Paused()])
     due = ev.TriggerFired(trigger="agent_asks", next_phase=2, instruction="More.")
-    play(sooner, [*recorded_sessions.asking("Shall Claude go on?"), due])
-    play(later, recorded_sessions.asking())
+    play(sooner, [*recorded.asking("Shall Claude go on?"), due])
+    play(later, recorded.asking())
     client = visit(ann)
     response = client.post("/inbox/state/", {"outlook": ""})
     items = response.json()["items"]
@@ -156,8 +156,8 @@ def test_nothing_of_a_comparison_names_an_agent_a_verdict_or_a_session(blind):
 def test_the_side_that_is_shown_as_a_is_the_one_stored_as_left():
     def events(agent):
         return [
-            *recorded_sessions.working(1 if agent == "noop" else 3),
-            *recorded_sessions.failed_check(),
+            *recorded.working(1 if agent == "noop" else 3),
+            *recorded.failed_check(),
         ]
 
     _, raters = recorded_study(events=events, comparisons_per_pair=2)

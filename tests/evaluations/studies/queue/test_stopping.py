@@ -14,7 +14,7 @@ from evaluations.studies import branches, lifecycle
 from evaluations.studies.queue import claims, next_work, work_reports
 from tests.support.pages import as_shown
 from tests.support.rater_queue import play, standing, take, visit
-from tests.support.recorded_sessions import failed_check, taken_over, working
+from tests.support.sessions.recorded import failed_check, taken_over, working
 from tests.support.studies import launched_study
 
 pytestmark = pytest.mark.django_db

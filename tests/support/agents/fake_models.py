@@ -14,7 +14,7 @@ from evaluations.agents.remote.wire import parse_step
 from evaluations.agents.shared import retrying
 from evaluations.protocol.plan import AgentConfig
 from tests.support import fake_anthropic as claude
-from tests.support.agent_table import SIZE
+from tests.support.agents.in_memory import SIZE
 from tests.support.fake_openai import FakeChat, FakeResponses, Hang, computer, function, message
 
 KEYS = {

@@ -6,7 +6,7 @@ from evaluations.agents import registry
 from evaluations.protocol.commands import apply_command
 from evaluations.protocol.plan import AgentConfig, Phase
 from evaluations.users.model import ModelUser
-from tests.support.agent_table import Table
+from tests.support.agents.in_memory import Table
 
 ASK = {"action": "ask", "text": "What else will you want?"}
 PHASES = [Phase(instruction=text) for text in ("Write ALPHA.", "Add BRAVO.", "Add CHARLIE.")]

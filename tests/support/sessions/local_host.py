@@ -15,7 +15,7 @@ from tests.support.fleet import install_cramped
 ASK = [{"action": "ask", "text": "Which?"}]
 
 
-@pytest.fixture(autouse=True)
+@pytest.fixture
 def cramped(start, monkeypatch):
     backend = install_cramped(monkeypatch)
     yield backend

@@ -20,7 +20,7 @@ from evaluations.protocol.policy import ApprovalRules, Policy
 from evaluations.sessions import rechecks
 from evaluations.store import traces
 from evaluations.store.images import StoredImages
-from tests.support.protocol_table import DONE, Table, make_plan
+from tests.support.sessions.protocol import DONE, Table, make_plan
 from vmcontrol.actions import Click, gives_input
 
 SIZE = (160, 90)

@@ -11,7 +11,7 @@ from evaluations.protocol.commands import Command, apply_command
 from evaluations.protocol.fold import advance, fold
 from evaluations.protocol.plan import AgentConfig, Phase, Plan
 from evaluations.users.base import Cue, Line
-from tests.support.claude_driver import Store, frame
+from tests.support.agents.claude_driver import Store, frame
 from tests.support.fake_anthropic import HttpError
 from tests.support.fake_openai import Status
 

@@ -3,7 +3,7 @@
 from evaluations.catalog import library
 from evaluations.protocol.plan import AgentConfig, DesktopConfig
 from evaluations.sessions import control
-from tests.support.checkers import rule, vm_file
+from tests.support.checks.pack_code import rule, vm_file
 from tests.support.tasks import NOTE, write_pack
 
 BROKEN = "def holds(path, text):\n    return text in open(path).raed()"
