@@ -5,11 +5,18 @@ import os
 import secrets
 import stat
 import tempfile
+from functools import partial
 from pathlib import Path
 
 import platformdirs
 
+from deskcraft.variables import text
+
 LONGEST_SOCKET_FOLDER = 80  # Unix socket paths end at 107 bytes.
+
+_chosen_home = partial(text, "DESKCRAFT_HOME")
+"""The home: the folder for the database, packs, images, desktops and `logs/`. It is created and
+migrated on first use. Default: `~/.local/share/deskcraft`."""
 
 
 class HomeError(Exception):
@@ -18,7 +25,7 @@ class HomeError(Exception):
 
 def home() -> Path:
     """`DESKCRAFT_HOME`, created if need be, and closed to other accounts."""
-    chosen = os.environ.get("DESKCRAFT_HOME") or platformdirs.user_data_dir("deskcraft")
+    chosen = _chosen_home() or platformdirs.user_data_dir("deskcraft")
     folder = Path(chosen).expanduser().resolve()
     try:
         folder.mkdir(mode=0o700, parents=True, exist_ok=True)
@@ -43,6 +50,21 @@ def _close(folder: Path) -> None:
             f"Name a new folder inside it, such as {folder / 'deskcraft'}. "
             "If it holds your data already, have its owner run chmod o= on it."
         )
+
+
+def _in_home(variable: str, default: str) -> Path:
+    """Workers run in another folder, so a relative path counts from the home."""
+    return home() / Path(text(variable, default)).expanduser()
+
+
+vm_images = partial(_in_home, "DESKCRAFT_VM_IMAGES", "vm-images")
+"""The folder for virtual machines' images."""
+vm_state = partial(_in_home, "DESKCRAFT_VM_STATE", "vms")
+"""The folder for virtual machines' disks and checkpoints."""
+checkers = partial(_in_home, "DESKCRAFT_CHECKERS", "checkers")
+"""The folder for the libraries and compiled code of packs' checkers. Homes can share one."""
+proxy_hosts = partial(_in_home, "DESKCRAFT_PROXY_HOSTS", "/etc/hosts")
+"""The hosts file in which desktops' proxies look for a name first."""
 
 
 def port_file() -> Path:

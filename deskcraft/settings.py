@@ -1,46 +1,27 @@
 """Django's settings, read from the environment."""
 
+import os
 import re
 import socket
-from contextlib import suppress
 from datetime import timedelta
 from importlib.util import find_spec
-from pathlib import Path
-from typing import TypeVar, cast
 
 import django_stubs_ext
 import environ
 from django.core.exceptions import ImproperlyConfigured
 from django.http.request import split_domain_port
 
-from deskcraft import paths
+from deskcraft import paths, variables
+from deskcraft.variables import number, text
 
 # Lets `ModelAdmin[Model]` and the like be written as the type checker wants them.
 django_stubs_ext.monkeypatch()
 
 env = environ.Env()
 
-_Default = TypeVar("_Default")
 
-
-def _folder(variable: str, in_home: str) -> Path:
-    """Workers run in another folder, so a relative path counts from the home."""
-    return paths.home() / Path(env.str(variable, default="") or in_home).expanduser()
-
-
-def _number(variable: str, kind: type[float], default: _Default, least: int = 0) -> _Default:
-    """Left empty, as a line of `.env` may be, it has its default."""
-    if not (given := env.str(variable, default="").strip()):
-        return default
-    with suppress(ValueError):
-        if (number := kind(given)) >= least:
-            return cast(_Default, number)
-    wanted = "a whole number" if kind is int else "a number"
-    raise ImproperlyConfigured(f"{variable} is {wanted}, {least} or more: not {given}")
-
-
-def _public_address() -> str:
-    given: str = env.str("DESKCRAFT_URL", default="").rstrip("/").lower()
+def _public_address(given: str) -> str:
+    given = given.rstrip("/").lower()
     if given and not re.fullmatch(r"https?://([\w.-]+|\[[0-9a-f:]+\])(:\d+)?", given):
         example = "such as https://deskcraft.example.org"
         raise ImproperlyConfigured(f"DESKCRAFT_URL is a scheme and a host, {example}: not {given}")
@@ -48,43 +29,62 @@ def _public_address() -> str:
 
 
 DESKCRAFT_HOME = paths.home()
-DESKCRAFT_URL = _public_address()
-DESKCRAFT_PROXIES = env.str("DESKCRAFT_PROXIES", default="") or "127.0.0.1,::1"
-DESKCRAFT_HOST = env.str("DESKCRAFT_HOST", default="") or socket.gethostname()
-DESKCRAFT_SESSIONS = _number("DESKCRAFT_SESSIONS", int, 4)
-DESKCRAFT_FEEDS_STUDIES = env.bool("DESKCRAFT_FEEDS_STUDIES", default=True)
-DESKCRAFT_LEASE_SECONDS = _number("DESKCRAFT_LEASE_SECONDS", float, 15)
-DESKCRAFT_LOST_HOST_SECONDS = _number("DESKCRAFT_LOST_HOST_SECONDS", float, 120)
-DESKCRAFT_STORAGE_SECONDS = _number("DESKCRAFT_STORAGE_SECONDS", float, 300)
-DESKCRAFT_PARK_SECONDS = _number("DESKCRAFT_PARK_SECONDS", float, 180)
-DESKCRAFT_REPLY_SECONDS = _number("DESKCRAFT_REPLY_SECONDS", float, 900)
-DESKCRAFT_RATER_STEPS = _number("DESKCRAFT_RATER_STEPS", int, 500)
-DESKCRAFT_FIXED_PAUSE = _number("DESKCRAFT_FIXED_PAUSE", float, None)
-DESKCRAFT_SCRIPT_PACE = _number("DESKCRAFT_SCRIPT_PACE", float, 1.5)
-DESKCRAFT_CLAUDE_MODEL = env.str("DESKCRAFT_CLAUDE_MODEL", default="") or "claude-sonnet-5-6"
-DESKCRAFT_DESKTOP = env.str("DESKCRAFT_DESKTOP", default="") or "sandbox"
-DESKCRAFT_SANDBOX_MEMORY_MIB = _number("DESKCRAFT_SANDBOX_MEMORY_MIB", int, 4096, least=1)
-DESKCRAFT_SANDBOX_PROCESSES = _number("DESKCRAFT_SANDBOX_PROCESSES", int, 4096, least=1)
-DESKCRAFT_LIBVIRT_URI = env.str("DESKCRAFT_LIBVIRT_URI", default="")
-DESKCRAFT_VM_IMAGES = _folder("DESKCRAFT_VM_IMAGES", "vm-images")
-DESKCRAFT_VM_STATE = _folder("DESKCRAFT_VM_STATE", "vms")
-DESKCRAFT_CHECKERS = _folder("DESKCRAFT_CHECKERS", "checkers")
-DESKCRAFT_VM_MEMORY_MIB = _number("DESKCRAFT_VM_MEMORY_MIB", int, None)
-DESKCRAFT_VM_NETWORK = env.bool("DESKCRAFT_VM_NETWORK", default=False)
-DESKCRAFT_PROXY_HOSTS = _folder("DESKCRAFT_PROXY_HOSTS", "/etc/hosts")
-DESKCRAFT_DOWNLOADS = env.str("DESKCRAFT_DOWNLOADS", default="") or "public"
-DESKCRAFT_CHECKPOINT_GIB = _number("DESKCRAFT_CHECKPOINT_GIB", float, 20)
-DESKCRAFT_CHECKPOINT_DAYS = _number("DESKCRAFT_CHECKPOINT_DAYS", float, 14)
+DESKCRAFT_VM_IMAGES = paths.vm_images()
+DESKCRAFT_VM_STATE = paths.vm_state()
+DESKCRAFT_CHECKERS = paths.checkers()
+DESKCRAFT_PROXY_HOSTS = paths.proxy_hosts()
+DESKCRAFT_SANDBOX_MEMORY_MIB = variables.sandbox_memory_mib()
+DESKCRAFT_SANDBOX_PROCESSES = variables.sandbox_processes()
+DESKCRAFT_VM_MEMORY_MIB = variables.vm_memory_mib()
+DESKCRAFT_LIBVIRT_URI = variables.libvirt_uri()
 
-SECRET_KEY = env.str("DESKCRAFT_SECRET_KEY", default="") or paths.secret_key()
-DEBUG = env.bool("DESKCRAFT_DEBUG", default=False)
+DESKCRAFT_URL = _public_address(text("DESKCRAFT_URL"))
+"""The site's public address, such as `https://deskcraft.example.org`."""
+DESKCRAFT_PROXIES = text("DESKCRAFT_PROXIES", "127.0.0.1,::1")
+"""The addresses or ranges whose `X-Forwarded-For` and `X-Forwarded-Proto` are believed."""
+DESKCRAFT_HOST = text("DESKCRAFT_HOST") or socket.gethostname()
+"""Names this host's queues, so keep it while sessions are live. Default: the machine's name."""
+DESKCRAFT_SESSIONS = number("DESKCRAFT_SESSIONS", 4)
+"""How many sessions run at once on this host. Further sessions wait in the queue."""
+DESKCRAFT_FEEDS_STUDIES = env.bool("DESKCRAFT_FEEDS_STUDIES", True)
+"""Internal: off in the workers that a command starts, which take no other study's work."""
+DESKCRAFT_LEASE_SECONDS = number("DESKCRAFT_LEASE_SECONDS", 15, float)
+"""How long a worker may be silent before another worker takes over its session."""
+DESKCRAFT_LOST_HOST_SECONDS = number("DESKCRAFT_LOST_HOST_SECONDS", 120, float)
+"""How long a dead host keeps its sessions before they end as `host_lost`."""
+DESKCRAFT_STORAGE_SECONDS = number("DESKCRAFT_STORAGE_SECONDS", 300, float)
+"""How long a session waits for a full disk, or for a database or bucket that is unavailable."""
+DESKCRAFT_PARK_SECONDS = number("DESKCRAFT_PARK_SECONDS", 180, float)
+"""How long a rater may be away before their virtual machine is parked on disk. 0 means never."""
+DESKCRAFT_REPLY_SECONDS = number("DESKCRAFT_REPLY_SECONDS", 900, float)
+"""How long an agent waits for its rater before the session ends."""
+DESKCRAFT_RATER_STEPS = number("DESKCRAFT_RATER_STEPS", 500)
+"""How many steps models may take in 24 hours for one rater outside a study."""
+DESKCRAFT_FIXED_PAUSE = number("DESKCRAFT_FIXED_PAUSE", None, float)
+"""Seconds to wait after each action, instead of waiting until the desktop settles."""
+DESKCRAFT_SCRIPT_PACE = number("DESKCRAFT_SCRIPT_PACE", 1.5, float)
+"""Seconds that a scripted agent waits before each step when the session has a rater."""
+DESKCRAFT_CLAUDE_MODEL = text("DESKCRAFT_CLAUDE_MODEL", "claude-sonnet-5-6")
+"""The model that the start page proposes."""
+DESKCRAFT_DESKTOP = text("DESKCRAFT_DESKTOP", "sandbox")
+"""The default desktop of the start page, runs and audits: `sandbox`, `libvirt` or `attach`."""
+DESKCRAFT_VM_NETWORK = env.bool("DESKCRAFT_VM_NETWORK", False)
+"""Gives virtual machines that have no network rules a route to public addresses."""
+DESKCRAFT_DOWNLOADS = text("DESKCRAFT_DOWNLOADS", "public")
+"""Where a task's downloads may come from: `public` addresses, `any` address, or `off`."""
+DESKCRAFT_CHECKPOINT_GIB = number("DESKCRAFT_CHECKPOINT_GIB", 20, float)
+"""The disk space for checkpoints. Past it, those used longest ago are removed."""
+DESKCRAFT_CHECKPOINT_DAYS = number("DESKCRAFT_CHECKPOINT_DAYS", 14, float)
+"""Checkpoints that are unused for this long are removed."""
+
+SECRET_KEY = text("DESKCRAFT_SECRET_KEY") or paths.secret_key()
+"""Signs cookies, sign-in links and remote agents' tokens. Default: a key kept in the home."""
+DEBUG = env.bool("DESKCRAFT_DEBUG", False)
+"""Turns on Django's debug pages."""
+ALLOWED_HOSTS = env.list("DESKCRAFT_ALLOWED_HOSTS", default=[])
+"""Host names that the pages answer to, besides loopback's and that of `DESKCRAFT_URL`."""
 # Health checks and the launcher always ask on loopback.
-ALLOWED_HOSTS = [
-    "127.0.0.1",
-    "localhost",
-    "[::1]",
-    *env.list("DESKCRAFT_ALLOWED_HOSTS", default=[]),
-]
+ALLOWED_HOSTS = ["127.0.0.1", "localhost", "[::1]", *ALLOWED_HOSTS]
 if DESKCRAFT_URL:
     ALLOWED_HOSTS.append(split_domain_port(DESKCRAFT_URL.partition("//")[2])[0])
     CSRF_TRUSTED_ORIGINS = [DESKCRAFT_URL]
@@ -107,8 +107,11 @@ CONTENT_SECURITY_POLICY = {
 }
 
 _database = {"ENGINE": "django.db.backends.sqlite3", "NAME": DESKCRAFT_HOME / "deskcraft.sqlite3"}
-# The prefixed name wins even when empty, for shells where DATABASE_URL is another project's.
-if _url := env.str("DESKCRAFT_DATABASE_URL", default=env.str("DATABASE_URL", default="")):
+_url = text("DATABASE_URL")
+"""A `postgres://` URL, which needs the extra `postgres`. Default: SQLite in the home."""
+_url = os.environ.get("DESKCRAFT_DATABASE_URL", _url)
+"""Overrides `DATABASE_URL` even when empty, for a shell in which that is another project's."""
+if _url:
     _database = env.db_url_config(_url)
 DATABASES: dict[str, dict[str, object]] = {"default": {**_database}}
 if _database["ENGINE"] == "django.db.backends.sqlite3":
@@ -118,7 +121,8 @@ if _database["ENGINE"] == "django.db.backends.sqlite3":
 # Internal: how long a socket's thread keeps its connection to the database.
 SOCKET_CONNECTION_SECONDS = 300
 
-REDIS_URL = env.str("DESKCRAFT_REDIS_URL", default="") or f"unix://{paths.redis_socket()}"
+REDIS_URL = text("DESKCRAFT_REDIS_URL") or f"unix://{paths.redis_socket()}"
+"""A Redis of your own, which `deskcraft serve` requires. Default: a private Redis."""
 
 CELERY_BROKER_URL = REDIS_URL.replace("unix://", "redis+socket://", 1)
 CELERY_TASK_IGNORE_RESULT = True
@@ -131,6 +135,8 @@ _SWEEPS = {
     "host": ("deskcraft.sweep", f"sweep.{DESKCRAFT_HOST}"),
     "site": ("deskcraft.sweep_site", "sweep"),
 }
+_chosen_sweeps = env.list("DESKCRAFT_SWEEPS", default=list(_SWEEPS))
+"""Internal: how `deskcraft serve` shares the sweeps out between its roles."""
 CELERY_BEAT_SCHEDULE = {
     name: {
         "task": task,
@@ -138,8 +144,7 @@ CELERY_BEAT_SCHEDULE = {
         "options": {"queue": queue, "expires": DESKCRAFT_LEASE_SECONDS},
     }
     for name, (task, queue) in _SWEEPS.items()
-    # Internal: how `deskcraft serve` shares them out between its roles.
-    if name in env.list("DESKCRAFT_SWEEPS", default=list(_SWEEPS))
+    if name in _chosen_sweeps
 }
 
 INSTALLED_APPS = [
@@ -216,7 +221,10 @@ STORAGES: dict[str, dict[str, object]] = {
     "default": {"BACKEND": "evaluations.store.storage.AtomicFileStorage"},
     "staticfiles": {"BACKEND": "django.contrib.staticfiles.storage.StaticFilesStorage"},
 }
-if _bucket := env.str("DESKCRAFT_S3_URL", default=""):
+_bucket = text("DESKCRAFT_S3_URL")
+"""A bucket for stored files: `https://SERVER/BUCKET[/FOLDER]`. It needs the extra `s3`, and takes
+its keys and region from the usual `AWS_` variables. Default: `files/` in the home."""
+if _bucket:
     if not (_parts := re.fullmatch(r"(https?://[^/@]+)/([^/]+)/?(.*?)/?", _bucket)):
         raise ImproperlyConfigured("DESKCRAFT_S3_URL is https://SERVER/BUCKET, and maybe /FOLDER")
     if not (find_spec("storages") and find_spec("boto3")):
@@ -240,7 +248,8 @@ _LOG_FORMATS = {
         "timestamp": "time",
     },
 }
-_log_format = env.str("DESKCRAFT_LOG_FORMAT", default="") or "text"
+_log_format = text("DESKCRAFT_LOG_FORMAT", "text")
+"""The form of log lines. Default: `json` for services, and `text` for commands."""
 if _log_format not in _LOG_FORMATS:
     raise ImproperlyConfigured(f"DESKCRAFT_LOG_FORMAT is text or json, not {_log_format}")
 LOGGING = {

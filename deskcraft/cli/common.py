@@ -6,6 +6,7 @@ import click
 
 from deskcraft.launcher.locks import is_held, lock
 from deskcraft.paths import HomeError, port_file
+from deskcraft.variables import VariableError
 
 DEFAULT_PORT = 8000
 
@@ -47,7 +48,7 @@ def open_home() -> None:
                 call_command("migrate", verbosity=0)
             if connection.vendor == "postgresql":
                 connection.cursor().execute("SELECT pg_advisory_unlock(hashtext('migrate'))")
-    except (HomeError, ImproperlyConfigured) as error:
+    except (HomeError, ImproperlyConfigured, VariableError) as error:
         raise Refused(str(error)) from None
     except DatabaseError as error:
         raise click.ClickException(f"The database cannot be opened: {error}") from None

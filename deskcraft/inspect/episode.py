@@ -3,6 +3,7 @@
 from datetime import UTC, datetime
 from threading import Event
 
+from deskcraft import paths
 from deskcraft.inspect import host
 from deskcraft.inspect.packs import OpenPack
 from evaluations.checks import run_check, set_up
@@ -34,7 +35,7 @@ class Episode:
         has_metrics = any(each.rows for each in self.task.evaluators)
         uses_code = self.task.needs_code(checkers) or (checkers.package and has_metrics)
         if trusted and uses_code and not checkers.problems:
-            folder, hidden = host.checkers_folder(), host.private_folders()
+            folder, hidden = paths.checkers(), host.private_folders()
             self._code = install(checkers, files, folder, hidden, cancel)
             try_sandbox(self._code)
         self.warnings = set_up(self.task, files, self._desktop, cancel, self._outputs)

@@ -3,10 +3,9 @@
 The desktops' records lie apart from the app's, whose sweep destroys any that no session names.
 """
 
-import os
 from pathlib import Path
 
-from deskcraft import paths
+from deskcraft import paths, variables
 from deskcraft.inspect.options import BackendName
 from vmcontrol.backends.libvirt import LibvirtBackend
 from vmcontrol.backends.sandbox import Cap, SandboxBackend
@@ -15,39 +14,23 @@ from vmcontrol.interfaces import Backend
 
 
 def backend(name: BackendName) -> Backend:
-    hosts_file = _path("DESKCRAFT_PROXY_HOSTS", "/etc/hosts")
+    hosts_file = paths.proxy_hosts()
     if name == "sandbox":
         folder = paths.home() / "desktops-inspect"
-        cap = Cap(
-            int(os.environ.get("DESKCRAFT_SANDBOX_MEMORY_MIB") or Cap.memory_mib),
-            int(os.environ.get("DESKCRAFT_SANDBOX_PROCESSES") or Cap.processes),
-        )
+        cap = Cap(variables.sandbox_memory_mib(), variables.sandbox_processes())
         return SandboxBackend(folder, hidden=private_folders(), hosts_file=hosts_file, cap=cap)
-    memory = os.environ.get("DESKCRAFT_VM_MEMORY_MIB")
     return LibvirtBackend(
         _vm_state(),
-        ImageStore(_images()),
-        uri=os.environ.get("DESKCRAFT_LIBVIRT_URI", ""),
-        memory_mib=int(memory) if memory else None,
+        ImageStore(paths.vm_images()),
+        uri=variables.libvirt_uri(),
+        memory_mib=variables.vm_memory_mib(),
         hosts_file=hosts_file,
     )
 
 
-def checkers_folder() -> Path:
-    return _path("DESKCRAFT_CHECKERS", "checkers")
-
-
 def private_folders() -> list[Path]:
-    return [paths.home(), _images(), _path("DESKCRAFT_VM_STATE", "vms"), _vm_state()]
-
-
-def _images() -> Path:
-    return _path("DESKCRAFT_VM_IMAGES", "vm-images")
+    return [paths.home(), paths.vm_images(), paths.vm_state(), _vm_state()]
 
 
 def _vm_state() -> Path:
-    return Path(f"{_path('DESKCRAFT_VM_STATE', 'vms')}-inspect")
-
-
-def _path(variable: str, in_home: str) -> Path:
-    return paths.home() / Path(os.environ.get(variable) or in_home).expanduser()
+    return Path(f"{paths.vm_state()}-inspect")

@@ -12,8 +12,8 @@ from django.conf import settings
 from deskcraft import paths
 from evaluations.jobs import dispatch
 
-# The name goes into the environment, since an INI file cannot hold every path.
 COMMAND_VARIABLE = "DESKCRAFT_COMMAND_{}"
+"""Internal: hands supervisord a command, since an INI file cannot hold every path."""
 PYTHON = [sys.executable, "-P", "-m"]
 SUPERVISORD = [*PYTHON, "supervisor.supervisord", "-c", "supervisord.conf"]
 

@@ -14,6 +14,7 @@ from urllib.parse import quote, quote_plus
 from pydantic import BaseModel
 
 VARIABLE_PREFIX = "DESKCRAFT_TASK_SECRET_"
+"""The value of the secret that an agent types as `{{secret:name}}`."""
 # Anything shorter turns up in ordinary text, where redacting it would also give it away.
 SHORTEST = 6
 

@@ -3,9 +3,9 @@
 import runpy
 
 import pytest
-from django.core.exceptions import ImproperlyConfigured
 
 from deskcraft import settings
+from deskcraft.variables import VariableError
 
 
 def read(monkeypatch, **given):
@@ -25,5 +25,5 @@ def test_an_empty_setting_has_its_default(monkeypatch):
     [("SANDBOX_MEMORY_MIB", "8G"), ("SANDBOX_PROCESSES", "0"), ("PARK_SECONDS", "nan")],
 )
 def test_a_bad_number_is_refused_by_its_name(name, value, monkeypatch):
-    with pytest.raises(ImproperlyConfigured, match=f"DESKCRAFT_{name} is a .*: not {value}"):
+    with pytest.raises(VariableError, match=f"DESKCRAFT_{name} is a .*: not {value}"):
         read(monkeypatch, **{name: value})
