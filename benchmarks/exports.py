@@ -64,7 +64,7 @@ def work() -> None:
     from evaluations.models import Export
 
     export = Export.objects.create(format="osworld")
-    jobs.process(export.pk)
+    jobs.JOB.process(export.pk)
     export.refresh_from_db()
     if export.state != "done":
         sys.exit(export.error)

@@ -1,5 +1,7 @@
 """Celery's entry points."""
 
+import logging
+from collections.abc import Callable
 from contextlib import suppress
 from typing import Any
 from uuid import UUID
@@ -10,15 +12,21 @@ from django.conf import settings
 from redis.exceptions import LockError
 
 from evaluations.catalog import uploads
-from evaluations.exports import jobs
+from evaluations.exports import jobs as export_jobs
 from evaluations.fleet import health
 from evaluations.imports import jobs as import_jobs
 from evaluations.jobs import dispatch
+from evaluations.jobs.chores import run_chores
+from evaluations.jobs.running import JobKind
 from evaluations.runner import shutdown, sweep
 from evaluations.runner.run_session import resume_session, run_next_in_queue
 from evaluations.store import pubsub
 from evaluations.studies import deleting, purging, scheduler
 from evaluations.studies.queue import next_work
+
+log = logging.getLogger(__name__)
+
+JOBS: tuple[JobKind[Any], ...] = (uploads.JOB, import_jobs.JOB, export_jobs.JOB)
 
 
 # Acknowledged early: the lease brings a lost session back, and the broker would run it twice.
@@ -34,43 +42,49 @@ def run_next() -> None:
 
 @shared_task(name=dispatch.SWEEP)
 def sweep_host() -> None:
-    sweep.sweep()
-    jobs.clear_scratch()
+    _run_and_log(sweep.sweep, export_jobs.clear_scratch)
 
 
 @shared_task(name=dispatch.SWEEP_SITE)
 def sweep_site() -> None:
-    sweep.sweep_site()
-    uploads.redispatch_unheld()
-    import_jobs.redispatch_unheld()
-    jobs.sweep()
-    next_work.sweep()
-    scheduler.feed()
-    if purging.due() or deleting.due():
-        dispatch.delete_data()
+    _run_and_log(
+        sweep.sweep_site,
+        import_jobs.discard_expired,
+        export_jobs.discard_outdated,
+        *(kind.redispatch for kind in JOBS),
+        next_work.sweep,
+        scheduler.feed,
+        _dispatch_deletions,
+    )
 
 
 @shared_task(name=dispatch.DELETE_DATA)
 def delete_data() -> None:
     """Not in the sweep, since it reads every trace. Two at once would only waste a worker."""
     with suppress(LockError), pubsub.client().lock("deskcraft:deleting", 600, blocking=False):
-        purging.finish_purges()
-        deleting.finish_deletions()
+        _run_and_log(purging.finish_purges, deleting.finish_deletions)
 
 
-@shared_task(name=dispatch.IMPORT_UPLOAD)
-def import_upload(upload_id: int) -> None:
-    uploads.process(upload_id)
+def _dispatch_deletions() -> None:
+    if purging.due() or deleting.due():
+        dispatch.delete_data()
 
 
-@shared_task(name=dispatch.IMPORT_RESULTS)
-def import_results(upload_id: int) -> None:
-    import_jobs.process(upload_id)
+def _run_and_log(*chores: Callable[[], object]) -> None:
+    try:
+        run_chores(*chores)
+    except ExceptionGroup:
+        log.exception("Some chores failed. The others have run.")
 
 
-@shared_task(name=dispatch.WRITE_EXPORT)
-def write_export(export_id: int) -> None:
-    jobs.process(export_id)
+def _register(kind: JobKind[Any]) -> None:
+    @shared_task(name=kind.task)
+    def run_job(pk: int) -> None:
+        kind.process(pk)
+
+
+for _kind in JOBS:
+    _register(_kind)
 
 
 @worker_ready.connect

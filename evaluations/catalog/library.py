@@ -5,7 +5,7 @@ import logging
 import os
 import secrets
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import asdict
 from functools import cache
@@ -32,6 +32,8 @@ log = logging.getLogger(__name__)
 
 STARTER = "starter"
 MAX_NAME_LENGTH = 100
+_Guard = Callable[[], None] | None
+"""Called in the transaction that adds a version. If it raises, nothing is stored."""
 
 
 def import_pack(path: Path, *, name: str | None = None) -> Pack:
@@ -54,14 +56,15 @@ def import_upload(
     name: str | None = None,
     base: Pack | None = None,
     progress: Progress = unwatched,
+    before_storing: _Guard = None,
 ) -> Pack:
     """`import_pack`, or with `base` `import_overlay`, for a file that is not on disk."""
     files = list_upload(file, filename)
     files.progress = progress
     if base:
-        return _store_overlaid(base, files, name)
+        return _store_overlaid(base, files, name, before_storing)
     contents = read_files(files)
-    return _store(contents, _choose_name(name, Path(filename).stem, contents))
+    return _store(contents, _choose_name(name, Path(filename).stem, contents), before_storing)
 
 
 def amend(pack: Pack, overlay: IO[bytes]) -> None:
@@ -215,16 +218,16 @@ def _latest(name: str) -> Pack | None:
     return Pack.objects.filter(name=name, placeholder=False).order_by("-version").first()
 
 
-def _store_overlaid(base: Pack, overlay: PackFiles, name: str | None) -> Pack:
+def _store_overlaid(base: Pack, overlay: PackFiles, name: str | None, guard: _Guard = None) -> Pack:
     judge_again(base)
     valid = base.tasks.exclude(status=Task.Status.INVALID)
     wanted = {asset for task in valid for asset in named_files(load_task(task))}
     with open_assets(base) as files:
         contents = apply_overlay(files, overlay, wanted)
-        return _store(contents, _choose_name(name, base.name, contents))
+        return _store(contents, _choose_name(name, base.name, contents), guard)
 
 
-def _store(contents: PackContents, name: str) -> Pack:
+def _store(contents: PackContents, name: str, guard: _Guard = None) -> Pack:
     if all(task.status == "invalid" for task in contents.tasks):
         causes = "\n".join(task.problems[0].message for task in contents.tasks[:10])
         raise PackError(f"{contents.files.label}: none of its tasks is valid.\n{causes}")
@@ -236,12 +239,12 @@ def _store(contents: PackContents, name: str) -> Pack:
         return latest
     twin = Pack.objects.filter(content_hash=contents.content_hash).first()
     if twin and default_storage.exists(twin.archive):
-        return _add_version(contents, name, twin.archive)
+        return _add_version(contents, name, twin.archive, guard)
     archive = _archive_name(contents)
     pack = None
     try:
         _save_archive(contents, archive)
-        pack = _add_version(contents, name, archive)
+        pack = _add_version(contents, name, archive, guard)
     finally:
         if pack is None or pack.archive != archive:
             default_storage.delete(archive)
@@ -259,7 +262,7 @@ def _save_archive(contents: PackContents, name: str) -> None:
         default_storage.save(name, File(file))
 
 
-def _add_version(contents: PackContents, name: str, archive: str) -> Pack:
+def _add_version(contents: PackContents, name: str, archive: str, guard: _Guard) -> Pack:
     while True:
         latest = _latest(name)
         if latest and latest.content_hash == contents.content_hash:
@@ -267,6 +270,8 @@ def _add_version(contents: PackContents, name: str, archive: str) -> Pack:
         version = latest.version + 1 if latest else 1
         try:
             with transaction.atomic():
+                if guard:
+                    guard()
                 pack = Pack.objects.create(
                     name=name,
                     version=version,

@@ -1,9 +1,7 @@
 """Writing an export in a worker, while a page or a script follows its progress."""
 
-import logging
 import secrets
 import shutil
-import time
 from pathlib import Path
 from typing import IO
 
@@ -11,32 +9,21 @@ from django.conf import settings
 from django.contrib.auth.models import User
 from django.core.files.storage import default_storage
 from django.db import transaction
-from django.db.models import F, Max, Q, QuerySet
-from django.utils import timezone
+from django.db.models import Max, QuerySet
 
 from evaluations.accounts.people import is_researcher
-from evaluations.catalog.uploads import LONGEST_SILENCE, MAX_ATTEMPTS
 from evaluations.exports import FORMATS, archives
 from evaluations.exports.selection import Selection, SelectionError
 from evaluations.exports.writer import write_export
-from evaluations.jobs import dispatch
+from evaluations.jobs.running import Claim, JobKind, held
 from evaluations.models import Enrolment, Export
-from evaluations.packs.files import Progress
-from evaluations.text import storable
 
-log = logging.getLogger(__name__)
-
-REPORT_SECONDS = 0.5
 PERMISSIONS = ("add_export", "view_export")
 """Either lets a researcher see exports."""
 
 
 class UnavailableError(Exception):
     """The message says why the archive cannot be had."""
-
-
-class _TakenAwayError(Exception):
-    """The export was deleted, or another worker has it now."""
 
 
 def request_export(name: str, selection: Selection, user: User) -> Export:
@@ -46,7 +33,7 @@ def request_export(name: str, selection: Selection, user: User) -> Export:
     selection.check(user)
     asked = selection.model_dump(mode="json", exclude_defaults=True)
     export = Export.objects.create(format=name, selection=asked, user=user)
-    transaction.on_commit(lambda: dispatch.write_export(export.pk))
+    transaction.on_commit(lambda: JOB.send(export.pk))
     return export
 
 
@@ -85,17 +72,11 @@ def delete(export: Export) -> None:
     export.delete()
 
 
-def sweep() -> None:
-    discard_outdated()
-    for pk in _unheld().values_list("pk", flat=True):
-        dispatch.write_export(pk)
-
-
 def clear_scratch() -> None:
-    """Of what dead workers on this host left."""
+    """Delete what dead workers on this host left behind."""
     for folder in _scratch().glob("*-*"):
-        export_id, _, attempt = folder.name.partition("-")
-        if export_id.isdecimal() and attempt.isdecimal() and not _held(export_id, attempt).exists():
+        pk, _, claim = folder.name.partition("-")
+        if pk.isdecimal() and claim.isdecimal() and not held(Export, int(pk), int(claim)).exists():
             shutil.rmtree(folder, ignore_errors=True)
 
 
@@ -107,40 +88,28 @@ def discard_outdated() -> None:
             Export.objects.filter(pk=export.pk).update(state="failed", file="", size=0, error=error)
 
 
-def process(export_id: int) -> None:
-    """Does nothing if the export is finished, or another worker has it."""
-    claim = {"state": "running", "heard_at": timezone.now(), "attempts": F("attempts") + 1}
-    if not _unheld().filter(pk=export_id).update(**claim):
-        return
-    export = Export.objects.get(pk=export_id)
-    held = _held(export_id, export.attempts)
-    if export.attempts > MAX_ATTEMPTS:
-        held.update(state="failed", error=f"It lost its worker {MAX_ATTEMPTS} times.")
-        return
-    scratch = _scratch() / f"{export_id}-{export.attempts}"
+def _write(export: Export, claim: Claim) -> None:
+    scratch = _scratch() / f"{export.pk}-{export.claim}"
+    folder, archive = scratch / "dataset", scratch / "dataset.zip"
+    name = f"exports/{secrets.token_hex(16)}.zip"
     try:
-        _make(export, held, scratch)
-    except _TakenAwayError:
-        pass
-    except Exception as error:
-        log.exception("The %s failed", export)
-        cause = storable(f"The export failed: {type(error).__name__}: {error}")
-        held.update(state="failed", error=cause)
+        selection = Selection(**export.selection)
+        written = write_export(export.format, selection, folder, claim.report, export.user)
+        archives.zip_export(folder, archive, claim.report)
+        claim.finish(
+            file=archives.store(archive, name, claim.report),
+            size=archive.stat().st_size,
+            summary=written.summary,
+            notes=written.notes,
+            stage="",
+            done=written.sessions,
+            total=written.sessions,
+        )
+    except Exception:
+        default_storage.delete(name)
+        raise
     finally:
         shutil.rmtree(scratch, ignore_errors=True)
-    discard_outdated()
-
-
-def _make(export: Export, held: QuerySet[Export], scratch: Path) -> None:
-    report, folder, archive = _reporter(held), scratch / "dataset", scratch / "dataset.zip"
-    selection = Selection(**export.selection)
-    written = write_export(export.format, selection, folder, report, export.user)
-    archives.zip_export(folder, archive, report)
-    stored = archives.store(archive, f"exports/{secrets.token_hex(16)}.zip", report)
-    outcome = {"summary": written.summary, "notes": written.notes, "size": archive.stat().st_size}
-    counts = {"stage": "", "done": written.sessions, "total": written.sessions}
-    if not held.update(state="done", file=stored, **outcome, **counts):
-        default_storage.delete(stored)
 
 
 def _scratch() -> Path:
@@ -148,23 +117,4 @@ def _scratch() -> Path:
     return Path(settings.DESKCRAFT_HOME, "exporting")
 
 
-def _held(export_id: int | str, attempt: int | str) -> QuerySet[Export]:
-    return Export.objects.filter(pk=int(export_id), attempts=int(attempt), state="running")
-
-
-def _unheld() -> QuerySet[Export]:
-    silent = Q(heard_at=None) | Q(heard_at__lt=timezone.now() - LONGEST_SILENCE)
-    return Export.objects.filter(silent, state__in=("queued", "running"))
-
-
-def _reporter(held: QuerySet[Export]) -> Progress:
-    reported, reported_stage = 0.0, ""
-
-    def report(stage: str, done: int, total: int) -> None:
-        nonlocal reported, reported_stage
-        if stage != reported_stage or time.monotonic() - reported >= REPORT_SECONDS:
-            reported, reported_stage = time.monotonic(), stage
-            if not held.update(stage=stage, done=done, total=total, heard_at=timezone.now()):
-                raise _TakenAwayError
-
-    return report
+JOB = JobKind(Export, "deskcraft.write_export", "export", _write, lambda _: discard_outdated())

@@ -53,7 +53,8 @@ def run_import(
 ) -> Report:
     """Raises `ImportRefusedError`, whose message is to follow the path.
 
-    With no good result, or if `before_storing` raises, nothing changes.
+    Nothing changes if no result is good, or if `before_storing` raises. That is called in the
+    transaction that stores the results.
     """
     unused: set[str] = set()
     try:
@@ -67,11 +68,11 @@ def run_import(
                     pairs = _prepare(origin, batch)
                     if dry_run or not pairs:
                         return batch.report
-                    before_storing(batch.report)
                     with by_name.locked():
                         # Or else another import has changed meanwhile, and this one is read again.
                         if by_name.revision() != revision:
                             continue
+                        before_storing(batch.report)
                         freed = replacing.replace(batch, pairs, origin.source, user)
                     unused = freed
                     return batch.report

@@ -8,6 +8,7 @@ from django.db.models import Q
 
 from evaluations.imports import by_name, pseudonyms, tasks, unused_files
 from evaluations.imports.limits import in_parts
+from evaluations.jobs import running
 from evaluations.models import (
     Assignment,
     Comparison,
@@ -139,4 +140,4 @@ def tidy(*, sessions_changed: bool) -> None:
     tasks.tidy_placeholders()
     if sessions_changed:
         # One that is being written would hold some of the old and some of the new.
-        Export.objects.filter(state="running").update(state="queued", heard_at=None)
+        running.restart(Export.objects.filter(state="running"))

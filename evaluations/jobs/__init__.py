@@ -1,1 +1,1 @@
-"""Handing work to Celery's workers."""
+"""Work that Celery's workers do in the background: sending it, running it and sweeping up."""

@@ -1,4 +1,4 @@
-"""Handing work to Celery. A message may be lost or repeated: the sweep and the lease see to it."""
+"""Handing work to Celery. The sweep resends lost messages, and claims make repeats harmless."""
 
 import logging
 from typing import Any
@@ -19,9 +19,6 @@ RUN_NEXT = "deskcraft.run_next"
 SWEEP = "deskcraft.sweep"
 SWEEP_SITE = "deskcraft.sweep_site"
 DELETE_DATA = "deskcraft.delete_data"
-IMPORT_UPLOAD = "deskcraft.import_upload"
-IMPORT_RESULTS = "deskcraft.import_results"
-WRITE_EXPORT = "deskcraft.write_export"
 NEW_SESSIONS_QUEUE = "sessions"
 SITE_SWEEP_QUEUE = "sweep"
 _GIVE_UP_QUICKLY = {"max_retries": 0, "socket_timeout": 2, "socket_connect_timeout": 2}
@@ -47,12 +44,12 @@ def wake_all_hosts() -> None:
     """Have a free worker on each look at the queue."""
     queues = [host_queue(host.name) for host in live_hosts()] or [NEW_SESSIONS_QUEUE]
     for queue in queues:
-        if not _nudge(RUN_NEXT, queue):
+        if not _send_expiring(RUN_NEXT, queue):
             return
 
 
 def wake_host(host: str) -> None:
-    _nudge(RUN_NEXT, host_queue(host))
+    _send_expiring(RUN_NEXT, host_queue(host))
 
 
 def wake_this_host() -> None:
@@ -60,35 +57,20 @@ def wake_this_host() -> None:
 
 
 def delete_data() -> None:
-    _nudge(DELETE_DATA, NEW_SESSIONS_QUEUE)
+    _send_expiring(DELETE_DATA, NEW_SESSIONS_QUEUE)
 
 
 def sweep_now(host: str) -> None:
-    _nudge(SWEEP, sweep_queue(host))
+    _send_expiring(SWEEP, sweep_queue(host))
 
 
-def import_upload(upload_id: int) -> None:
-    _send(
-        IMPORT_UPLOAD,
-        NEW_SESSIONS_QUEUE,
-        args=[upload_id],
-        expires=settings.DESKCRAFT_LEASE_SECONDS,
-    )
+def run_job(task: str, pk: int) -> None:
+    _send_expiring(task, NEW_SESSIONS_QUEUE, pk)
 
 
-def import_results(upload_id: int) -> None:
-    expires = settings.DESKCRAFT_LEASE_SECONDS
-    _send(IMPORT_RESULTS, NEW_SESSIONS_QUEUE, args=[upload_id], expires=expires)
-
-
-def write_export(export_id: int) -> None:
-    _send(
-        WRITE_EXPORT, NEW_SESSIONS_QUEUE, args=[export_id], expires=settings.DESKCRAFT_LEASE_SECONDS
-    )
-
-
-def _nudge(task: str, queue: str) -> bool:
-    return _send(task, queue, expires=settings.DESKCRAFT_LEASE_SECONDS)
+def _send_expiring(task: str, queue: str, *args: object) -> bool:
+    """The sweep sends it again if need be, so a stale copy is dropped."""
+    return _send(task, queue, args=args, expires=settings.DESKCRAFT_LEASE_SECONDS)
 
 
 def _send(task: str, queue: str, **options: Any) -> bool:

@@ -3,6 +3,7 @@ from evaluations.models.audits import Audit
 from evaluations.models.exports import Export
 from evaluations.models.hosts import Host
 from evaluations.models.imports import Import, ImportEntry, ResultImport
+from evaluations.models.jobs import Job
 from evaluations.models.packs import Pack, Task, Upload
 from evaluations.models.people import Pseudonym, Rating, RatingDraft
 from evaluations.models.queue import Comparison, Release
@@ -26,6 +27,7 @@ __all__ = [
     "Host",
     "Import",
     "ImportEntry",
+    "Job",
     "KnownAnswer",
     "Pack",
     "Pseudonym",

@@ -2,6 +2,8 @@ from django.conf import settings
 from django.db import models
 from django.utils import timezone
 
+from evaluations.models.jobs import Job
+
 
 class Import(models.Model):
     """Results from elsewhere, under a name. Importing under that name again replaces them."""
@@ -51,8 +53,8 @@ class ImportEntry(models.Model):
         return f"{self.session_id} in {self.owner}"
 
 
-class ResultImport(models.Model):
-    """An uploaded file of results, how far its import has come, and what came of it."""
+class ResultImport(Job):
+    """An uploaded file of results. Its job runs for the preview, and again once confirmed."""
 
     file = models.CharField(max_length=200, help_text="In storage, until it has been read.")
     filename = models.CharField("file", max_length=255)
@@ -63,11 +65,6 @@ class ResultImport(models.Model):
     pack = models.ForeignKey("Pack", models.CASCADE, null=True, blank=True, related_name="+")
     user = models.ForeignKey(settings.AUTH_USER_MODEL, models.CASCADE, related_name="+")
     created_at = models.DateTimeField("uploaded", auto_now_add=True)
-    attempts = models.PositiveIntegerField(default=0)
-    heard_at = models.DateTimeField(null=True, help_text="When its worker last reported.")
-    done = models.PositiveIntegerField(default=0)
-    total = models.PositiveIntegerField(default=0)
-    error = models.TextField(blank=True)
     preview = models.JSONField(null=True, blank=True, help_text="The report of a dry run.")
     confirmed = models.BooleanField(default=False)
     report = models.JSONField(null=True, blank=True)

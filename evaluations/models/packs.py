@@ -2,6 +2,7 @@ from django.conf import settings
 from django.db import models
 
 from evaluations.models.fields import OrderedJSONField
+from evaluations.models.jobs import Job
 
 
 class Pack(models.Model):
@@ -60,7 +61,7 @@ class Task(models.Model):
         return self.key
 
 
-class Upload(models.Model):
+class Upload(Job):
     """A zip that a worker is to import, and how far it has come."""
 
     file = models.CharField(max_length=200, help_text="In storage, until it has been read.")
@@ -71,12 +72,6 @@ class Upload(models.Model):
     )
     user = models.ForeignKey(settings.AUTH_USER_MODEL, models.CASCADE, related_name="+")
     created_at = models.DateTimeField(auto_now_add=True)
-    attempts = models.PositiveIntegerField(default=0)
-    heard_at = models.DateTimeField(null=True, help_text="When its worker last reported.")
-    stage = models.CharField(max_length=100, blank=True)
-    done = models.PositiveIntegerField(default=0)
-    total = models.PositiveIntegerField(default=0)
-    error = models.TextField(blank=True)
     pack = models.ForeignKey(Pack, models.CASCADE, null=True, related_name="+")
 
     def __str__(self) -> str:

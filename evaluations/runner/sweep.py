@@ -1,4 +1,4 @@
-"""Puts right what crashes leave behind."""
+"""The periodic chores that repair what crashes leave of sessions and desktops."""
 
 import logging
 from datetime import datetime, timedelta
@@ -7,6 +7,7 @@ from django.conf import settings
 from django.utils import timezone
 
 from evaluations.fleet import backends, hosts
+from evaluations.jobs.chores import run_chores
 from evaluations.jobs.dispatch import dispatch, wake_this_host
 from evaluations.models import Session
 from evaluations.protocol.events import failure
@@ -22,22 +23,26 @@ LONGEST_REDISPATCH = timedelta(minutes=5)
 
 
 def sweep() -> None:
-    """What each host does for itself."""
-    hosts.record_this_host()
-    _redispatch_unheld()
-    destroy_orphans()
-    has_work = queueing.waiting().exists() or parking.due_here().exists()
-    if has_work and queueing.has_free_slot():
-        wake_this_host()
-    backends.for_each_backend(_collect_checkpoints)
-    backends.for_each_backend(stored_files.discard_freed_checkpoints)
+    """The chores that each host does for itself."""
+    run_chores(
+        hosts.record_this_host,
+        _redispatch_unheld,
+        destroy_orphans,
+        _wake_if_work_waits,
+        lambda: backends.for_each_backend(_collect_checkpoints),
+        lambda: backends.for_each_backend(stored_files.discard_freed_checkpoints),
+    )
 
 
 def sweep_site() -> None:
-    """What any one host does for all."""
-    _end_stranded()
-    queueing.end_hopeless()
-    remote.forget_ended()
+    """The chores that any one host does for all."""
+    run_chores(_end_stranded, queueing.end_hopeless, remote.forget_ended)
+
+
+def _wake_if_work_waits() -> None:
+    has_work = queueing.waiting().exists() or parking.due_here().exists()
+    if has_work and queueing.has_free_slot():
+        wake_this_host()
 
 
 def _end_stranded() -> None:

@@ -1,9 +1,12 @@
 """Deleting a study with its sessions, and the stored files that nothing else uses."""
 
+from functools import partial
+
 from django.db import transaction
 from django.utils import timezone
 
 from evaluations.jobs import dispatch
+from evaluations.jobs.chores import run_chores
 from evaluations.models import Session, Study
 from evaluations.sessions import stored_files
 from evaluations.studies import purging
@@ -46,15 +49,17 @@ def due() -> list[Study]:
 
 
 def finish_deletions() -> None:
+    begun = Study.objects.exclude(deletion_tried_at=None)
+    run_chores(*(partial(_finish_deletion, study) for study in begun))
+
+
+def _finish_deletion(study: Study) -> None:
     """Rows go last, since they say which files there are. So it can be cut short anywhere."""
-    for study in Study.objects.exclude(deletion_tried_at=None):
-        Study.objects.filter(pk=study.pk).update(deletion_tried_at=timezone.now())
-        # A purge that waits reaches further than the study, and would be lost with its rows.
-        purged = all(map(purging.purge, purging.unfinished().filter(study=study)))
-        if purged and stored_files.free(study.own_sessions.all()):
-            # In batches, or SQLite would keep running sessions waiting.
-            while batch := list(
-                study.own_sessions.values_list("id", flat=True)[:_SESSIONS_AT_ONCE]
-            ):
-                Session.objects.filter(id__in=batch).delete()
-            study.delete()
+    Study.objects.filter(pk=study.pk).update(deletion_tried_at=timezone.now())
+    # A purge that waits reaches further than the study, and would be lost with its rows.
+    purged = all(map(purging.purge, purging.unfinished().filter(study=study)))
+    if purged and stored_files.free(study.own_sessions.all()):
+        # In batches, or SQLite would keep running sessions waiting.
+        while batch := list(study.own_sessions.values_list("id", flat=True)[:_SESSIONS_AT_ONCE]):
+            Session.objects.filter(id__in=batch).delete()
+        study.delete()

@@ -1,9 +1,12 @@
 """Deleting a withdrawn rater's work, with the stored files that nothing else uses."""
 
+from functools import partial
+
 from django.db.models import Q, QuerySet
 from django.utils import timezone
 
 from evaluations.catalog import solutions
+from evaluations.jobs.chores import run_chores
 from evaluations.models import (
     Assignment,
     Comparison,
@@ -65,8 +68,7 @@ def due() -> list[Enrolment]:
 
 
 def finish_purges() -> None:
-    for place in due():
-        purge(place)
+    run_chores(*(partial(purge, place) for place in due()))
 
 
 def _delete_rows(place: Enrolment, doomed: QuerySet[Session]) -> None:

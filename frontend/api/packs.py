@@ -47,7 +47,7 @@ class UploadOut(Schema):
 
     @staticmethod
     def resolve_state(upload: Upload) -> str:
-        return "done" if upload.pack_id else "failed" if upload.error else "running"
+        return "running" if upload.state == Upload.State.QUEUED else upload.state
 
 
 class AgentOut(Schema):

@@ -1,12 +1,14 @@
 """The Next button, and the upkeep of the queue behind it."""
 
 from dataclasses import dataclass
+from functools import partial
 
 from django.contrib.auth.models import User
 from django.db import transaction
 from django.utils import timezone
 
-from evaluations.models import Assignment
+from evaluations.jobs.chores import run_chores
+from evaluations.models import Assignment, Study
 from evaluations.packs import PackError
 from evaluations.sessions.planning import SessionRefusedError
 from evaluations.studies import launch
@@ -31,8 +33,7 @@ def claim_next(rater: User, token: str = "") -> Assignment | NothingToDo:
     studies = list(rater.enrolments.filter(withdrawn_at=None).values_list("study", flat=True))
     for study in review_planning.in_progress().filter(pk__in=studies):
         claims.finish_decided(study.assignments.all())
-        review_planning.create_judging(study)
-        known_answers.hand_out(study)
+        _add_judging(study)
     # All of their studies at once, since work in one can rule out work in another.
     with claims.locked(*studies):
         if token and (again := claims.held(rater).filter(claim_token=token).first()):
@@ -42,12 +43,17 @@ def claim_next(rater: User, token: str = "") -> Assignment | NothingToDo:
 
 
 def sweep() -> None:
-    review_planning.cancel_withdrawn()
-    claims.settle(Assignment.objects.all())
-    claims.finish_decided(Assignment.objects.all())
-    for study in review_planning.in_progress():
-        review_planning.create_judging(study)
-        known_answers.hand_out(study)
+    run_chores(
+        review_planning.cancel_withdrawn,
+        partial(claims.settle, Assignment.objects.all()),
+        partial(claims.finish_decided, Assignment.objects.all()),
+        *(partial(_add_judging, study) for study in review_planning.in_progress()),
+    )
+
+
+def _add_judging(study: Study) -> None:
+    review_planning.create_judging(study)
+    known_answers.hand_out(study)
 
 
 def _claim_best(rater: User, token: str) -> Assignment | None:

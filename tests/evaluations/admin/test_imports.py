@@ -3,8 +3,8 @@ from django.contrib.auth.models import Permission, User
 from django.core.files.uploadedfile import SimpleUploadedFile
 from django.utils import timezone
 
-from evaluations.catalog import uploads
 from evaluations.imports import by_name, jobs
+from evaluations.jobs import running
 from evaluations.models import Import, ResultImport, Session, Study, Task
 from tests.support.import_samples import TABLE
 
@@ -30,7 +30,7 @@ def staff(client, *permissions):
 def queued(monkeypatch):
     sent = []
     monkeypatch.setattr(jobs, "LARGEST_DIRECT_BYTES", 0)
-    monkeypatch.setattr("evaluations.jobs.dispatch.import_results", sent.append)
+    monkeypatch.setattr("evaluations.jobs.dispatch.run_job", lambda task, pk: sent.append(pk))
     return sent
 
 
@@ -79,10 +79,10 @@ def test_a_preview_that_no_longer_holds_is_shown_again(admin_client, bring):
 def test_a_preview_is_discarded_or_expires(admin_client, settings):
     press(admin_client, send(admin_client), discard="")
     send(admin_client)
-    jobs.redispatch_unheld()
+    jobs.discard_expired()
     assert len(uploads_in(settings)) == 1
     ResultImport.objects.update(created_at=timezone.now() - jobs.LONGEST_WAIT)
-    jobs.redispatch_unheld()
+    jobs.discard_expired()
     assert (uploads_in(settings), ResultImport.objects.count(), Session.objects.count()) == (
         [],
         0,
@@ -124,23 +124,23 @@ def test_a_large_upload_waits_for_a_worker(admin_client, queued):
     url = page.redirect_chain[-1][0]
     assert "Waiting for a worker" in page.text
     for _ in range(2):
-        jobs.process(*queued)
+        jobs.JOB.process(*queued)
     upload = ResultImport.objects.get()
     assert (upload.attempts, upload.done, upload.total, Study.objects.count()) == (1, 5, 5, 0)
     assert "Waiting for a worker" in press(admin_client, admin_client.get(url)).text
-    jobs.process(queued[1])
+    jobs.JOB.process(queued[1])
     assert "Launch it" in admin_client.get(url).text
     assert Study.objects.get().sessions.count() == 5
 
 
 def test_an_import_that_lost_its_worker_is_taken_up_again(admin_client, queued):
     url = send(admin_client).redirect_chain[-1][0]
-    jobs.process(queued.pop())
+    jobs.JOB.process(queued.pop())
     press(admin_client, admin_client.get(url))
     ResultImport.objects.update(attempts=1, heard_at=timezone.now())
-    jobs.redispatch_unheld()
+    jobs.JOB.redispatch()
     assert len(queued) == 1
-    ResultImport.objects.update(heard_at=timezone.now() - uploads.LONGEST_SILENCE)
-    jobs.redispatch_unheld()
-    jobs.process(queued[1])
+    ResultImport.objects.update(heard_at=timezone.now() - running.LONGEST_SILENCE)
+    jobs.JOB.redispatch()
+    jobs.JOB.process(queued[1])
     assert (ResultImport.objects.get().report["imported"], Session.objects.count()) == (5, 5)

@@ -5,6 +5,7 @@ from django.utils import timezone
 
 from evaluations.admin import upload_forms
 from evaluations.catalog import library, uploads
+from evaluations.jobs import running
 from evaluations.models import Pack, Session, Task, Upload
 from tests.support.pack_samples import SCORED_BY_CODE, as_bytes, step, write_zip
 from tests.support.tasks import task
@@ -170,7 +171,7 @@ def queued(admin_client, upload, monkeypatch):
 
 def test_a_refused_large_upload_names_the_cause_and_leaves_no_file(queued, stored_files):
     number, page = queued(MIXED | {"../x": b""})
-    uploads.process(number)
+    uploads.JOB.process(number)
     assert "the path escapes" in page().text
     assert stored_files() == []
 
@@ -178,16 +179,16 @@ def test_a_refused_large_upload_names_the_cause_and_leaves_no_file(queued, store
 def test_an_upload_is_taken_over_only_from_a_silent_worker(queued):
     number, page = queued(MIXED)
     Upload.objects.update(heard_at=timezone.now(), attempts=1, stage="Reading", done=1, total=3)
-    uploads.process(number)
+    uploads.JOB.process(number)
     assert "Reading: 1 of 3" in page().text
-    Upload.objects.update(heard_at=timezone.now() - uploads.LONGEST_SILENCE)
-    uploads.process(number)
+    Upload.objects.update(heard_at=timezone.now() - running.LONGEST_SILENCE)
+    uploads.JOB.process(number)
     assert "Stored office (version 1)" in page().text
     assert Upload.objects.values_list("stage", "done").get() == ("Storing the files", 3)
 
 
 def test_an_upload_that_kills_its_workers_is_given_up(queued):
     number, page = queued(MIXED)
-    Upload.objects.update(attempts=uploads.MAX_ATTEMPTS)
-    uploads.process(number)
+    Upload.objects.update(attempts=running.MAX_ATTEMPTS)
+    uploads.JOB.process(number)
     assert "lost its worker 3 times" in page().text

@@ -15,7 +15,7 @@ from django.utils import timezone
 from evaluations.accounts import tokens
 from evaluations.exports import archives, jobs, partial_export
 from evaluations.exports.selection import Selection
-from evaluations.jobs import dispatch
+from evaluations.jobs import dispatch, running
 from evaluations.models import Export
 from tests.support.sessions.played import Stage, person
 
@@ -54,7 +54,7 @@ def test_the_admin_asks_follows_downloads_and_deletes(lab):
     address = f"/exports/{export.pk}/download/"
     assert "Waiting for a worker" in page.text
     assert "is not finished" in client.get(address, follow=True).text
-    jobs.process(export.pk)
+    jobs.JOB.process(export.pk)
     for path in (ADMIN, f"{ADMIN}{export.pk}/change/"):
         text = client.get(path).text
         assert (address in text, "1 rating from 1 session" in text) == (True, True)
@@ -72,13 +72,13 @@ def test_the_admin_asks_follows_downloads_and_deletes(lab):
 
 def test_a_script_asks_follows_and_downloads(lab, monkeypatch, django_capture_on_commit_callbacks):
     client, sent = staff("Ann", "add_export"), []
-    monkeypatch.setattr(dispatch, "write_export", sent.append)
+    monkeypatch.setattr(dispatch, "run_job", lambda task, pk: sent.append(pk))
     with django_capture_on_commit_callbacks(execute=True):
         asked = ask(client, format="atif", studies=["pilot"], agents=["beta"])
     address = f"/api/v1/exports/{asked.json()['id']}"
     assert (asked.status_code, asked.json()["state"]) == (202, "queued")
     assert client.get(f"{address}/download").status_code == 409
-    jobs.process(*sent)
+    jobs.JOB.process(*sent)
     done = client.get(address).json()
     assert (done["state"], done["summary"]) == ("done", "3 steps from 1 session")
     assert client.get("/api/v1/exports").json() == {"items": [done], "count": 1}
@@ -102,7 +102,7 @@ def test_bad_requests_name_their_cause(lab):
 
 
 def test_exports_need_their_permission(queued):
-    jobs.process(queued.pk)
+    jobs.JOB.process(queued.pk)
     pages = [ADMIN, f"{ADMIN}{queued.pk}/change/", f"/exports/{queued.pk}/download/"]
     pages += ["/api/v1/exports", f"/api/v1/exports/{queued.pk}/download"]
     plain, viewer = staff("Ann"), staff("Bo", "view_export")
@@ -116,7 +116,7 @@ def test_a_researcher_who_rates_in_a_blind_study_cannot_read_it_in_an_export(lab
     lab.study.enrolments.create(rater=person("Ann"))
     own = ask(client).json()["id"]
     for each in (own, queued.pk):
-        jobs.process(each)
+        jobs.JOB.process(each)
     assert client.get(f"/api/v1/exports/{queued.pk}/download").status_code == 409
     assert "Left out 4" in client.get(f"/api/v1/exports/{own}").json()["notes"][0]
     lines = unzipped(client.get(f"/api/v1/exports/{own}/download"))["sessions.jsonl"]
@@ -124,7 +124,7 @@ def test_a_researcher_who_rates_in_a_blind_study_cannot_read_it_in_an_export(lab
 
 
 def test_a_withdrawal_deletes_the_stored_archives(lab, queued):
-    jobs.process(queued.pk)
+    jobs.JOB.process(queued.pk)
     queued.refresh_from_db()
     lab.study.enrolments.create(rater=person(), withdrawn_at=timezone.now())
     stored = queued.file
@@ -136,7 +136,7 @@ def test_a_withdrawal_deletes_the_stored_archives(lab, queued):
 def test_the_worker_is_heard_within_each_large_file_of_every_stage(db, monkeypatch):
     Stage().end().rate(comment="word " * 200_000)
     export = jobs.request_export("jsonl", Selection(), person())
-    monkeypatch.setattr(jobs, "REPORT_SECONDS", 0)
+    monkeypatch.setattr(running, "REPORT_SECONDS", 0)
     monkeypatch.setattr(partial_export, "CHUNK_BYTES", 50_000)
     monkeypatch.setattr(archives, "CHUNK_BYTES", 50_000)
     heard = []
@@ -147,24 +147,24 @@ def test_the_worker_is_heard_within_each_large_file_of_every_stage(db, monkeypat
         return execute(sql, parameters, *rest)
 
     with connection.execute_wrapper(listen):
-        jobs.process(export.pk)
+        jobs.JOB.process(export.pk)
     assert heard.count("Writing sessions") > 20 < heard.count("Zipping files")
     assert "Storing megabytes" in heard
 
 
 def test_a_lost_workers_export_is_made_again_and_its_files_are_swept(queued, settings, monkeypatch):
     sent = []
-    monkeypatch.setattr(dispatch, "write_export", sent.append)
+    monkeypatch.setattr(dispatch, "run_job", lambda task, pk: sent.append(pk))
     left = settings.DESKCRAFT_HOME / "exporting" / f"{queued.pk}-1"
     left.mkdir(parents=True)
-    Export.objects.update(state="running", attempts=1, heard_at=timezone.now())
-    jobs.sweep()
+    Export.objects.update(state="running", attempts=1, claim=1, heard_at=timezone.now())
+    jobs.JOB.redispatch()
     jobs.clear_scratch()
-    jobs.process(queued.pk)
+    jobs.JOB.process(queued.pk)
     assert (sent, left.exists(), Export.objects.get().state) == ([], True, "running")
     Export.objects.update(heard_at=timezone.now() - timedelta(minutes=6))
-    jobs.sweep()
-    jobs.process(*sent)
+    jobs.JOB.redispatch()
+    jobs.JOB.process(*sent)
     jobs.clear_scratch()
     assert (Export.objects.get().state, list(left.parent.iterdir())) == ("done", [])
 
@@ -178,7 +178,7 @@ def test_deleting_an_export_stops_its_worker(queued, monkeypatch):
         pytest.fail("It went on.")
 
     monkeypatch.setattr(archives, "zip_export", deleted_first)
-    jobs.process(queued.pk)
+    jobs.JOB.process(queued.pk)
     assert not Export.objects.exists()
 
 
@@ -187,6 +187,6 @@ def test_a_failure_is_shown_and_offers_no_download(queued, monkeypatch):
         raise OSError("No space left on device")
 
     monkeypatch.setattr(archives, "store", full)
-    jobs.process(queued.pk)
+    jobs.JOB.process(queued.pk)
     page = staff("Ann", "view_export").get(f"{ADMIN}{queued.pk}/change/").text
     assert ("No space left" in page, "Download" in page, "refresh" in page) == (True, False, False)
