@@ -14,6 +14,7 @@ from django.http.cookie import parse_cookie
 
 from evaluations.accounts import tokens
 from evaluations.accounts.people import is_researcher
+from evaluations.text import megabytes
 from frontend.remote_api import Message, Receive, Send
 
 ANYONES_BYTES = 2**20
@@ -56,7 +57,7 @@ def _is_researcher(headers: dict[bytes, str]) -> bool:
 
 
 async def _refuse(send: Send, limit: int, rest: Receive | None) -> None:
-    text = f"A request holds at most {limit >> 20:,} MiB."
+    text = f"A request holds at most {megabytes(limit)}."
     if limit == ANYONES_BYTES:
         text += " To upload more, sign in as a researcher, or send a researcher's token."
     body = f"{text}\n".encode()

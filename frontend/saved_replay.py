@@ -16,6 +16,7 @@ from evaluations.sessions import deliverables
 from evaluations.store import traces
 from evaluations.store.evidence import StoredEvidence
 from evaluations.store.images import StoredImages, content_type
+from evaluations.text import megabytes
 from evaluations.visibility.access import Viewer, visible_agent
 from evaluations.visibility.feed import whole_trace
 from frontend.inlining import data_url, import_map, with_static_files
@@ -100,7 +101,7 @@ def _carry_screens(carried: _Carried, events: list[Row]) -> None:
     for event in _of_kind(events, "screen_observed"):
         if not carried.add_image(f"screens/{event['seq']}/", event["image"]):
             raise ReplayTooLargeError(
-                f"Its screens take more than {MOST_SCREEN_BYTES // 2**20} MiB, which is too much "
+                f"Its screens take more than {megabytes(MOST_SCREEN_BYTES)}, which is too much "
                 "for one page. Download the session as a zip instead."
             )
 

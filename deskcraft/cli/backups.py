@@ -12,6 +12,7 @@ import click
 from deskcraft.cli.common import Refused, open_home, printable, say
 from deskcraft.cli.progress import StageProgress
 from deskcraft.launcher.locks import lock
+from evaluations.text import counted
 
 if TYPE_CHECKING:
     from evaluations.ops.backup.verification import Verdict
@@ -100,14 +101,10 @@ def _working(what: str) -> Iterator[Callable[[str, int, int], None]]:
 
 
 def _counts(verdict: "Verdict") -> str:
-    from evaluations.text import counted
-
     return f"{counted(verdict.sessions, 'session')} and {counted(verdict.files, 'file')}"
 
 
 def _conclude(done: str, problems: list[str]) -> None:
-    from evaluations.text import counted
-
     for problem in problems:
         click.echo(printable(problem))
     if problems:

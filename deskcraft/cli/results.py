@@ -14,6 +14,7 @@ import click
 
 from deskcraft.cli.common import Refused, open_home, printable, say
 from deskcraft.cli.progress import StageProgress
+from evaluations.text import counted
 
 if TYPE_CHECKING:
     from evaluations.imports.report import Report
@@ -164,7 +165,7 @@ def _list(heading: str, entries: list[dict[str, str]], total: int) -> None:
 def _summary(report: "Report", dry_run: bool) -> str:
     into = f" into the study {report.study}" if report.study else ""
     verb = "Would import" if dry_run else "Imported"
-    parts = [f"{verb} {report.imported:,} session{'' if report.imported == 1 else 's'}{into}."]
+    parts = [f"{verb} {counted(report.imported, 'session')}{into}."]
     for count, words in (
         (report.changed, "Changed"),
         (report.removed, "Removed"),

@@ -6,6 +6,7 @@ from uuid import UUID
 import click
 
 from deskcraft.cli.common import Refused, open_home, say
+from evaluations.text import counted
 
 if TYPE_CHECKING:
     from evaluations.models import Session
@@ -42,7 +43,7 @@ def save(session_id: UUID) -> None:
     except SolutionRefusedError as error:
         raise Refused(str(error)) from None
     steps = len(session_script(session))
-    click.echo(f"Saved {steps} step{'' if steps == 1 else 's'} as the solution in {pack}.")
+    click.echo(f"Saved {counted(steps, 'step')} as the solution in {pack}.")
     if session.outcome != "passed":
         say(f"The session's outcome was {session.outcome}, so this solution may not pass.")
     if steps >= default_limits().steps:

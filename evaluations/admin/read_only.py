@@ -11,6 +11,7 @@ from django.http import Http404, HttpRequest, HttpResponse
 from evaluations.audit import start
 from evaluations.models import Task
 from evaluations.sessions.control import default_desktop
+from evaluations.text import counted
 
 _M = TypeVar("_M", bound=Model)
 
@@ -55,7 +56,7 @@ def start_audits(request: HttpRequest, tasks: Iterable[Task], *, again: bool) ->
     due = [trial for trial in prepared if trial]
     for trial in due:
         start.start(trial)
-    said = f"Queued {len(due)} task{'' if len(due) == 1 else 's'} for audit."
+    said = f"Queued {counted(len(due), 'task')} for audit."
     if rest := len(prepared) - len(due):
         said += f" {rest} cannot run, or {'is' if rest == 1 else 'are'} audited or queued already."
     messages.add_message(request, messages.SUCCESS if due else messages.WARNING, said)

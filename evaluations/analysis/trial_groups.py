@@ -16,6 +16,7 @@ from evaluations.protocol import setups
 from evaluations.ratings.counting import counted_sessions
 from evaluations.sessions import trials
 from evaluations.store import traces
+from evaluations.text import storable
 
 POOLS = {
     "versions": "Versions of an agent",
@@ -45,7 +46,7 @@ class Results:
         self.scope = scope
         chosen = _narrowed(counted_sessions(Session.objects.all()), scope, "assignment__study")
         if scope.agents:
-            chosen = chosen.filter(agent__in=_storable(scope.agents))
+            chosen = chosen.filter(agent__in=[*map(storable, scope.agents)])
         self.hidden = 0
         if scope.viewer:
             hidden = chosen.filter(trial__in=_hidden_from(scope.viewer).values("trial"))
@@ -56,7 +57,7 @@ class Results:
         self.sessions = self._ended(chosen)
 
     def _ended(self, sessions: QuerySet[Session]) -> QuerySet[Session]:
-        ended, users = sessions.filter(stage="ended"), _storable(self.scope.users)
+        ended, users = sessions.filter(stage="ended"), [*map(storable, self.scope.users)]
         return ended.filter(user_kind__in=users) if users else ended
 
     @cached_property
@@ -144,9 +145,9 @@ def _unstarted(scope: Scope) -> QuerySet[Assignment]:
 
 def _narrowed(work: QuerySet[Any], scope: Scope, other_study: str) -> QuerySet[Any]:
     """A run within a study is found by either name."""
-    if names := _storable(scope.studies):
+    if names := [*map(storable, scope.studies)]:
         work = work.filter(Q(study__name__in=names) | Q(**{f"{other_study}__name__in": names}))
-    return work.filter(task__pack__name__in=_storable(scope.packs)) if scope.packs else work
+    return work.filter(task__pack__name__in=[*map(storable, scope.packs)]) if scope.packs else work
 
 
 def _blind_studies() -> QuerySet[Study]:

@@ -23,6 +23,7 @@ from evaluations.protocol.calls import AgentAction, Ask, EndTurn, Invalid
 from evaluations.protocol.plan import Phase
 from evaluations.protocol.scripts import MAX_ENTRIES, Entry
 from evaluations.store import traces
+from evaluations.text import megabytes
 from vmcontrol.actions import CursorPosition, HoldKey, Screenshot, Type, Wait, Zoom
 
 log = logging.getLogger(__name__)
@@ -167,7 +168,7 @@ def _with_solution(task: Task, script: Script | None) -> io.BytesIO:
         text = json.dumps(tasks if tasks[1:] else tasks[0], ensure_ascii=False, indent=2)
     content = _encoded(text + "\n")
     if len(content) > MAX_JSON_BYTES:
-        limit = f"{MAX_JSON_BYTES >> 20} MiB"
+        limit = megabytes(MAX_JSON_BYTES)
         raise SolutionRefusedError(f"With this solution, {task.path} is past its limit of {limit}.")
     overlay = io.BytesIO()
     with zipfile.ZipFile(overlay, "w") as archive:

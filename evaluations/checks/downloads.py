@@ -17,6 +17,7 @@ import httpx2
 
 from evaluations.packs import Assets, PackError
 from evaluations.packs.steps import supplied_path
+from evaluations.text import megabytes
 from vmcontrol.guest.server.limits import MAX_FILE_BYTES
 
 Reach = Literal["off", "public", "any"]
@@ -133,7 +134,7 @@ def _read(response: httpx2.Response, deadline: float, cancel: Event) -> bytes:
     for chunk in response.iter_bytes():
         content += chunk
         if len(content) > MAX_FILE_BYTES:
-            raise DownloadError(f"it is larger than {MAX_FILE_BYTES >> 20} MiB")
+            raise DownloadError(f"it is larger than {megabytes(MAX_FILE_BYTES)}")
         if time.monotonic() > deadline:
             raise DownloadError(f"it took more than {DOWNLOAD_SECONDS:g} seconds")
         if cancel.is_set():

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from typing import Protocol
 
 from evaluations.packs.errors import PackError, Problem, quote
+from evaluations.text import megabytes
 
 SCRIPT = "checks.py"
 REQUIREMENTS = "checks-requirements.txt"
@@ -142,7 +143,7 @@ def _defined(statement: ast.AST) -> list[str]:
 def _read(files: Files, path: str) -> bytes:
     source = files.read(path)
     if len(source) > MAX_SOURCE_BYTES:
-        raise PackError(f"{path} is larger than {MAX_SOURCE_BYTES >> 20} MiB")
+        raise PackError(f"{path} is larger than {megabytes(MAX_SOURCE_BYTES)}")
     return source
 
 

@@ -18,6 +18,7 @@ from evaluations.packs.needs import find_needs
 from evaluations.packs.settings import named_image
 from evaluations.packs.task_files import Candidate
 from evaluations.packs.tasks import TaskSpec
+from evaluations.text import counted
 
 Status = Literal["ready", "blocked", "invalid"]
 STATUSES: tuple[Status, ...] = ("ready", "blocked", "invalid")
@@ -94,7 +95,7 @@ def summarize(statuses: Iterable[str]) -> str:
     """Such as `3 tasks: 2 ready, 1 invalid`."""
     counts = Counter(statuses)
     parts = ", ".join(f"{counts[status]} {status}" for status in STATUSES if counts[status])
-    return f"{counts.total()} task{'' if counts.total() == 1 else 's'}: {parts}"
+    return f"{counted(counts.total(), 'task')}: {parts}"
 
 
 def hash_json(data: object) -> str:

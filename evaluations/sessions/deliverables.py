@@ -19,6 +19,7 @@ from evaluations.guardrails.secrets import Vault
 from evaluations.protocol.events import Deliverable, DesktopReady, Event, FilesCollected
 from evaluations.protocol.state import State
 from evaluations.store.storage import keep
+from evaluations.text import megabytes
 from vmcontrol.errors import DesktopError, GuestCommandError
 from vmcontrol.interfaces import Guest
 
@@ -106,12 +107,12 @@ class _Room:
         """Why, if so. Without its content, a file that was stored before may yet be the same."""
         size = file.size if content is None else len(content)
         if size > MAX_FILE_BYTES:
-            return f"It is larger than {MAX_FILE_BYTES >> 20} MiB."
+            return f"It is larger than {megabytes(MAX_FILE_BYTES)}."
         if size <= self.limit - sum(self._sizes.values()):
             return ""
         if file.path in self._paths if content is None else _name(content) in self._sizes:
             return ""
-        return f"With their earlier versions, the session’s files pass {self.limit >> 20} MiB."
+        return f"With their earlier versions, the session’s files pass {megabytes(self.limit)}."
 
 
 class Collector:

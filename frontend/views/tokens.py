@@ -7,6 +7,7 @@ from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_http_methods
 
 from evaluations.accounts import tokens
+from evaluations.text import storable
 from frontend.views.lookup import person
 
 
@@ -16,7 +17,7 @@ from frontend.views.lookup import person
 def page(request: HttpRequest) -> HttpResponse:
     user, created, error = person(request), "", ""
     if "revoke" in request.POST:
-        tokens.revoke_token(user, request.POST["revoke"].replace("\0", ""))
+        tokens.revoke_token(user, storable(request.POST["revoke"]))
         return redirect("tokens")
     if request.method == "POST":
         try:

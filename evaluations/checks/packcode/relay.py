@@ -17,6 +17,7 @@ from evaluations.checks.getters import text_mode
 from evaluations.checks.packcode.inside.desktop import SERVER_PORT
 from evaluations.checks.recording import NotKeptError, Probe
 from evaluations.packs.fields import GuestCommand
+from evaluations.text import megabytes
 from vmcontrol.errors import DesktopError, GuestCommandError
 from vmcontrol.interfaces import CommandResult, GuestReply
 
@@ -184,7 +185,7 @@ class _Handler(BaseHTTPRequestHandler):
             body, content_type = self.rfile.read(int(length)), self.headers.get("Content-Type", "")
             reply = self._answer(self.command, self.path.partition("?")[0], body, content_type)
         else:
-            reply = _failure(413, f"a request holds at most {MAX_REQUEST_BYTES >> 20} MiB")
+            reply = _failure(413, f"a request holds at most {megabytes(MAX_REQUEST_BYTES)}")
         self.send_response(reply.status)
         self.send_header("Content-Type", reply.content_type)
         self.send_header("Content-Length", str(len(reply.body)))

@@ -17,6 +17,7 @@ import psutil
 
 from evaluations.checks.display import shorten
 from evaluations.checks.packcode.environment import PYTHON, CheckerSetupError, PackCode
+from evaluations.text import megabytes
 from vmcontrol.backends.sandbox import bubblewrap
 
 _INSIDE = Path(__file__).with_name("inside")
@@ -159,7 +160,7 @@ class Sandbox:
             with suppress(psutil.Error):
                 used += process.memory_info().rss
         if used > limits.memory_bytes:
-            limit = f"{limits.memory_bytes >> 20:,} MiB"
+            limit = megabytes(limits.memory_bytes)
             raise CheckerStoppedError(f"the checker used more than {limit} of memory")
 
     def _descendants(self) -> list[psutil.Process]:

@@ -127,7 +127,7 @@ def rule(session: Session, researcher: User, answers: Mapping[str, object], reas
         raise RatingRefusedError("A session can be ruled on once it has ended.")
     closed = tuple(question for question in rubric_of(session.study) if question.choices)
     cleaned = clean_answers(closed, answers)
-    reason = storable(reason).replace("\r\n", "\n").strip()
+    reason = storable(reason, "").replace("\r\n", "\n").strip()
     if not 0 < len(reason) <= MAX_TEXT_CHARACTERS:
         raise RatingRefusedError(f"Give a reason, of at most {MAX_TEXT_CHARACTERS:,} characters.")
     reason = traces.vault_of(session).redact(reason)

@@ -11,6 +11,7 @@ from evaluations.sessions import control
 from evaluations.store import traces
 from evaluations.studies.queue import claims
 from evaluations.studies.queue.claims import Kind, Reason, Status
+from evaluations.text import storable
 from evaluations.visibility.access import find_viewer
 
 MAX_NOTE_CHARACTERS = 5000
@@ -87,7 +88,7 @@ def flag_off_brief(session: Session, rater: User, off_brief: bool) -> None:
 
 def clean_note(text: str, session: Session | None) -> str:
     """Storable on any database, and without the session's secrets."""
-    text = text.replace("\r\n", "\n").replace("\0", "").strip().encode(errors="replace").decode()
+    text = storable(text, "").replace("\r\n", "\n").strip()
     if len(text) > MAX_NOTE_CHARACTERS:
         raise WorkRefusedError(f"A comment holds at most {MAX_NOTE_CHARACTERS:,} characters.")
     return traces.vault_of(session).redact(text) if session else text
