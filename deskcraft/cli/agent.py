@@ -13,7 +13,7 @@ from deskcraft.cli.common import Refused
 
 Action = dict[str, Any]
 
-_SEAT_OPTIONS: list[Any] = [
+_SESSION_OPTIONS: list[Any] = [
     click.option(
         "--url",
         envvar="DESKCRAFT_AGENT_URL",
@@ -75,12 +75,12 @@ def _with_options(command: Any, options: list[Any]) -> Any:
 )
 def _observe(width: int | None, **options: Any) -> None:
     """Wait for the agent's turn, save the screen and print the user's messages."""
-    from deskcraft.cli.agent_output import Seat
+    from deskcraft.cli.agent_output import RemoteSession
 
-    Seat(**options).observe(width)
+    RemoteSession(**options).observe(width)
 
 
-agent.command("observe")(_with_options(_observe, _SEAT_OPTIONS))
+agent.command("observe")(_with_options(_observe, _SESSION_OPTIONS))
 
 
 def _step(name: str) -> Callable[[Callable[..., list[Action]]], None]:
@@ -89,14 +89,14 @@ def _step(name: str) -> Callable[[Callable[..., list[Action]]], None]:
     def register(actions_of: Callable[..., list[Action]]) -> None:
         @functools.wraps(actions_of)
         def command(*, message: str | None, reasoning: str | None, **given: Any) -> None:
-            from deskcraft.cli.agent_output import Seat
+            from deskcraft.cli.agent_output import RemoteSession
 
             names = ("url", "token", "screenshot", "timeout", "as_json")
-            seat = Seat(**{name: given.pop(name) for name in names})
+            session = RemoteSession(**{name: given.pop(name) for name in names})
             words = {"message": message, "reasoning": reasoning}
-            seat.act({"actions": actions_of(**given), **{k: v for k, v in words.items() if v}})
+            session.act({"actions": actions_of(**given), **{k: v for k, v in words.items() if v}})
 
-        _with_options(agent.command(name)(command), (_STEP_OPTIONS + _SEAT_OPTIONS)[::-1])
+        _with_options(agent.command(name)(command), (_STEP_OPTIONS + _SESSION_OPTIONS)[::-1])
 
     return register
 

@@ -6,14 +6,16 @@ import json
 import math
 import time
 from collections.abc import Iterator
+from io import BytesIO
 from pathlib import Path
 from typing import Any
 
 import click
 
 from deskcraft.cli.agent_client import Client, StaleError
-from deskcraft.cli.agent_scale import shrink, to_native
 from deskcraft.cli.common import Refused, printable, say
+from vmcontrol.errors import InvalidActionError
+from vmcontrol.scaling import View, scaled
 
 LONG_POLL_SECONDS = 25
 QUIET_SECONDS = 3
@@ -24,7 +26,7 @@ WAITING = {
 }
 
 
-class Seat:
+class RemoteSession:
     def __init__(
         self,
         url: str | None,
@@ -48,14 +50,21 @@ class Seat:
         click.echo(json.dumps(seen) if self._as_json else "\n".join(_describe(seen)))
 
     def act(self, step: dict[str, Any]) -> None:
-        if not (shown := self._recall()):
+        if "view" not in (shown := self._recall()):
             raise Refused(
                 f"{self._screenshot} shows nothing of this session yet. "
                 "Run `deskcraft agent observe` first, with the same --screenshot."
             )
-        actions = [to_native(action, shown["scale"]) for action in step["actions"]]
+        view = View(*shown["view"])
         try:
+            # The server explains whatever else is wrong with an action.
+            actions = [
+                each | view.native_fields(each) if isinstance(each, dict) else each
+                for each in step["actions"]
+            ]
             self._client.send({**step, "actions": actions, "observation": shown["observation"]})
+        except InvalidActionError as error:
+            raise Refused(f"The step was not taken: {error}") from None
         except StaleError:
             self.observe()
             raise Refused("The step was not taken: the session had moved on, as shown.") from None
@@ -81,7 +90,11 @@ class Seat:
             "digest"
         )
         shown = {"observation": seen["observation"], "digest": digest, "width": width}
-        shown["scale"] = shrink(screen, width)
+        view = _shrink(screen, width)
+        shown["view"] = view.native, view.size
+        for result in seen["results"]:
+            if result["action"]["action"] == "cursor_position":
+                result["text"] = view.cursor_report(result["text"])
         pictures = [(screen, self._screenshot)]
         for number, zoom in enumerate((each for each in seen["results"] if "png" in each), 1):
             name = f"{self._screenshot.stem}-zoom{number}.png"
@@ -101,6 +114,20 @@ class Seat:
             return dict(json.loads(self._memory.read_text())[self._url])
         except (OSError, ValueError, LookupError, TypeError):
             return {}
+
+
+def _shrink(screen: dict[str, Any], width: int | None) -> View:
+    """Make the screen at most `width` pixels wide, in place."""
+    native = screen["width"], screen["height"]
+    if not width or width >= native[0]:
+        return View(native, native)
+    from PIL import Image
+
+    size, file = scaled(native, width / native[0]), BytesIO()
+    image = Image.open(BytesIO(base64.b64decode(screen["png"])))
+    image.resize(size, Image.Resampling.LANCZOS).save(file, "PNG", compress_level=1)
+    screen.update(png=base64.b64encode(file.getvalue()), width=size[0], height=size[1])
+    return View(native, size)
 
 
 def _describe(seen: dict[str, Any]) -> Iterator[str]:

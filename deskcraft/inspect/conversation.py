@@ -6,10 +6,12 @@ from dataclasses import dataclass, replace
 from inspect_ai.model import ChatMessageTool, ModelOutput
 from inspect_ai.tool import ToolCall, ToolCallError, ToolInfo, ToolParam, ToolParams
 
-from deskcraft.inspect.tool_actions import View, split
+from deskcraft.inspect.tool_actions import split
+from evaluations.agents.shared.action_parts import native_action
 from evaluations.protocol import events as ev
 from evaluations.protocol.calls import AgentAction, Ask, Call, CallResult, EndTurn, Invalid
 from vmcontrol.errors import InvalidActionError
+from vmcontrol.scaling import View
 
 GO_ON = "Your reply was empty or cut off, so nothing was done. Go on, or say that the work is done."
 
@@ -117,11 +119,11 @@ def _parts(call: ToolCall, view: View) -> list[Part]:
     if call.function != "computer":
         return [Part(Invalid(error=f"there is no tool {call.function!r}"))]
     try:
-        gestures = split(call.arguments)
-        ids = [call.id, *(f"{call.id}-{n}" for n in range(1, len(gestures)))]
+        actions = split(call.arguments)
+        ids = [call.id, *(f"{call.id}-{n}" for n in range(1, len(actions)))]
         return [
-            Part(view.action(gesture), replace(call, id=own_id, arguments=gesture))
-            for own_id, gesture in zip(ids, gestures, strict=True)
+            Part(native_action(given, view), replace(call, id=own_id, arguments=given))
+            for own_id, given in zip(ids, actions, strict=True)
         ]
     except InvalidActionError as error:
         return [Part(Invalid(error=str(error)))]

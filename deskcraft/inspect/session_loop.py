@@ -20,7 +20,7 @@ from deskcraft.inspect.environment import DesktopEnvironment
 from deskcraft.inspect.episode import Episode
 from deskcraft.inspect.threads import cancellable
 from deskcraft.inspect.tool import computer, screenshot
-from deskcraft.inspect.tool_actions import View
+from deskcraft.inspect.tool_actions import view_of
 from evaluations.protocol import events as ev
 from evaluations.protocol import moves
 from evaluations.protocol.commands import apply_command
@@ -34,14 +34,14 @@ from vmcontrol.errors import DesktopError
 _LOGGED = (ev.UserSpoke, ev.QuestionAsked, ev.TurnEnded, ev.TriggerFired, ev.WorkEnded)
 
 
-class Player:
+class SessionLoop:
     def __init__(
         self, sample: TaskState, environment: DesktopEnvironment, episode: Episode, scaled: bool
     ) -> None:
         self._sample = sample
         self._environment = environment
         self._episode = episode
-        self._view = View(environment.desktop.size, scaled)
+        self._view = view_of(environment.desktop.size, scaled)
         self._computer = computer(scaled)
         self._step: Step | None = None
 

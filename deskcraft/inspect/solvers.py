@@ -11,7 +11,7 @@ from deskcraft.inspect.dataset import TaskRefusedError, task_policy
 from deskcraft.inspect.environment import DesktopEnvironment, current_environment
 from deskcraft.inspect.episode import Episode
 from deskcraft.inspect.packs import pack_of_sample
-from deskcraft.inspect.session_loop import Player
+from deskcraft.inspect.session_loop import SessionLoop
 from deskcraft.inspect.threads import cancellable, in_thread
 from evaluations.protocol.plan import AgentConfig, Limits, Plan
 from evaluations.protocol.rules import RULES
@@ -74,7 +74,7 @@ def desktop_agent(
             limits=limits,
             milestones=tuple(each.milestone for each in episode.task.milestones),
         )
-        await Player(state, environment, episode, scaled).play(plan)
+        await SessionLoop(state, environment, episode, scaled).play(plan)
         return state
 
     return solve

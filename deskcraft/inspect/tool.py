@@ -9,11 +9,13 @@ from inspect_ai.tool import Tool, ToolError, ToolResult, tool
 
 from deskcraft.inspect.environment import DesktopEnvironment, current_environment
 from deskcraft.inspect.threads import cancellable, in_thread
-from deskcraft.inspect.tool_actions import View, split
+from deskcraft.inspect.tool_actions import picture, split, view_of
+from evaluations.agents.shared.action_parts import native_action
 from evaluations.agents.shared.data_urls import data_url
 from vmcontrol.actions import Action, CursorPosition, gives_input
 from vmcontrol.errors import DesktopError, GuestCommandError, InvalidActionError
 from vmcontrol.interfaces import Observation, Performed
+from vmcontrol.scaling import View
 
 _SCREENSHOTS_KEPT = 3
 
@@ -75,7 +77,7 @@ def computer(scaled: bool = True) -> Tool:
 
 
 async def screenshot(view: View, seen: Observation, after: Action | None = None) -> ContentImage:
-    return ContentImage(image=await in_thread(lambda: data_url(view.picture(seen.image, after))))
+    return ContentImage(image=await in_thread(lambda: data_url(picture(seen.image, view, after))))
 
 
 async def _perform(environment: DesktopEnvironment, action: Action) -> Performed:
@@ -90,9 +92,9 @@ async def _perform(environment: DesktopEnvironment, action: Action) -> Performed
 
 async def _use(arguments: dict[str, Any], scaled: bool) -> ToolResult:
     environment = current_environment()
-    view = View(environment.desktop.size, scaled)
+    view = view_of(environment.desktop.size, scaled)
     try:
-        for action in [view.action(gesture) for gesture in split(arguments)]:
+        for action in [native_action(given, view) for given in split(arguments)]:
             environment.seen = None
             done = await _perform(environment, action)
             seen = await environment.observe()
@@ -100,5 +102,5 @@ async def _use(arguments: dict[str, Any], scaled: bool) -> ToolResult:
         raise ToolError(str(error)) from None
     except DesktopError as error:
         raise ToolError((await environment.blame(error)).cause) from None
-    words = view.position(done.text) if isinstance(action, CursorPosition) else done.text
+    words = view.cursor_report(done.text) if isinstance(action, CursorPosition) else done.text
     return [ContentText(text=words), await screenshot(view, seen, action)]

@@ -15,10 +15,10 @@ from evaluations.agents.chat.dialect import Dialect, Hands, Step, fit
 from evaluations.agents.shared import history_text
 from evaluations.agents.shared.data_urls import Screens
 from evaluations.agents.shared.json_request import Json
-from evaluations.agents.shared.model_screen import View
 from evaluations.agents.shared.retrying import Attempts, TooLargeError
 from evaluations.protocol.calls import Ask, Call, EndTurn, Invalid
 from vmcontrol.errors import InvalidActionError
+from vmcontrol.scaling import View
 
 _REPEATED_CHARACTERS = 8000
 

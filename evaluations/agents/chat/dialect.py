@@ -4,11 +4,11 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from math import floor, sqrt
 
-from evaluations.agents.shared.model_screen import Pair, View
 from evaluations.protocol.calls import AgentAction
 from vmcontrol.actions import Screenshot
 from vmcontrol.errors import InvalidActionError
 from vmcontrol.keys import is_modifiers, parse_chord
+from vmcontrol.scaling import Pair, View
 
 _GRID = (1000, 1000)
 

@@ -14,11 +14,11 @@ from evaluations.agents.shared.action_parts import (
     words,
 )
 from evaluations.agents.shared.json_request import Json
-from evaluations.agents.shared.model_screen import Pair, View, is_number
 from evaluations.protocol.calls import AgentAction, Ask, EndTurn
 from vmcontrol.actions import Screenshot, parse_action
 from vmcontrol.errors import InvalidActionError
 from vmcontrol.keys import is_modifiers, parse_chord
+from vmcontrol.scaling import Pair, View, is_number
 
 _TAGGED = re.compile(r"<tool_call>\s*")
 # A server that takes the tags for special tokens leaves them out.
@@ -211,12 +211,7 @@ def _with_pointer(name: str, given: Json, view: View, hands: Hands) -> Json:
 
 
 def _point(given: Json, field: str, view: View) -> Pair | None:
-    match given.get(field):
-        case None:
-            return None
-        case [x, y]:
-            return view.locate(x, y)
-    raise InvalidActionError(f"{field}: give [x, y]")
+    return view.to_native(given[field]) if field in given else None
 
 
 def _scroll(pixels: object, *, sideways: bool) -> Json:

@@ -6,11 +6,11 @@ from collections.abc import Iterator
 from evaluations.agents.chat.dialect import Hands, Step
 from evaluations.agents.shared.action_parts import MOST_ACTIONS, check_arguments, chord, words
 from evaluations.agents.shared.json_request import Json
-from evaluations.agents.shared.model_screen import Pair, View
 from evaluations.protocol.calls import AgentAction, Ask, EndTurn
 from vmcontrol.actions import parse_action
 from vmcontrol.errors import InvalidActionError
 from vmcontrol.keys import is_modifiers
+from vmcontrol.scaling import Pair, View
 
 _CLICKS = {
     "click": "left_click",
@@ -167,7 +167,7 @@ def _point(spelled: str | None, view: View) -> Pair:
     if all(re.fullmatch(r"-?[0-9]{1,9}(\.[0-9]+)?", number) for number in bare):
         match [float(number) for number in bare]:
             case [x, y]:
-                return view.locate(x, y)
+                return view.to_native((x, y))
             case [left, top, right, bottom]:
-                return view.locate((left + right) / 2, (top + bottom) / 2)
+                return view.to_native(((left + right) / 2, (top + bottom) / 2))
     raise InvalidActionError("Give each point as two numbers, like start_box='(120,340)'.")

@@ -6,10 +6,8 @@ from evaluations.agents.claude import prompts
 from evaluations.agents.claude.models import TOOLSET
 from evaluations.agents.claude.records import Json, Preamble, tool_uses, written
 from evaluations.agents.claude.session_start import view_of
-from evaluations.agents.shared.action_parts import sole_words
-from evaluations.agents.shared.model_screen import View
+from evaluations.agents.shared.action_parts import native_action, sole_words
 from evaluations.protocol.calls import AgentAction, Ask, Call, EndTurn, Invalid
-from vmcontrol.actions import Action, Zoom, parse_action
 from vmcontrol.errors import InvalidActionError
 
 
@@ -45,27 +43,11 @@ def _action(use: Json, preamble: Preamble) -> AgentAction:
         case "computer", member if has_toolset:
             if given.get("action", member) != member:
                 raise InvalidActionError(f"{member[:80]} has no argument 'action'.")
-            return _to_native(parse_action(given | {"action": member}), view_of(preamble))
+            return native_action(given | {"action": member}, view_of(preamble))
         case None, "computer" if not has_toolset:
-            return _to_native(parse_action(given), view_of(preamble))
+            return native_action(given, view_of(preamble))
         case None, prompts.ASK_TOOL:
             return Ask(text=sole_words(prompts.ASK_TOOL, given, "question"))
         case None, prompts.FAIL_TOOL:
             return EndTurn(action="fail", text=sole_words(prompts.FAIL_TOOL, given, "reason"))
     raise InvalidActionError(f"There is no tool named {use['name'][:80]!r}.")
-
-
-def _to_native(action: Action, view: View) -> Action:
-    width, height = view.size
-    off_screen = f"is off the screen, which is {width}x{height} pixels"
-    if isinstance(action, Zoom):
-        if action.region[2] > width or action.region[3] > height:
-            raise InvalidActionError(f"region: part of {list(action.region)} {off_screen}")
-        return Zoom(region=view.region_to_native(action.region))
-    points = {}
-    for field in ("start_coordinate", "coordinate"):
-        if point := getattr(action, field, None):
-            if point[0] >= width or point[1] >= height:
-                raise InvalidActionError(f"{field}: {list(point)} {off_screen}")
-            points[field] = view.to_native(point)
-    return action.model_copy(update=points)

@@ -26,8 +26,8 @@ from evaluations.agents.claude.records import (
 from evaluations.agents.claude.request import Request
 from evaluations.agents.claude.settings import Settings
 from evaluations.agents.claude.stream import usage_of
-from evaluations.agents.shared.model_screen import View
 from evaluations.agents.shared.retrying import TooLargeError
+from vmcontrol.scaling import View
 
 # Of the API's 32 MB. The whole conversation is uploaded at every step, so less is also faster.
 _REQUEST_BYTES = 24_000_000

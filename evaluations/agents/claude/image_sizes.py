@@ -3,7 +3,7 @@
 from math import ceil
 
 from evaluations.agents.claude.models import Traits
-from evaluations.agents.shared.model_screen import Pair, scaled
+from vmcontrol.scaling import Pair, scaled
 
 # The limit in a request of more than 20 images. A sent image can never be made smaller later,
 # so it applies from the first one.

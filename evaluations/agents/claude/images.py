@@ -7,7 +7,7 @@ from io import BytesIO
 from PIL import Image
 
 from evaluations.agents.base import ImageStore
-from evaluations.agents.shared.model_screen import Pair, Region, View, scaled
+from vmcontrol.scaling import Pair, Region, View, scaled
 
 # 10 MB once it is base64.
 _LARGEST_FILE = 7_500_000

@@ -21,9 +21,9 @@ from evaluations.agents.claude.records import (
 from evaluations.agents.claude.request import RequestWriter
 from evaluations.agents.claude.settings import Settings
 from evaluations.agents.claude.transport import Transport
-from evaluations.agents.shared.model_screen import View
 from evaluations.agents.shared.question import Answer, Question
 from evaluations.agents.shared.retrying import TooLargeError
+from vmcontrol.scaling import View
 
 logger = logging.getLogger(__name__)
 

@@ -1,6 +1,5 @@
 """What became of the model's calls, as the model is to hear it."""
 
-import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -9,9 +8,9 @@ from evaluations.agents.claude.calls import is_computer_call
 from evaluations.agents.claude.images import Picture, Pictures
 from evaluations.agents.claude.records import Json, image_block, text_block
 from evaluations.agents.shared.history_text import shortfall
-from evaluations.agents.shared.model_screen import View
 from evaluations.protocol.calls import Ask, CallResult, EndTurn
 from vmcontrol.actions import CursorPosition, Screenshot, Zoom
+from vmcontrol.scaling import View
 
 # With the present screen beside them, the images of one batch always fit in a request.
 _IMAGES_PER_BATCH = 20
@@ -96,7 +95,7 @@ def _success(result: CallResult, view: View) -> str:
             return prompts.FAILURE_REPORTED
         case Screenshot() | Zoom():
             return prompts.IMAGE_LEFT_OUT
-        case CursorPosition() if found := re.fullmatch(r"X=(\d+), ?Y=(\d+)", result.text):
-            return "X={}, Y={}".format(*view.from_native((int(found[1]), int(found[2]))))
+        case CursorPosition() if result.text:
+            return view.cursor_report(result.text)
         case _:
             return result.text.strip() or "OK"

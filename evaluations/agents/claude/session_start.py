@@ -5,7 +5,7 @@ from evaluations.agents.claude.image_sizes import largest_view
 from evaluations.agents.claude.models import TOOLSET, ToolVersion
 from evaluations.agents.claude.records import Json, Preamble, text_block
 from evaluations.agents.claude.settings import Settings
-from evaluations.agents.shared.model_screen import Pair, View
+from vmcontrol.scaling import Pair, View
 
 _TOOL_BETAS: dict[ToolVersion, list[str]] = {
     TOOLSET: [],

@@ -14,8 +14,8 @@ from evaluations.agents.openai.client import Client, fit
 from evaluations.agents.openai.conversation import Record
 from evaluations.agents.openai.replies import Reply, is_call
 from evaluations.agents.shared.data_urls import Screens
-from evaluations.agents.shared.model_screen import View
 from evaluations.agents.shared.retrying import Attempts, TooLargeError
+from vmcontrol.scaling import View
 
 # Also for a gateway that counts no tokens.
 _STEPS_PER_CONVERSATION = 200

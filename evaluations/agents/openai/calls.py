@@ -13,10 +13,10 @@ from evaluations.agents.shared.action_parts import (
     sole_words,
 )
 from evaluations.agents.shared.json_request import Json
-from evaluations.agents.shared.model_screen import Pair, View, is_number
 from evaluations.protocol.calls import AgentAction, Ask, Call, EndTurn, Invalid
 from vmcontrol.actions import MAX_SECONDS, Screenshot, parse_action
 from vmcontrol.errors import InvalidActionError
+from vmcontrol.scaling import Pair, View, is_number
 
 _WAIT_SECONDS = 2
 _CLICKS = {"left": "left_click", "right": "right_click", "wheel": "middle_click"}
@@ -135,7 +135,7 @@ def _translated(given: Json, view: View) -> list[Json]:
 def _point(given: object, view: View) -> tuple[int, int]:
     match given:
         case {"x": x, "y": y} | [x, y]:
-            return view.locate(x, y)
+            return view.to_native((x, y))
     raise InvalidActionError("x and y are required")
 
 

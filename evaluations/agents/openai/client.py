@@ -6,12 +6,11 @@ from typing import Any, Literal
 from pydantic import Field
 
 from evaluations.agents.openai.replies import Reply
-from evaluations.agents.shared.data_urls import within
 from evaluations.agents.shared.json_request import Json, Poster
-from evaluations.agents.shared.model_screen import Pair
 from evaluations.agents.shared.retrying import Attempts, Failure
 from evaluations.agents.shared.settings import BaseOptions, Provider, read_endpoint, read_options
 from evaluations.protocol.plan import AgentConfig
+from vmcontrol.scaling import Pair, scaled
 
 _PROVIDER = Provider("OPENAI_API_KEY", "OPENAI_BASE_URL", "https://api.openai.com/v1")
 _LONGEST_SIDE = 2048
@@ -33,7 +32,7 @@ def check(config: AgentConfig) -> Options:
 
 
 def fit(size: Pair) -> Pair:
-    return within(size, _LONGEST_SIDE)
+    return scaled(size, min(1, _LONGEST_SIDE / max(size)))
 
 
 class Client:

@@ -5,11 +5,19 @@ from collections.abc import Collection, Mapping
 from typing import Any
 
 from evaluations.text import storable
+from vmcontrol.actions import Action, parse_action
 from vmcontrol.errors import InvalidActionError
+from vmcontrol.scaling import View
 
 PIXELS_PER_NOTCH = 100
 MOST_ACTIONS = 200
 """In one reply."""
+
+
+def native_action(given: object, view: View) -> Action:
+    """Read an action that is spelled as `vmcontrol` spells it, but in the model's pixels."""
+    action = parse_action(given)
+    return action.model_copy(update=view.native_fields(dict(action)))
 
 
 def chord(keys: object) -> str:

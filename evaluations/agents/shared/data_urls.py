@@ -7,7 +7,7 @@ from io import BytesIO
 from PIL import Image
 
 from evaluations.agents.base import ImageStore
-from evaluations.agents.shared.model_screen import Pair, scaled
+from vmcontrol.scaling import Pair
 
 _LARGEST_PNG = 1_500_000
 
@@ -32,10 +32,6 @@ class Screens:
             check_cancel()
             self._urls[frame] = data_url(image)
         return dict(self._urls)
-
-
-def within(size: Pair, longest_side: int) -> Pair:
-    return scaled(size, min(1, longest_side / max(size)))
 
 
 def data_url(image: Image.Image) -> str:

@@ -1,6 +1,6 @@
 """What open models reply, in each dialect."""
 
-from evaluations.agents.shared.model_screen import View
+from vmcontrol.scaling import View
 
 VIEW = View((1000, 1000), (1000, 1000))
 CLICK = {"action": "left_click", "coordinate": [70, 42]}

@@ -54,7 +54,7 @@ def test_a_null_stands_for_a_field_left_out(fake):
     [
         (CURRENT, act("teleport"), "unknown action 'teleport'"),
         (CURRENT, act("done"), "unknown action 'done'"),
-        (CURRENT, act("left_click", coordinate=[1920, 5]), "off the screen, which is 1920x1080"),
+        (CURRENT, act("left_click", coordinate=[1921, 5]), "off the screen, which is 1920x1080"),
         (CURRENT, act("left_click", coordinate=[-1, 5]), "coordinate"),
         (CURRENT, act("left_click", coordinate="middle"), "coordinate"),
         (CURRENT, act("zoom", region=[0, 0, 5, 1081]), "off the screen"),

@@ -8,9 +8,9 @@ from PIL import Image
 
 from evaluations.agents.claude.image_sizes import largest_view
 from evaluations.agents.claude.models import traits_of
-from evaluations.agents.shared.model_screen import View
 from tests.support.agents.claude_driver import CURRENT, JANUARY, NOVEMBER, Driver, decode, webp
 from tests.support.fake_anthropic import Reply, act, images_in, user_words
+from vmcontrol.scaling import View
 
 
 def with_red_box(size, box):

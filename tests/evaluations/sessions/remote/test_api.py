@@ -33,7 +33,7 @@ from frontend.live.hub import hub
 from tests.support.installation import wait_for
 from tests.support.sessions import protocol as played
 from tests.support.tasks import task, write_pack
-from vmcontrol.actions import Key, Zoom
+from vmcontrol.actions import CursorPosition, Key, Zoom
 
 DONE = [{"action": "done"}]
 
@@ -280,6 +280,29 @@ def test_the_shell_does_not_act_over_a_message_that_it_has_not_shown(table):
     assert table.shell("click", "3", "4", "--double", "-m", "Opening it").exit_code == 0
     (call,) = decided.result().calls
     assert (call.action.action, call.action.coordinate) == ("double_click", (3, 4))
+
+
+@pytest.mark.parametrize(
+    ("point", "native"),
+    [([1024, 360], (1536, 540)), ([1024.0, 360.0], (1536, 540)), ([1280, 720], (1919, 1079))],
+)
+def test_a_point_in_a_shrunken_screen_lands_on_the_same_thing(table, point, native):
+    screen, file = Image.new("RGB", (1920, 1080)), io.BytesIO()
+    screen.paste("red", (1530, 534, 1542, 546))
+    screen.save(file, "WEBP", lossless=True, method=0)
+    cursor = CallResult(
+        call=Call(id="1", action=CursorPosition()), status="ok", text="X=1536, Y=540"
+    )
+    name = StoredImages().put(file.getvalue(), "webp")
+    decided = table.decide(screen=name, screen_size=screen.size, results=[cursor])
+    assert "1920x1080" in table.shell("observe", "--width", "4000").stdout
+    assert "X=1024, Y=360" in table.shell("observe", "--width", "1280").stdout
+    small = Image.open("screen.png")
+    assert (small.size, small.getpixel((1024, 360))[0] > 200) == ((1280, 720), True)
+    outside = table.shell("click", "1281", "0")
+    assert (outside.exit_code, "off the screen, which is 1280x720" in outside.stderr) == (2, True)
+    table.shell("act", json.dumps({"action": "left_click", "coordinate": point}))
+    assert decided.result().calls[0].action.coordinate == native
 
 
 @pytest.mark.parametrize(
