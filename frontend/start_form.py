@@ -14,9 +14,9 @@ from evaluations.accounts.people import is_researcher
 from evaluations.agents.base import AgentConfigError
 from evaluations.agents.registry import parse_spec
 from evaluations.catalog import library, stored_agents
-from evaluations.catalog.stored_agents import USER_KINDS, USER_ONLY_KIND
 from evaluations.fleet.choice import choices
 from evaluations.models import Session, StoredAgent, Study, Task
+from evaluations.protocol.agent_kinds import READY_MADE
 from evaluations.protocol.plan import AgentConfig
 from evaluations.sessions import control, rater_allowance
 
@@ -86,11 +86,11 @@ class StartForm(forms.Form):
         self.fields["task"].queryset = current_tasks()  # type: ignore[attr-defined]
         self.desktops = choices()
         stored = {STORED + each.name: each for each in StoredAgent.objects.all()}.items()
-        self.agents = {value: each for value, each in stored if each.kind != USER_ONLY_KIND}
-        self.users = {value: each for value, each in stored if each.kind in USER_KINDS}
+        self.agents = {value: each for value, each in stored if each.can_act}
+        self.users = {value: each for value, each in stored if each.can_play_user}
         offered = {
             "desktop": [choice.value for choice in self.desktops],
-            "agent": ["claude", "solution", "noop", "remote", *self.agents],
+            "agent": ["claude", *READY_MADE, "remote", *self.agents],
             "user": ["me", "script", *self.users],
         }
         for name, values in offered.items():

@@ -6,6 +6,7 @@ from typing import Literal
 import click
 
 from deskcraft.cli.common import open_home, trust_option
+from evaluations.protocol.agent_kinds import spec_forms
 
 _SECONDS = click.IntRange(1, 7 * 86_400)
 
@@ -35,8 +36,7 @@ _SECONDS = click.IntRange(1, 7 * 86_400)
     "--agent",
     required=True,
     metavar="SPEC",
-    help="The agent: solution, noop, script:FILE, remote[:NAME], a stored agent's name, or "
-    "KIND:MODEL, where KIND is anthropic, openai, qwen, uitars or a plug-in's.",
+    help=f"The agent: {spec_forms()}, a plug-in's KIND[:MODEL], or a stored agent's name.",
 )
 @click.option(
     "--agent-url", default="", metavar="URL", help="The model's API, if not the public one."

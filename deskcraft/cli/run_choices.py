@@ -16,6 +16,7 @@ from evaluations.catalog.stored_agents import resolve_agent, resolve_user
 from evaluations.guardrails.choice import PolicyChoice, PolicyError, parse_policy
 from evaluations.models import Study
 from evaluations.packs import PackError, read_json_file
+from evaluations.protocol.agent_kinds import kind_of
 from evaluations.protocol.plan import AgentConfig, Limits
 from evaluations.studies.runs import MOST_NAME_CHARACTERS
 from vmcontrol.actions import describe_problems
@@ -34,22 +35,17 @@ def models(
         option = "--user-url" if users.url else "--user-key-variable"
         raise Refused(f"{option} is for a model as the user. Name one with --user.")
     kind = agent.partition(":")[0]
-    has_no_model = user != "script" and kind in ("solution", "noop", "script", "remote")
+    has_no_model = user != "script" and not kind_of(kind).takes_model
     if not users.url and (has_no_model or (":" in user and user.partition(":")[0] == kind)):
         users = Server(agents.url, users.key_variable or agents.key_variable)
     if has_no_model:
         agents = Server()
     try:
-        config = _checked(resolve_agent(agent, agents.url, options, agents.key_variable))
+        config = resolve_agent(agent, agents.url, options, agents.key_variable)
+        check_config(config)
         return config, None if user == "script" else resolve_user(user, *users)
     except AgentConfigError as error:
         raise Refused(str(error)) from None
-
-
-def _checked(agent: AgentConfig) -> AgentConfig:
-    """All but its key, which is the workers'."""
-    check_config(agent)
-    return agent
 
 
 def name(given: str | None) -> str:

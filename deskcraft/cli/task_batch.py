@@ -62,7 +62,7 @@ def workers(
     def before_starting() -> None:
         # The workers will have this process's environment, so a missing key shows now.
         try:
-            if agent.kind != "remote":
+            if not agent.is_remote:
                 create_agent(agent)
             if user:
                 from evaluations.users.model import ModelUser

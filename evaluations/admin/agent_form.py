@@ -12,12 +12,12 @@ from evaluations.agents import registry
 from evaluations.agents.base import AgentConfigError
 from evaluations.catalog import stored_agents
 from evaluations.models import StoredAgent
+from evaluations.protocol.agent_kinds import KINDS, kind_of
 from vmcontrol.actions import describe_problems
 
 PRICES = ("input_price", "output_price", "cache_write_price", "cache_read_price")
 MAX_OPTIONS_CHARACTERS = 4000
-BUILT_IN_NAMES = {"solution", "noop", "script", "remote", "claude", "rater"}
-KINDS_WITH_A_USUAL_KEY = ("anthropic", "openai")
+RESERVED_NAMES = {*KINDS, "claude", "rater"}
 NO_KEYS = (
     "This looks like a key or a password, and Deskcraft stores none. Put it in an environment "
     "variable of the server, and give that variable’s name."
@@ -25,7 +25,7 @@ NO_KEYS = (
 
 
 class StoredAgentForm(forms.ModelForm[StoredAgent]):
-    kind = forms.ChoiceField(choices=stored_agents.kinds)
+    kind = forms.ChoiceField(choices=lambda: list(registry.kinds().items()))
 
     class Meta:
         widgets = {
@@ -63,7 +63,7 @@ class StoredAgentForm(forms.ModelForm[StoredAgent]):
 
     def _check_name(self) -> None:
         name = self.cleaned_data.get("name", "")
-        if name.lower() in BUILT_IN_NAMES | dict(stored_agents.kinds()).keys():
+        if name.lower() in RESERVED_NAMES | registry.kinds().keys():
             self.add_error("name", f"{name} is a built-in name. Choose another.")
         elif name.startswith("-"):
             self.add_error("name", "A command would take that for an option. Start with a letter.")
@@ -73,7 +73,7 @@ class StoredAgentForm(forms.ModelForm[StoredAgent]):
         if variable and not re.fullmatch(r"[A-Z][A-Z0-9_]*_API_KEY", variable):
             advice = "Give a variable’s name, in capitals and ending in _API_KEY. Never the key."
             self.add_error("key_variable", advice)
-        is_provider = self.cleaned_data.get("kind") in KINDS_WITH_A_USUAL_KEY
+        is_provider = kind_of(self.cleaned_data.get("kind", "")).has_usual_key
         if variable == "" and is_provider and self.cleaned_data.get("endpoint"):
             advice = "Name the variable, even the usual one, whose key this endpoint may receive."
             self.add_error("key_variable", advice)

@@ -8,9 +8,9 @@ from django.db.models import Q
 
 from evaluations.admin.guardrail_fields import FIELDSETS, GuardrailsForm, Lines
 from evaluations.catalog import library
-from evaluations.catalog.stored_agents import USER_KINDS, USER_ONLY_KIND
 from evaluations.fleet import choice
 from evaluations.models import StoredAgent, Study, Task
+from evaluations.protocol.agent_kinds import READY_MADE
 from evaluations.ratings.rubric import RubricField
 from evaluations.studies import design, enrolment
 
@@ -111,10 +111,10 @@ class DesignForm(GuardrailsForm, LaunchedForm):
             self._offer(name, _plain(values.distinct()))
             if not values.exists():
                 self.fields[name].help_text = "No stored task has one."
-        agents = (each.name for each in stored if each.kind != USER_ONLY_KIND)
-        self._offer("agents", _plain([*agents, *design.SCRIPTED_AGENTS]))
+        agents = (each.name for each in stored if each.can_act)
+        self._offer("agents", _plain([*agents, *READY_MADE]))
         self._offer("user_kinds", design.USER_KINDS)
-        users = _plain(each.name for each in stored if each.kind in USER_KINDS)
+        users = _plain(each.name for each in stored if each.can_play_user)
         self._offer("user_model", {"": "None", **users})
         desktops = {each.value: each.label for each in choice.choices()}
         self._offer("desktop", {"": "The default", **desktops})

@@ -25,7 +25,7 @@ class _OneImage:
         return self._content
 
 
-def greet(asker: Asker, model: str) -> str:
+def ask_about_a_square(asker: Asker, model: str) -> str:
     question = Question("Answer in one word.", "What colour is this?", "square.webp", _OneImage())
     cancel = Event()
     timer = Timer(SECONDS, cancel.set)

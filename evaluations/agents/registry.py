@@ -1,9 +1,14 @@
-"""From an agent's name on the command line to its configuration, and from that to the agent."""
+"""From an agent's name on the command line to its configuration, and from that to the agent.
+
+An adapter is a module with `create(config)`, and optionally `check(config)` and
+`try_connection(config)`. One whose models can play the user has `create_asker(config)`. One that
+takes no model has `configure(kind, argument)`, which gives the configuration. Adapters are
+imported on first use, so that a scripted session loads no SDK.
+"""
 
 import importlib
 import re
 from collections.abc import Sequence
-from pathlib import Path
 from typing import Any
 from urllib.parse import urlsplit
 
@@ -12,64 +17,43 @@ from pydantic import JsonValue
 from evaluations.agents import plugins
 from evaluations.agents.base import Agent, AgentConfigError
 from evaluations.agents.shared.question import Asker
+from evaluations.protocol.agent_kinds import KINDS, AgentKind, kind_of, spec_forms
 from evaluations.protocol.plan import AgentConfig
-from evaluations.protocol.scripts import ScriptError, check_script
 
-# Imported on first use, so that a scripted session loads no SDK.
-_MODELS = {
-    "anthropic": "evaluations.agents.claude",
-    "openai": "evaluations.agents.openai",
-    "qwen": "evaluations.agents.chat",
-    "uitars": "evaluations.agents.chat",
-    "chat": "evaluations.agents.chat",
-}
-_SCRIPTED = dict.fromkeys(("noop", "script", "solution"), "evaluations.agents.scripted")
-_BUILT_IN = {*_MODELS, *_SCRIPTED, "remote"}
-_LABELS = {"anthropic": "Claude", "openai": "OpenAI", "qwen": "Qwen-VL", "uitars": "UI-TARS"}
-_MODEL_NAME = re.compile(r"[\w.:@/-]{1,150}")
+_NAME = re.compile(r"[\w.:@/-]{1,150}")
 
 
 def kinds() -> dict[str, str]:
-    """The label of each kind of agent that takes a model."""
-    return _LABELS | {kind: f"{kind} (plug-in)" for kind in _plugin_kinds()}
+    """The label of each kind that takes a model."""
+    return {name: label for name in (*KINDS, *_plugins()) if (label := kind_of(name).label)}
 
 
 def parse_spec(spec: str, url: str = "", options: Sequence[str] = ()) -> AgentConfig:
     """Read a spec such as `noop` or `openai:MODEL`, or raise `AgentConfigError`."""
-    kind, colon, argument = spec.partition(":")
-    if (url or options) and (kind in _SCRIPTED or kind == "remote"):
-        which = "remote" if kind == "remote" else "scripted"
-        raise AgentConfigError(f"A {which} agent takes no URL and no options.")
-    if spec in ("solution", "noop", "remote"):
-        return AgentConfig(kind=spec)
-    if kind == "remote" and _MODEL_NAME.fullmatch(argument):
-        return AgentConfig(kind=kind, name=argument)
-    if kind == "script" and argument:
-        return _script_config(Path(argument).expanduser())
-    named = _MODEL_NAME.fullmatch(argument)
-    if (kind in _LABELS and named) or (kind in _plugin_kinds() and (named or not colon)):
-        chosen = dict(_parse_option(option) for option in options)
-        revision = "" if kind in _LABELS else plugins.release(kind)
-        return AgentConfig(
-            kind=kind, model=argument, url=_checked_url(url), options=chosen, revision=revision
-        )
-    models = ", ".join(f"{kind}:MODEL" for kind in kinds())
-    raise AgentConfigError(
-        f"{spec!r} is not an agent. Use solution, noop, script:FILE, {models} or remote."
+    name, colon, argument = spec.partition(":")
+    kind = kind_of(name)
+    if (url or options) and not kind.takes_model:
+        raise AgentConfigError(f"A {kind.adapter} agent takes no URL and no options.")
+    fits = _takes(kind, argument) if colon else not kind.needs_argument
+    if not (fits and kind.can_act and (name in KINDS or name in _plugins())):
+        raise AgentConfigError(f"{spec!r} is not an agent. Use one of {spec_forms(*_plugins())}.")
+    if not kind.takes_model:
+        config: AgentConfig = _adapter(name).configure(name, argument)
+        return config
+    chosen = dict(_parse_option(option) for option in options)
+    revision = "" if name in KINDS else plugins.release(name)
+    return AgentConfig(
+        kind=name, model=argument, url=_checked_url(url), options=chosen, revision=revision
     )
 
 
 def parse_user_spec(spec: str, url: str = "") -> AgentConfig:
     """Read the model that is to play the user, or raise `AgentConfigError`."""
-    kind, _, model = spec.partition(":")
-    if kind not in _MODELS or not _MODEL_NAME.fullmatch(model):
-        raise AgentConfigError(
-            f"{spec!r} is not a simulated user. Use anthropic:MODEL, openai:MODEL, "
-            "or chat:MODEL with its server's URL."
-        )
-    # An agent's kind says how its actions are read, and a user takes none.
-    kind = "chat" if kind in ("qwen", "uitars") else kind
-    config = AgentConfig(kind=kind, model=model, url=_checked_url(url))
+    name, _, model = spec.partition(":")
+    if not (kind_of(name).user_kind and _NAME.fullmatch(model)):
+        forms = ", ".join(f"{each}:MODEL" for each in KINDS if KINDS[each].user_kind == each)
+        raise AgentConfigError(f"{spec!r} is not a simulated user. Use one of {forms}.")
+    config = AgentConfig(kind=kind_of(name).user_kind, model=model, url=url)
     check_config(config)
     return config
 
@@ -77,21 +61,19 @@ def parse_user_spec(spec: str, url: str = "") -> AgentConfig:
 def check_config(config: AgentConfig) -> None:
     """Raise `AgentConfigError` for what is wrong with it. Needs no key and no network."""
     _checked_url(config.url)
-    if config.kind == "remote":
-        return
-    if config.scripted:
-        create_agent(config)
-    elif check := getattr(_adapter(config.kind), "check", None):
+    if check := getattr(_adapter(config.kind), "check", None):
         check(config)
 
 
 def create_agent(config: AgentConfig) -> Agent:
+    if config.is_remote:
+        raise AgentConfigError("A remote agent is not made here: it joins a session over HTTP.")
     agent: Agent = _adapter(config.kind).create(config)
     return agent
 
 
 def create_asker(config: AgentConfig) -> Asker:
-    if config.kind not in _MODELS:
+    if not kind_of(config.kind).user_kind:
         raise AgentConfigError(f"A {config.kind} agent cannot play the user.")
     asker: Asker = _adapter(config.kind).create_asker(config)
     return asker
@@ -99,43 +81,35 @@ def create_asker(config: AgentConfig) -> Asker:
 
 def try_connection(config: AgentConfig) -> str:
     """Make one small request and say how it went, or raise `AgentConfigError` or `AgentError`."""
-    from evaluations.agents.connection_test import greet
+    from evaluations.agents.connection_test import ask_about_a_square
 
     check_config(config)
-    if config.kind in _MODELS:
+    kind = kind_of(config.kind)
+    if kind.user_kind:
         once = config.model_copy(update={"options": config.options | {"retries": 0}})
-        return greet(create_asker(once), config.model)
-    if config.kind in _BUILT_IN:
+        return ask_about_a_square(create_asker(once), config.model)
+    if not kind.takes_model:
         return "This agent connects to no model."
     if test := getattr(_adapter(config.kind), "try_connection", None):
         return str(test(config))
     create_agent(config)
-    return "The plug-in loads. It has no test of its connection."
+    return "The adapter loads. It has no test of its connection."
 
 
-def _plugin_kinds() -> list[str]:
-    return sorted(plugins.installed().keys() - _BUILT_IN)
+def _takes(kind: AgentKind, argument: str) -> bool:
+    if kind.argument == "FILE":
+        return bool(argument)
+    return bool(kind.argument and _NAME.fullmatch(argument))
 
 
-def _adapter(kind: str) -> Any:
-    if module := (_MODELS | _SCRIPTED).get(kind):
-        return importlib.import_module(module)
-    if kind == "remote":
-        raise AgentConfigError("A remote agent is not made here: it joins a session over HTTP.")
-    return plugins.load(kind)
+def _plugins() -> list[str]:
+    return sorted(plugins.installed().keys() - KINDS.keys())
 
 
-def _script_config(path: Path) -> AgentConfig:
-    from evaluations.packs import PackError, read_json_file
-
-    try:
-        script = read_json_file(path)
-        check_script(script)
-    except PackError as error:
-        raise AgentConfigError(str(error)) from None
-    except ScriptError as error:
-        raise AgentConfigError(f"{path}: {error}") from None
-    return AgentConfig.model_validate({"kind": "script", "script": script, "file": path.name})
+def _adapter(name: str) -> Any:
+    if name in KINDS:
+        return importlib.import_module(f"evaluations.agents.{KINDS[name].adapter}")
+    return plugins.load(name)
 
 
 def _parse_option(option: str) -> tuple[str, JsonValue]:

@@ -1,11 +1,12 @@
 """An agent that plays a list of steps. It reads neither the screen nor the user's replies."""
 
+from pathlib import Path
 from threading import Event
 
 from evaluations.agents.base import AgentConfigError, CutShortError, Decision, Prompt
 from evaluations.protocol.calls import Call, EndTurn
 from evaluations.protocol.plan import AgentConfig
-from evaluations.protocol.scripts import ScriptError, parse_script
+from evaluations.protocol.scripts import ScriptError, check_script, parse_script
 from vmcontrol.actions import Type
 
 
@@ -47,5 +48,21 @@ def _next_position(prompt: Prompt) -> tuple[int, int]:
             return 0, 0
 
 
-def create(config: AgentConfig) -> ScriptedAgent:
-    return ScriptedAgent(config)
+def configure(kind: str, file: str) -> AgentConfig:
+    if not file:
+        return AgentConfig(kind=kind)
+    from evaluations.packs import PackError, read_json_file
+
+    path = Path(file).expanduser()
+    try:
+        script = read_json_file(path)
+        check_script(script)
+    except PackError as error:
+        raise AgentConfigError(str(error)) from None
+    except ScriptError as error:
+        raise AgentConfigError(f"{path}: {error}") from None
+    return AgentConfig.model_validate({"kind": kind, "script": script, "file": path.name})
+
+
+# Making the agent parses its script, which is all that there is to check.
+create = check = ScriptedAgent

@@ -7,14 +7,8 @@ from pydantic import ValidationError
 from evaluations.agents import registry
 from evaluations.agents.base import AgentConfigError
 from evaluations.models import StoredAgent
+from evaluations.protocol.agent_kinds import kind_of
 from evaluations.protocol.plan import AgentConfig, Prices
-
-USER_ONLY_KIND = "chat"
-USER_KINDS = ("anthropic", "openai", "qwen", "uitars", USER_ONLY_KIND)
-
-
-def kinds() -> list[tuple[str, str]]:
-    return [*registry.kinds().items(), (USER_ONLY_KIND, "Any chat model (only plays the user)")]
 
 
 def resolve_agent(
@@ -43,8 +37,10 @@ def resolve_user(spec: str, url: str = "", key_variable: str = "") -> AgentConfi
 
 def config_of(agent: StoredAgent, url: str = "", options: Sequence[str] = ()) -> AgentConfig:
     """`url` and `options` override the stored ones."""
-    if agent.kind == USER_ONLY_KIND:
-        raise AgentConfigError(f"{agent.name} is a chat model, which can only play the user.")
+    if not agent.can_act:
+        raise AgentConfigError(
+            f"{agent.name} is a {agent.kind} model, which can only play the user."
+        )
     named = registry.parse_spec(f"{agent.kind}:{agent.model}", url or agent.endpoint, options)
     return _completed(named, agent)
 
@@ -56,13 +52,13 @@ def user_config_of(agent: StoredAgent, url: str = "") -> AgentConfig:
 
 def own_config_of(agent: StoredAgent) -> AgentConfig:
     """As an agent if it can be one, and else as a user."""
-    return user_config_of(agent) if agent.kind == USER_ONLY_KIND else config_of(agent)
+    return config_of(agent) if agent.can_act else user_config_of(agent)
 
 
 def _with_key(config: AgentConfig, variable: str) -> AgentConfig:
     if not variable:
         return config
-    if config.scripted or config.kind == "remote":
+    if not kind_of(config.kind).takes_model:
         raise AgentConfigError("Only a model takes a key.")
     try:
         return AgentConfig.model_validate(dict(config) | {"key_variable": variable})

@@ -1,5 +1,7 @@
 from django.db import models
 
+from evaluations.protocol.agent_kinds import kind_of
+
 
 def _price(label: str, help_text: str = "") -> "models.FloatField[float | None, float | None]":
     return models.FloatField(label, null=True, blank=True, help_text=help_text)
@@ -48,6 +50,14 @@ class StoredAgent(models.Model):
 
     def __str__(self) -> str:
         return self.name
+
+    @property
+    def can_act(self) -> bool:
+        return kind_of(self.kind).can_act
+
+    @property
+    def can_play_user(self) -> bool:
+        return bool(kind_of(self.kind).user_kind)
 
 
 class RemoteTurn(models.Model):

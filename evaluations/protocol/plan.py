@@ -4,6 +4,7 @@ from typing import Literal
 
 from pydantic import Field, JsonValue
 
+from evaluations.protocol.agent_kinds import kind_of
 from evaluations.protocol.policy import Policy
 from evaluations.protocol.value import Value
 
@@ -87,7 +88,11 @@ class AgentConfig(Value):
 
     @property
     def scripted(self) -> bool:
-        return self.kind in ("script", "solution", "noop")
+        return kind_of(self.kind).adapter == "scripted"
+
+    @property
+    def is_remote(self) -> bool:
+        return kind_of(self.kind).adapter == "remote"
 
     @property
     def is_human(self) -> bool:

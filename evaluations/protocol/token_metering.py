@@ -55,7 +55,7 @@ def refusal(state: State) -> ev.SessionEnded | None:
     advice = "Use an endpoint that reports usage"
     if plan.user_model and not state.usage.unreported:
         who = f"The simulated user, {plan.user_model.label},"
-    elif plan.agent.kind == "remote":
+    elif plan.agent.is_remote:
         who, advice = "The remote agent", 'Have it send "usage" with every step'
     else:
         who = f"The agent, {plan.agent.label},"

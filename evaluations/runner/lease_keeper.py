@@ -121,7 +121,7 @@ class LeaseKeeper:
     def _note_database(self, *, is_away: bool) -> None:
         """A rater and a remote agent can answer only through it."""
         self._database_is_away, state = is_away, self._state
-        is_needed = bool(state and (state.hold or state.plan.agent.kind == "remote"))
+        is_needed = bool(state and (state.hold or state.plan.agent.is_remote))
         self._stalls.mark(self, waits=is_away and is_needed)
 
     def _check(self) -> None:

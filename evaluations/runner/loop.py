@@ -211,4 +211,4 @@ class SessionLoop:
 def _agent_for(session: Session, config: AgentConfig) -> Agent | None:
     if config.is_human:
         return None
-    return remote.agent_for(session.id) if config.kind == "remote" else create_agent(config)
+    return remote.agent_for(session.id) if config.is_remote else create_agent(config)

@@ -59,7 +59,7 @@ def _taken(session: Session) -> int:
 
 
 def _uses_a_model(plan: Plan) -> bool:
-    return not (plan.agent.scripted or plan.agent.is_human or plan.agent.kind == "remote")
+    return not (plan.agent.scripted or plan.agent.is_human or plan.agent.is_remote)
 
 
 def _most_steps(plan: Plan) -> int:

@@ -7,12 +7,12 @@ from django.db.models import Q, QuerySet
 from evaluations.agents.base import AgentConfigError
 from evaluations.catalog import library, stored_agents
 from evaluations.models import Session, StoredAgent, Study, Task
+from evaluations.protocol.agent_kinds import READY_MADE
 from evaluations.protocol.plan import AgentConfig, DesktopConfig
 from evaluations.protocol.setups import Setup, planned_setup
 from evaluations.protocol.value import Value
 from evaluations.sessions.planning import default_desktop, limits_of
 
-SCRIPTED_AGENTS = ("solution", "noop")
 USER_KINDS = {"rater": "Rater", "script": "Script", "model": "Model", "human": "Human baseline"}
 WITH_RATER = ("rater", "human")
 NOTHING_TO_SEE = Q(imported_from="table") | Q(imported_from="folder", steps=0)
@@ -141,7 +141,7 @@ def practice_arm(study: Study, task: Task) -> Arm:
 
 
 def _agent(name: str) -> AgentConfig:
-    if name in SCRIPTED_AGENTS:
+    if name in READY_MADE:
         return AgentConfig(kind=name)
     return stored_agents.config_of(_stored(name))
 

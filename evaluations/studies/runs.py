@@ -89,7 +89,7 @@ def preview(design: RunDesign) -> Preview:
 def start(design: RunDesign, planned: Preview) -> Study:
     run, agent = planned.study, design.agent
     run.name = _free_name(design)
-    if agent.kind == "remote" and not agent.name:
+    if agent.is_remote and not agent.name:
         # Nothing says that it is the agent of any other run.
         planned.frozen.agents[agent.label] = agent.model_copy(update={"revision": run.name})
     run.state, run.launched_at = State.RUNNING, timezone.now()

@@ -12,6 +12,7 @@ from evaluations.fleet.hosts import live_hosts
 from evaluations.fleet.offers import probing_once
 from evaluations.models import Assignment, Session, Study
 from evaluations.packs import PackError
+from evaluations.protocol.agent_kinds import kind_of
 from evaluations.sessions import budget, control, parking, trials
 from evaluations.studies import enrolment, launch
 from evaluations.studies.queue import claims
@@ -104,7 +105,8 @@ def _running() -> QuerySet[Study]:
 
 
 def _is_remote(study: Study) -> bool:
-    return any(agent["kind"] == "remote" for agent in study.frozen.get("agents", {}).values())
+    agents = study.frozen.get("agents", {}).values()
+    return any(kind_of(agent["kind"]).adapter == "remote" for agent in agents)
 
 
 def _fill_slots(running: Iterable[Study]) -> None:

@@ -7,9 +7,14 @@ from evaluations.agents.base import CutShortError, Decision, Prompt
 from evaluations.agents.remote.branch_history import Inheritance
 from evaluations.agents.remote.wire import Observation, Step
 from evaluations.protocol.calls import UNREPORTED, Call, Usage
+from evaluations.protocol.plan import AgentConfig
 
 POLL_SECONDS = 0.05
 JOINED = "The remote agent has joined. Its working time starts now."
+
+
+def configure(kind: str, name: str) -> AgentConfig:
+    return AgentConfig(kind=kind, name=name)
 
 
 class Mailbox(Protocol):
