@@ -1,12 +1,31 @@
-"""Text that is safe to store and to open in a spreadsheet, and sizes and counts in words."""
+"""Reading users' text, keeping it safe to store and to open, and writing sizes and counts."""
 
 import csv
 import re
-from collections.abc import Iterable
+import sys
+from collections.abc import Iterable, Sequence
 from typing import TextIO
 
 _FORMULA = re.compile(r"\s*[=+\-@＝＋－＠]|[\t\r\n]")
 _UNSTORABLE = re.compile("[\0\ud800-\udfff]")
+_UNICODE = (
+    "utf-8",
+    "utf-8-sig",
+    *(f"utf-{n}{end}" for n in (16, 32) for end in ("", "-le", "-be")),
+)
+
+
+def decode(content: bytes, encodings: Sequence[str] = ("utf-8",), errors: str = "strict") -> str:
+    """Read a user's file as any form of Unicode or one of `encodings`; in doubt, as the first."""
+    import chardet  # Slow to load, and every command loads this module.
+
+    found = chardet.detect(
+        content,
+        include_encodings=[*_UNICODE, *encodings],
+        no_match_encoding=encodings[0],
+        max_bytes=sys.maxsize,
+    )
+    return content.decode(found["encoding"] or encodings[0], errors)
 
 
 def storable(text: str, replacement: str = "\ufffd") -> str:

@@ -1,6 +1,5 @@
 """Finding and reading the result folders of OSWorld and DeskCraft."""
 
-import json
 from collections import defaultdict
 from collections.abc import Sequence
 from contextlib import suppress
@@ -15,6 +14,7 @@ from evaluations.imports.layouts import Names, is_trial
 from evaluations.imports.log_rows import Row, count, moment, read_log
 from evaluations.imports.sources import Source
 from evaluations.packs.jsontext import JsonError, parse_json, parse_json_lines
+from evaluations.text import decode
 
 LOGS = ("traj.jsonl", "trajectory.jsonl", "traj.json")
 _RESULTS = ("result.txt", "score.txt", "reward.txt", "result.json")
@@ -136,10 +136,6 @@ def _parent(folder: str) -> str:
     return folder[: folder.rfind("/", 0, -1) + 1]
 
 
-def _text(content: bytes) -> str:
-    return content.decode(json.detect_encoding(content))
-
-
 def _read_ours(run: Run, content: bytes) -> None:
     if isinstance(about := parse_json(content), dict):
         run.ours = about
@@ -147,7 +143,7 @@ def _read_ours(run: Run, content: bytes) -> None:
 
 
 def _read_result(run: Run, content: bytes) -> None:
-    if not (text := _text(content).strip()):
+    if not (text := decode(content).strip()):
         return
     if text.startswith("{") and isinstance(fields := parse_json(content), dict):
         if not (name := next((each for each in _SCORE_FIELDS if each in fields), None)):
@@ -174,11 +170,11 @@ def _read_instruction(run: Run, content: bytes) -> None:
 
 
 def _read_plain_instruction(run: Run, content: bytes) -> None:
-    run.instruction = run.instruction or _text(content).strip()
+    run.instruction = run.instruction or decode(content).strip()
 
 
 def _read_rows(run: Run, content: bytes) -> None:
-    log = read_log(_text(content), run.files[-1])
+    log = read_log(decode(content), run.files[-1])
     run.rows, run.crash, run.has_log = log.rows, log.crash, log.is_understood
     run.instruction = run.instruction or log.instruction
     run.first_screen = log.first_screen or run.first_screen

@@ -2,7 +2,6 @@
 
 import csv
 import io
-import json
 import re
 import warnings
 import zipfile
@@ -17,12 +16,14 @@ from evaluations.imports.cells import Cell
 from evaluations.imports.columns import header_strength
 from evaluations.imports.errors import ImportRefusedError
 from evaluations.imports.sources import unpacked_bytes
-from evaluations.text import megabytes, storable
+from evaluations.text import decode, megabytes, storable
 
 if TYPE_CHECKING:
     from _csv import Reader
 
 _DELIMITERS = ",;\t|"
+# Not Central European cp1250: with it, short Western tables are misread.
+_EXCEL_ENCODINGS = ("cp1252", "gb18030")
 _OLD_EXCEL = b"\xd0\xcf\x11\xe0"
 _ROWS_IN_A_SHEET = 2**20
 _WITHOUT_SECONDS = re.compile(r"h\]?:mm(;|$)", re.IGNORECASE)
@@ -41,10 +42,7 @@ class Sheet:
 def read_text(content: bytes) -> list[Sheet]:
     if content.startswith(_OLD_EXCEL):
         raise ImportRefusedError("it is an .xls file, or has a password; save it as .xlsx or CSV")
-    try:
-        text = content.decode(json.detect_encoding(content))
-    except UnicodeError:
-        text = content.decode("cp1252", errors="replace")
+    text = decode(content, _EXCEL_ENCODINGS, errors="replace")
     delimiter = max(_DELIMITERS, key=lambda each: _fit(text, each))
     if "\0" in text and _fit(text, delimiter) < 2:
         raise ImportRefusedError("it is not a table, a zip or an export")

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from typing import Protocol
 
 from evaluations.packs.errors import PackError, Problem, quote
-from evaluations.text import megabytes
+from evaluations.text import decode, megabytes
 
 SCRIPT = "checks.py"
 REQUIREMENTS = "checks-requirements.txt"
@@ -162,9 +162,7 @@ def _parse(files: Files, path: str) -> ast.Module:
 def _requirements(files: Files) -> tuple[str, ...]:
     if REQUIREMENTS not in files:
         return ()
-    content = _read(files, REQUIREMENTS)
-    is_wide = content.startswith((b"\xff\xfe", b"\xfe\xff"))
-    text = content.decode("utf-16" if is_wide else "utf-8-sig", errors="replace")
+    text = decode(_read(files, REQUIREMENTS), errors="replace")
     found = []
     for number, line in enumerate(text.splitlines(), 1):
         if not (wanted := line.partition("#")[0].strip()):

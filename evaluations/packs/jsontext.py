@@ -11,7 +11,7 @@ from pydantic import JsonValue
 
 from evaluations.packs.errors import PackError, quote
 from evaluations.packs.limits import MAX_BAD_LINES, MAX_JSON_BYTES, MAX_JSON_DEPTH
-from evaluations.text import megabytes, storable
+from evaluations.text import decode, megabytes, storable
 
 # Not a JSON5 library: those read "\d" as "d", which would silently change a task's commands.
 _STRING = r'"(?:[^"\\\n]|\\.)*+"?'
@@ -67,7 +67,7 @@ def parse_json_lines(content: bytes) -> Iterator[JsonValue | JsonError]:
 def _plain_text(content: bytes) -> str:
     if len(content) > MAX_JSON_BYTES:
         raise JsonError(f"the file is larger than the limit of {megabytes(MAX_JSON_BYTES)}")
-    text = _decode(content)
+    text = _normalised(content)
     if not text.strip():
         raise JsonError("the file is empty")
     return _STRING_OR_LAST_COMMA.sub(_blank, _STRING_OR_COMMENT.sub(_blank, text))
@@ -89,18 +89,17 @@ def _explained() -> Iterator[None]:
 
 def find_line(content: bytes, key: str, value: str) -> int | None:
     """Where valid JSON first gives `key` this value."""
-    text = _STRING_OR_COMMENT.sub(_blank, _decode(content))
+    text = _STRING_OR_COMMENT.sub(_blank, _normalised(content))
     match = re.search(rf'"{re.escape(key)}"\s*:\s*"{re.escape(value)}"', text)
     return text.count("\n", 0, match.start()) + 1 if match else None
 
 
-def _decode(content: bytes) -> str:
-    encoding = json.detect_encoding(content)
+def _normalised(content: bytes) -> str:
     try:
-        text = content.decode(encoding)
+        text = decode(content)
     except UnicodeDecodeError as error:
         line = error.object[: error.start].count(b"\n") + 1
-        name = encoding.removesuffix("-sig").upper()
+        name = error.encoding.upper()
         raise JsonError(f"line {line}: the text is not {name}; save the file as UTF-8") from None
     return re.sub(r"\r\n?", "\n", text).lstrip("\ufeff").rstrip("\0\x1a")
 

@@ -1,12 +1,12 @@
 """Reading a recipe: a short TOML file that says what goes into an image."""
 
-import codecs
 import hashlib
 import tomllib
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Annotated, Any
 
+import chardet
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
 from vmcontrol.actions import describe_problems
@@ -113,8 +113,10 @@ def _read_toml(path: Path) -> dict[str, Any]:
             content = file.read(_MAX_BYTES + 1)
         if len(content) > _MAX_BYTES:
             raise RecipeError(f"{path}: a recipe holds at most 1 MiB")
-        wide = content.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
-        text = content.decode("utf-16" if wide else "utf-8-sig")
+        found = chardet.detect(
+            content, include_encodings=("utf-8", "utf-8-sig", "utf-16"), no_match_encoding="utf-8"
+        )
+        text = content.decode(found["encoding"] or "utf-8")
         return tomllib.loads(text.replace("\r\n", "\n").replace("\r", "\n"))
     except OSError as error:
         raise RecipeError(f"{path}: {error.strerror}") from None
