@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Hashable, Iterable, Sequence
 from dataclasses import dataclass
+from itertools import combinations
 
 
 @dataclass(frozen=True)
@@ -26,20 +27,18 @@ def alpha(units: Iterable[Sequence[Hashable]], order: Sequence[Hashable] = ()) -
     if len(paired) == 1:
         return Alpha(None, 1, "Too few: only one item has been answered by two raters.")
 
-    # NLTK takes over half a second to import, which no other page or worker should pay.
-    from nltk.metrics import AnnotationTask, binary_distance, interval_distance
-
-    if order:
-        # Krippendorff's ordinal metric is the interval metric on mid-ranks.
-        ranks = _mid_ranks(counts, order)
-        paired = [[ranks[answer] for answer in unit] for unit in paired]
-    triples = [
-        (coder, item, answer)
-        for item, unit in enumerate(paired)
-        for coder, answer in enumerate(unit)
-    ]
-    value = float(AnnotationTask(triples, interval_distance if order else binary_distance).alpha())
+    ranks = _mid_ranks(counts, order)
+    observed = sum(_disagreement(Counter(unit), ranks) / (len(unit) - 1) for unit in paired)
+    value = 1 - observed * (counts.total() - 1) / _disagreement(counts, ranks)
     return Alpha(value, len(paired), _meaning(value))
+
+
+def _disagreement(counts: Counter[Hashable], ranks: dict[Hashable, float]) -> float:
+    """The sum of squared distances over all pairs. The ordinal distance is between mid-ranks."""
+    return sum(
+        counts[a] * counts[b] * ((ranks[a] - ranks[b]) ** 2 if ranks else 1)
+        for a, b in combinations(counts, 2)
+    )
 
 
 def _mid_ranks(counts: Counter[Hashable], order: Sequence[Hashable]) -> dict[Hashable, float]:
