@@ -1,8 +1,8 @@
 """The language of a task, by which it is matched to raters."""
 
 import re
-import unicodedata
-from collections import Counter
+from functools import cache
+from typing import Any
 
 from django.conf.locale import LANG_INFO
 
@@ -20,27 +20,16 @@ _CODES = {
     "中文": "zh",
     "cn": "zh",
 }
-_SCRIPTS = {
-    "LATIN": "en",
-    "CJK": "zh",
-    "HIRAGANA": "ja",
-    "KATAKANA": "ja",
-    "HANGUL": "ko",
-    "CYRILLIC": "ru",
-    "ARABIC": "ar",
-    "HEBREW": "he",
-    "GREEK": "el",
-    "THAI": "th",
-    "DEVANAGARI": "hi",
-}
-# A path or a formula is one word, or it would outweigh the sentence around it.
-_ASCII_WORD = re.compile(r"[!-~]*[A-Za-z][!-~]*")
-_WORDS_IN_A_LETTER = {"zh": 0.5, "ja": 0.5, "ko": 0.4}
+# One language for each script, since a short instruction cannot tell those that share one apart.
+_DETECTED = ("en", "zh", "ja", "ko", "ru", "ar", "he", "el", "th", "hi")
+# Quotations, paths and formulas are often in another language than the sentence around them.
+_NOT_PROSE = re.compile(r"""“[^”]*”|‘[^’]*’|"[^"]*"|(?<![!-~])(?:'[^']*'|[!-~]*[/_\\=.][!-~]+)""")
+_LETTER_BEYOND_LATIN = re.compile(r"[^\W\0-\u036f\u1e00-\u1eff]")
 _READ_CHARACTERS = 4000
 
 
 def language_of(task: Task) -> str:
-    """From its `language` key, or else the script of its instructions. Latin counts as English."""
+    """From its `language` key, or else its instructions. The Latin script counts as English."""
     given = task.definition.get("language")
     if isinstance(given, str) and (code := _code(given)):
         return code
@@ -48,7 +37,10 @@ def language_of(task: Task) -> str:
         phases = parse_task(task.definition).phases
     except PackError:
         return "en"
-    return _by_script(" ".join(phase.instruction for phase in phases)[:_READ_CHARACTERS])
+    text = " ".join(phase.instruction for phase in phases)[:_READ_CHARACTERS]
+    prose = _NOT_PROSE.sub(" ", text).strip() or text
+    # The model takes most of a second to load, and a lone dash can mislead it.
+    return str(_identifier().classify(prose)[0]) if _LETTER_BEYOND_LATIN.search(prose) else "en"
 
 
 def name_of(code: str) -> str:
@@ -61,12 +53,10 @@ def _code(given: str) -> str:
     return _CODES.get(given) or (tag[1] if tag else "")
 
 
-def _by_script(text: str) -> str:
-    rest, ascii_words = _ASCII_WORD.subn("", text)
-    letters = Counter(_SCRIPTS.get(unicodedata.name(each, "").partition(" ")[0]) for each in rest)
-    if letters["ja"]:
-        letters["ja"] += letters.pop("zh", 0)
-    words = {code: n * _WORDS_IN_A_LETTER.get(code, 0.2) for code, n in letters.items() if code}
-    words = {"en": 0.0} | words
-    words["en"] += ascii_words
-    return max(words, key=words.__getitem__)
+@cache
+def _identifier() -> Any:
+    from py3langid.langid import MODEL_FILE, LanguageIdentifier
+
+    identifier = LanguageIdentifier.from_model_file(MODEL_FILE)
+    identifier.set_languages(_DETECTED)
+    return identifier
