@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 import click
 
 from deskcraft.cli.common import Refused, open_home, printable, say
-from deskcraft.cli.progress import StageProgress
+from deskcraft.cli.progress import Progress
 from deskcraft.launcher.locks import lock
 from evaluations.text import counted
 
@@ -87,13 +87,9 @@ def _working(what: str) -> Iterator[Callable[[str, int, int], None]]:
 
     from evaluations.ops.backup.folder import BackupRefusedError
 
-    def report(stage: str, done: int, total: int) -> None:
-        if total >= _WORTH_FOLLOWING:
-            progress.report(stage, done, total)
-
     try:
-        with StageProgress(sys.stderr) as progress:
-            yield report
+        with Progress(sys.stderr, fewest=_WORTH_FOLLOWING) as progress:
+            yield progress.report
     except BackupRefusedError as error:
         raise Refused(printable(str(error))) from None
     except (OSError, DatabaseError, sqlite3.Error) as error:

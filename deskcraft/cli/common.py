@@ -1,6 +1,7 @@
 """What the commands share."""
 
 import os
+from collections.abc import Iterable, Sequence
 
 import click
 
@@ -66,6 +67,14 @@ def site_address() -> tuple[str, bool]:
 def say(text: str) -> None:
     """Progress goes to standard error, which leaves standard output to results."""
     click.echo(text, err=True)
+
+
+def echo_table(rows: Iterable[Iterable[object]], align: Sequence[str] | None = None) -> None:
+    """Print aligned columns, never wrapped or cut."""
+    from tabulate import tabulate
+
+    cells = [[printable(str(cell)) for cell in row] for row in rows]
+    click.echo(tabulate(cells, tablefmt="plain", disable_numparse=True, colalign=align))
 
 
 def printable(text: str) -> str:

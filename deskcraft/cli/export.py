@@ -7,7 +7,7 @@ from typing import Any
 import click
 
 from deskcraft.cli.common import Refused, open_home, printable, say
-from deskcraft.cli.progress import StageProgress
+from deskcraft.cli.progress import Progress
 from evaluations.exports import FORMATS
 
 _FORMATS = "\b\nFormats:\n" + "\n".join(f"  {name:8} {about}" for name, about in FORMATS.items())
@@ -66,17 +66,9 @@ def export(format_name: str, out: Path, **filters: Any) -> None:
     except OSError as error:
         raise Refused(f"{out} cannot be made: {error.strerror}.") from None
 
-    shown = -1
-
-    def report(stage: str, done: int, total: int) -> None:
-        nonlocal shown
-        if total >= _SESSIONS_WORTH_FOLLOWING and done != shown:
-            shown = done
-            progress.report(stage, done, total)
-
     try:
-        with StageProgress(sys.stderr) as progress:
-            written = write_export(format_name, selection, out, report)
+        with Progress(sys.stderr, fewest=_SESSIONS_WORTH_FOLLOWING) as progress:
+            written = write_export(format_name, selection, out, progress.report)
     except FolderRefusedError as error:
         raise Refused(str(error)) from None
     except OSError as error:

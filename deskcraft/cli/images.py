@@ -10,8 +10,8 @@ from typing import TYPE_CHECKING
 import click
 
 from deskcraft import paths
-from deskcraft.cli.common import Refused, open_home, say
-from deskcraft.cli.progress import StageProgress
+from deskcraft.cli.common import Refused, echo_table, open_home, say
+from deskcraft.cli.progress import Progress
 
 if TYPE_CHECKING:
     from vmcontrol.images import ImageStore
@@ -42,7 +42,7 @@ def build(recipe: str, force: bool) -> None:
         raise Refused(str(error)) from None
     interrupt_on_stop_signals()
     try:
-        with StageProgress(sys.stderr) as progress:
+        with Progress(sys.stderr) as progress:
             built, is_new = images.build(loaded, store, force=force, report=progress.report)
     except images.ImageError as error:
         raise click.ClickException(str(error)) from None
@@ -66,9 +66,7 @@ def list_(as_json: bool) -> None:
     elif not found:
         say("There are no images yet. `deskcraft image build` makes one.")
     else:
-        width = max(len(each.name) for each in found)
-        for each in found:
-            click.echo(f"{each.name:{width}}  {each.problem or _summary(each)}")
+        echo_table((each.name, each.problem or _summary(each)) for each in found)
 
 
 @image.command()
@@ -136,7 +134,7 @@ def _is_built(store: "ImageStore", name: str) -> bool:
 
 
 def _summary(info: "ImageInfo") -> str:
-    size = f"{(info.size_bytes or 0) / 2**30:5.1f} GiB"
+    size = f"{(info.size_bytes or 0) / 2**30:.1f} GiB"
     return (
         f"{size}  {info.added_at:%Y-%m-%d}  {info.detail}; {', '.join(sorted(info.capabilities))}"
     )

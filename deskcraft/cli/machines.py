@@ -7,12 +7,13 @@ from typing import TYPE_CHECKING
 
 import click
 
-from deskcraft.cli.common import Refused, say
+from deskcraft.cli.common import Refused, echo_table, say
 from deskcraft.paths import HomeError, home
 from vmcontrol.errors import DesktopError
 
 if TYPE_CHECKING:
     from vmcontrol.backends.attach import AttachBackend
+    from vmcontrol.interfaces import ImageInfo
 
 _SECONDS = click.IntRange(1, 3600)
 
@@ -65,11 +66,9 @@ def list_() -> None:
     """List the machines, with who is using each and why its last start failed."""
     with _backend() as backend:
         machines = backend.images()
-    width = max((len(info.name) for info in machines), default=0)
-    for info in machines:
-        can = f"  (can: {', '.join(sorted(info.capabilities))})" if info.capabilities else ""
-        click.echo(f"{info.name:{width}}  {info.problem or info.detail}{can}")
-    if not machines:
+    if machines:
+        echo_table((info.name, _summary(info)) for info in machines)
+    else:
         say("There are no machines. Add one with `deskcraft machine add`.")
 
 
@@ -131,3 +130,8 @@ def _read_password() -> str:
     if len(password.encode(errors="replace")) > PASSWORD_BYTES:
         say(f"VNC checks only the first {PASSWORD_BYTES} bytes of a password.")
     return password
+
+
+def _summary(info: "ImageInfo") -> str:
+    can = f"  (can: {', '.join(sorted(info.capabilities))})" if info.capabilities else ""
+    return f"{info.problem or info.detail}{can}"

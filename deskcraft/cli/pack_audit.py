@@ -11,7 +11,7 @@ import click
 from django.conf import settings
 
 from deskcraft.cli import task_batch
-from deskcraft.cli.common import printable, say
+from deskcraft.cli.common import echo_table, printable, say
 from deskcraft.launcher.temporary_workers import Workers
 from evaluations.audit import start, summary
 from evaluations.audit.results import SYSTEM_FAULT, Result, label, read_results
@@ -103,18 +103,9 @@ def _print_text(results: list[Result]) -> None:
             if result.refusal:
                 click.echo(f"    not run: {printable(result.refusal)}")
     tallies = [*summary.by_domain(results), summary.tally("all", results)]
-    rows = [_HEADINGS] + [
-        tuple(
-            printable(str(cell))
-            for cell in (t.domain, t.tasks, t.ready, t.set_up, t.verdict, t.rest)
-        )
-        for t in tallies
-    ]
-    width = max(len(row[0]) for row in rows)
+    rows = [(t.domain, t.tasks, t.ready, t.set_up, t.verdict, t.rest) for t in tallies]
     click.echo()
-    for domain, *numbers, rest in rows:
-        cells = [domain.ljust(width), *(number.rjust(7) for number in numbers), rest]
-        click.echo("  ".join(cells).rstrip())
+    echo_table([_HEADINGS, *rows], align=("left", *["right"] * 4, "left"))
     counts = summary.count_findings(results)
     kinds = "; ".join(f"{label(code)} ({count})" for code, count in counts.items())
     flagged = sum(bool(result.findings) for result in results)

@@ -12,8 +12,8 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from deskcraft.cli.common import Refused, open_home, printable, say
-from deskcraft.cli.progress import StageProgress
+from deskcraft.cli.common import Refused, echo_table, open_home, printable, say
+from deskcraft.cli.progress import Progress
 from evaluations.text import counted
 
 if TYPE_CHECKING:
@@ -54,7 +54,7 @@ def import_(path: Path, pack: str | None, dry_run: bool, as_json: bool, **words:
         raise Refused(printable(f"There is no stored pack {pack!r}. {library.list_names()}"))
     shown: list[Report] = []
     with _explained(f"{path}: "), ExitStack() as reading:
-        progress = reading.enter_context(StageProgress(sys.stderr))
+        progress = reading.enter_context(Progress(sys.stderr, fewest=_FEWEST_WITH_PROGRESS))
 
         def show_changes(report: "Report") -> None:
             reading.close()
@@ -64,7 +64,7 @@ def import_(path: Path, pack: str | None, dry_run: bool, as_json: bool, **words:
         report = run_import(
             at_path(path),
             Options(pack=stored, **{name: each.strip() for name, each in words.items()}),
-            partial(_show, progress),
+            partial(progress.report, "Reading"),
             dry_run=dry_run,
             before_storing=show_changes,
         )
@@ -89,7 +89,8 @@ def list_(as_json: bool) -> None:
     if as_json:
         click.echo(json.dumps({"imports": list(map(_record, imports))}))
     elif imports:
-        _table([("Name", "Sessions", "Passed", "Study", "Imported", "From"), *map(_row, imports)])
+        headings = ("Name", "Sessions", "Passed", "Study", "Imported", "From")
+        echo_table([headings, *map(_row, imports)])
     else:
         say("Nothing has been imported.")
     for each in stored:
@@ -146,11 +147,6 @@ def _explained(subject: str = "") -> Iterator[None]:
         raise click.ClickException(printable(f"It stopped: {error}. Run it again.")) from None
 
 
-def _show(progress: StageProgress, done: int, total: int) -> None:
-    if total >= _FEWEST_WITH_PROGRESS:
-        progress.report("Reading", done, total)
-
-
 def _list_changes(report: "Report") -> None:
     _list("Change", report.changes, len(report.changes))
 
@@ -199,14 +195,12 @@ def _record(stored: Any) -> dict[str, Any]:
     }
 
 
-def _row(stored: Any) -> tuple[str, ...]:
-    cells = (stored.name, f"{stored.sessions:,}", f"{stored.passed:,}", stored.study or "-")
-    return tuple(
-        printable(str(each)) for each in (*cells, stored.imported_at.date(), stored.source or "-")
+def _row(stored: Any) -> tuple[object, ...]:
+    counts = f"{stored.sessions:,}", f"{stored.passed:,}"
+    return (
+        stored.name,
+        *counts,
+        stored.study or "-",
+        stored.imported_at.date(),
+        stored.source or "-",
     )
-
-
-def _table(rows: list[tuple[str, ...]]) -> None:
-    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-    for row in rows:
-        click.echo("  ".join(map(str.ljust, row, widths)).rstrip())

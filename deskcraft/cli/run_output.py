@@ -12,7 +12,7 @@ import click
 from django.db.models import QuerySet
 
 from deskcraft.cli.common import printable, say, site_address
-from deskcraft.cli.progress import ProgressBar
+from deskcraft.cli.progress import Progress
 from deskcraft.launcher.temporary_workers import Workers
 from evaluations.analysis.success_tables import causes, headline
 from evaluations.analysis.table_text import as_text
@@ -34,7 +34,9 @@ def follow(run: Study, workers: Workers, site: str, *, as_json: bool) -> str:
     """Feeds the run until it is finished, or else says what hinders it."""
     over = run.assignments.filter(status__in=_OVER)
     live = run.own_sessions.filter(parent=None).exclude(stage="ended")
-    with ProgressBar(sys.stderr, over.count(), total := run.assignments.count()) as bar:
+    total = run.assignments.count()
+    with Progress(sys.stderr, transient=True) as bar:
+        bar.report("Trials", over.count(), total)
         lines, notices = _Lines(run, bar, as_json), _Notices(bar, site)
         try:
             while True:
@@ -45,7 +47,7 @@ def follow(run: Study, workers: Workers, site: str, *, as_json: bool) -> str:
                 notices.tell_of(live)
                 if (done := over.count()) != lines.taken:
                     lines.take(over.values_list("pk", flat=True))
-                bar.show(done)
+                bar.report("Trials", done, total)
                 if done == total:
                     return ""
                 if is_idle and (hindrance := runs.hindrance(run)):
@@ -98,7 +100,7 @@ def _await_an_end(live: QuerySet[Session]) -> None:
 class _Lines:
     """A line for each trial: text as it ends, and JSON in the planned order."""
 
-    def __init__(self, run: Study, bar: ProgressBar, as_json: bool) -> None:
+    def __init__(self, run: Study, bar: Progress, as_json: bool) -> None:
         self._bar, self._as_json = bar, as_json
         self._unprinted = dict.fromkeys(run.assignments.order_by("pk").values_list("pk", flat=True))
         self._ready: set[int] = set()
@@ -131,7 +133,7 @@ class _Lines:
 class _Notices:
     """What the user must hear of sessions that have yet to end."""
 
-    def __init__(self, bar: ProgressBar, site: str) -> None:
+    def __init__(self, bar: Progress, site: str) -> None:
         self._bar, self._site = bar, site
         self._invited: set[UUID] = set()
         self._knows_desktop = False

@@ -6,6 +6,8 @@ from collections.abc import Callable
 from decimal import Decimal
 from typing import Any
 
+from tabulate import tabulate
+
 from evaluations.analysis.tables import Cell, Table
 from evaluations.text import write_csv
 
@@ -60,8 +62,7 @@ def as_latex(table: Table) -> str:
 
 def as_text(table: Table) -> str:
     grid = _grid(table, lambda text: "".join(c if c.isprintable() else "?" for c in text))
-    widths = [max(map(len, column)) for column in zip(*grid, strict=True)]
-    lines = ("  ".join(map(str.ljust, line, widths)).rstrip() for line in grid)
+    lines = tabulate(grid, tablefmt="plain", disable_numparse=True).splitlines()
     note = [table.note if table.rows else table.when_empty]
     return "\n".join([table.title, *filter(None, note), *(lines if table.rows else ()), ""])
 

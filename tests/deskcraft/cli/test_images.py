@@ -7,7 +7,7 @@ import subprocess
 import psutil
 import pytest
 
-from deskcraft.cli.progress import StageProgress
+from deskcraft.cli.progress import Progress
 
 
 @pytest.fixture
@@ -77,10 +77,12 @@ def test_doctor_fails_on_a_damaged_image_and_leaves_no_libvirtd(site, disk):
 def test_progress_takes_few_lines(is_terminal, lines):
     stream = io.StringIO()
     stream.isatty = lambda: is_terminal
-    with StageProgress(stream) as progress:
+    with Progress(stream) as progress:
         progress.report("Fetching", 0, 0)
         for done in range(1, 401):
             progress.report("Unpacking", done, 400)
     assert stream.getvalue().count("\n") == lines
-    assert stream.getvalue().endswith("Unpacking: 400 of 400\n")
-    assert ("\x1b" in stream.getvalue()) == is_terminal
+    full = f" {'█' * 24}" if is_terminal else ":"
+    assert stream.getvalue().rstrip(" \n").endswith(f"Unpacking{full} 400 of 400")
+    assert ("\r" in stream.getvalue()) == is_terminal
+    assert "\x1b" not in stream.getvalue()

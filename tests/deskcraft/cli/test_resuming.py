@@ -3,6 +3,7 @@
 import json
 import os
 import pty
+import re
 import signal
 import subprocess
 from contextlib import contextmanager, suppress
@@ -120,4 +121,4 @@ def test_a_terminal_gets_a_bar_with_the_time_left(site, tmp_path):
                 shown += chunk
     os.close(ours)
     assert f"{'█' * 12}{'░' * 12} 1 of 2, about " in shown.decode()
-    assert shown.decode().count("\r\x1b[Kpassed") == 2
+    assert len(re.findall(r"\r +\rpassed", shown.decode())) == 2
