@@ -35,6 +35,7 @@ nav:
       - start/tutorial.md
   - Guides:
       - Researchers:
+          - guides/researchers/live-sessions.md
           - guides/researchers/packs.md
           - guides/researchers/studio.md
           - guides/researchers/public-benchmarks.md
@@ -67,12 +68,17 @@ nav:
       - reference/settings.md
       - reference/api.md
       - reference/sessions.md
+      - reference/task-format.md
       - reference/setup.md
       - reference/checks.md
       - reference/desktops.md
       - reference/claude.md
       - reference/models.md
+      - reference/remote-protocol.md
       - reference/traces.md
+      - reference/export-formats.md
+      - reference/import-formats.md
+      - reference/measures.md
       - reference/benchmarks.md
       - reference/tested.md
   - How it works:

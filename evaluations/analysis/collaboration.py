@@ -1,4 +1,4 @@
-"""How agents work with their users. docs/guides/researchers/results.md defines each measure."""
+"""How agents work with their users. docs/reference/measures.md defines each measure."""
 
 from collections import defaultdict
 from collections.abc import Sequence

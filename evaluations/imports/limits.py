@@ -1,4 +1,4 @@
-"""How much an import may hold. `docs/guides/researchers/imports.md` states these."""
+"""How much an import may hold. `docs/reference/import-formats.md` states these."""
 
 from collections.abc import Iterator, Sequence
 from typing import TypeVar

@@ -1,4 +1,4 @@
-"""How much a pack may hold. `docs/guides/researchers/packs.md` states these."""
+"""How much a pack may hold. `docs/reference/task-format.md` states these."""
 
 MIB = 1024**2
 

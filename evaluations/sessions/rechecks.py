@@ -13,7 +13,7 @@ from evaluations.models import Recheck, Session, Task
 from evaluations.packs import PackError
 from evaluations.protocol.events import CheckFinished
 from evaluations.store import traces
-from evaluations.store.hashed_files import EVIDENCE, HashedFiles
+from evaluations.store.evidence import StoredEvidence
 
 _COURSE_CHANGED = "The task's steps or instructions have changed. The files are from the old ones."
 
@@ -22,15 +22,15 @@ class RecheckRefusedError(Exception):
     """This session cannot be checked again. Nothing was stored."""
 
 
-class _Unredacted(HashedFiles):
+class _Unredacted(StoredEvidence):
     """A check of a placeholder, where the desktop had the secret, would give a wrong verdict."""
 
     def __init__(self, secrets: tuple[str, ...]) -> None:
-        super().__init__(EVIDENCE.folder)
+        super().__init__()
         self._vault = Vault(secrets)
 
-    def get(self, name: str) -> bytes:
-        content = super().get(name)
+    def get(self, digest: str) -> bytes:
+        content = super().get(digest)
         if self._vault.stands_in(content):
             raise NotKeptError("what it saw was kept without the session's secrets")
         return content
