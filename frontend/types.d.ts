@@ -1,9 +1,9 @@
-// What the server sends: see evaluations/visibility/projection.py and status.py.
+// What the server sends beside the events of events.d.ts: see evaluations/visibility/status.py.
 
 type Point = [number, number];
 type Tone = "agent" | "you" | "good" | "bad" | "warning" | "quiet";
-type Outcome = "passed" | "failed" | "cancelled" | "error";
-type CallStatus = "ok" | "failed" | "cut_short" | "skipped" | "unknown" | "refused";
+type Outcome = NonNullable<SessionEnded["outcome"]>;
+type CallStatus = ActionFinished["status"];
 type CommandKind =
   | "message"
   | "interrupt"
@@ -19,92 +19,6 @@ type CommandKind =
 type HoldReason = "question" | "done" | "fail" | "trigger" | "interrupted" | "paused" | "approval";
 type Box = [number, number, number, number];
 
-interface Action {
-  action: string;
-  text?: string | null;
-  error?: string;
-  source?: string;
-  coordinate?: Point | null;
-  start_coordinate?: Point;
-  region?: Box;
-  scroll_direction?: "up" | "down" | "left" | "right";
-  scroll_amount?: number;
-  duration?: number;
-  repeat?: number;
-}
-
-interface Envelope<Kind> {
-  kind: Kind;
-  seq: number;
-  actor: string;
-  at: string;
-}
-interface Observed extends Envelope<"screen_observed"> {
-  image: string;
-  motion: string | null;
-}
-interface UserSpoke extends Envelope<"user_message"> {
-  purpose: "instruction" | "answer" | "interruption" | "feedback";
-  text: string;
-  phase: number;
-  scripted_text: string;
-  command_id: string;
-  mark: Mark | null;
-}
-interface Mark {
-  box: Box;
-  screen: Point;
-}
-interface Rewound extends Envelope<"rewound"> {
-  method: "checkpoint" | "setup";
-  reapplied: number;
-  differs: Box | null;
-  share: number;
-}
-interface StepTaken extends Envelope<"step"> {
-  number: number;
-  message: string;
-  reasoning: string;
-  calls: { action: Action }[];
-}
-interface Imported extends Envelope<"imported"> {
-  source: "folder" | "table";
-  unmeasured: string[];
-  name?: string;
-  totals?: Record<"steps" | "actions" | "seconds" | "tokens" | "cost", number | null>;
-  details?: Record<string, string>;
-  warnings?: string[];
-}
-interface ActionFinished extends Envelope<"action_finished"> {
-  index: number;
-  status: CallStatus;
-  text: string;
-  typed: number | null;
-}
-interface Screened extends Envelope<"action_screened"> {
-  index: number;
-  verdict: "allow" | "ask" | "block";
-  reasons: string[];
-  excerpts: [string, string, string][];
-  target: { program: string; label: string; role: string; box: Box | null; doubt: string } | null;
-}
-interface ApprovalAnswered extends Envelope<"approval_answered"> {
-  index: number;
-  approved: boolean;
-  reason: string;
-}
-interface Destination {
-  host: string;
-  port: number;
-  allowed: boolean;
-  reason: string;
-  count: number;
-}
-interface UserModelCalled extends Envelope<"user_model_called"> {
-  purpose: "reply" | "judge";
-  reasoning: string;
-  condition_met: boolean | null;
-}
 interface Guardrails {
   risk: "low" | "medium" | "high";
   approval: "never" | "matching" | "every_step";
@@ -113,42 +27,6 @@ interface Guardrails {
   programs: string[];
   review: boolean;
   secrets: string[];
-}
-interface Deliverable {
-  path: string;
-  size: number;
-  new: boolean;
-  stored: string;
-  media_type: string;
-  problem: string;
-}
-interface FilesCollected extends Envelope<"files_collected"> {
-  files: Deliverable[];
-  left_out: number;
-  problem: string;
-}
-interface CheckItem {
-  metric: string;
-  subject: string;
-  expected: unknown;
-  actual: unknown;
-  score: number | null;
-  error: string;
-  log: string;
-}
-interface KeptFile {
-  path: string;
-  size: number | null;
-  sha256: string | null;
-}
-interface CheckFinished extends Envelope<"check_finished"> {
-  score: number | null;
-  conjunction: "and" | "or";
-  items: CheckItem[];
-  warnings: string[];
-  error: string;
-  checker: string;
-  files: KeptFile[];
 }
 interface Recheck {
   id: number;
@@ -181,43 +59,6 @@ interface Progress {
   completion_per_action: number | null;
   completion_per_token: number | null;
 }
-/** Only `end_reason` comes until the viewer may see the verdict. */
-interface SessionEnded extends Envelope<"session_ended"> {
-  end_reason: string;
-  outcome?: Outcome;
-  blame?: string | null;
-  cause?: string;
-}
-type TraceEvent =
-  | Observed
-  | UserSpoke
-  | StepTaken
-  | ActionFinished
-  | Screened
-  | Rewound
-  | (Envelope<"rater_acted"> & { action: Action })
-  | Envelope<"control_taken" | "control_returned" | "branched" | "checkpointed" | "rater_attended">
-  | (Envelope<"input_lost"> & { reason: string })
-  | Envelope<"button_released">
-  | ApprovalAnswered
-  | UserModelCalled
-  | (Envelope<"network_used"> & { destinations: Destination[] })
-  | (Envelope<"repetition_flagged"> & { times: number })
-  | FilesCollected
-  | CheckFinished
-  | SessionEnded
-  | (Envelope<"desktop_ready"> & { desktop: Record<string, string>; warnings?: string[] })
-  | (Envelope<"action_started"> & { index: number })
-  | (Envelope<"question"> & { text: string })
-  | (Envelope<"agent_notice"> & { text: string })
-  | (Envelope<"turn_ended"> & { claim: "done" | "fail"; text: string })
-  | (Envelope<"trigger_fired"> & { next_phase: number; missed_question: boolean })
-  | (Envelope<"milestones_checked"> & { reached: string[] })
-  | Imported
-  | (Envelope<"work_ended"> & { reason: string })
-  | Envelope<"session_started" | "check_started" | "withheld" | "step_abandoned">
-  | Envelope<"interrupted" | "paused" | "resumed" | "recovered" | "throttled" | "user_replaced">;
-
 interface Brief {
   interactive: boolean;
   persona: Record<string, unknown>;

@@ -1,4 +1,4 @@
-"""One line of `sessions.jsonl`. Run this module to print its JSON Schema."""
+"""One line of `sessions.jsonl`."""
 
 import json
 from datetime import datetime
@@ -225,7 +225,3 @@ class _Schema(GenerateJsonSchema):
 def schema_text() -> str:
     schema = SessionRecord.model_json_schema(schema_generator=_Schema)
     return json.dumps({"$schema": _Schema.schema_dialect, **schema}, indent=1) + "\n"
-
-
-if __name__ == "__main__":
-    print(schema_text(), end="")

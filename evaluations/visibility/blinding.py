@@ -20,7 +20,6 @@ _TAIL = (
     r"| (?:Opus|Sonnet|Haiku|VL|Instruct|Thinking|Mini|Nano|Pro|Flash|Max|Plus|Turbo)(?![a-z]))*+"
 )
 _STEM = re.compile(r"(?<![\w.-])[a-z]+(?:\d|[-_][a-z0-9]+)", re.I)
-_AGENTS_WORDS = ("step", "question", "turn_ended", "action_finished", "action_screened")
 _OURS = ("kind", "actor", "at", "action", "status", "claim", "verdict", "halt", "purpose")
 _INVALID = {"action": "invalid", "error": "The agent gave no valid action."}
 
@@ -32,7 +31,7 @@ def names_of(agent: AgentConfig) -> tuple[str, ...]:
     return tuple(sorted({*own, *_FAMILIES}, key=len, reverse=True))
 
 
-def blinded(shown: dict[str, Any], names: tuple[str, ...]) -> dict[str, Any]:
+def blinded(shown: dict[str, Any], names: tuple[str, ...], agents_words: bool) -> dict[str, Any]:
     """Token counts, call ids and errors all differ by provider."""
     plain: dict[str, Any] = {"usage": Usage().model_dump(), "cause": "", "unmeasured": []}
     if shown["kind"] == "agent_notice":
@@ -50,7 +49,7 @@ def blinded(shown: dict[str, Any], names: tuple[str, ...]) -> dict[str, Any]:
         if shown["halt"] or _INVALID in actions:
             plain["message"] = ""
     shown = {name: plain.get(name, value) for name, value in shown.items()}
-    if shown["kind"] not in _AGENTS_WORDS and not simulated:
+    if not (agents_words or simulated):
         return shown
     words = "|".join(
         re.escape(name).replace(r"\-", f"(?:{_DASH}| )?") for name in names or _FAMILIES

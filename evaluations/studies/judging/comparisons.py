@@ -14,21 +14,12 @@ from evaluations.studies.queue.allocation import draw
 from evaluations.studies.queue.claims import Kind, Status
 from evaluations.studies.queue.work_reports import NOT_HELD, WorkRefusedError, clean_note
 from evaluations.visibility.access import Viewer
+from evaluations.visibility.event_rules import COMPARED_KINDS
 from evaluations.visibility.projection import project_event
 
 # Even in a study that is not blind, and for a researcher.
 _BLIND = Viewer(researcher=False, drives=False, has_rated=False, assigned=True, blind=True)
 # Times and a desktop's name would match a side to a session, and retries tell of the provider.
-_TELLING_KINDS = (
-    "withheld",
-    "imported",
-    "desktop_ready",
-    "agent_notice",
-    "recovered",
-    "parked",
-    "unparked",
-    "session_ended",
-)
 _TELLING_FIELDS = ("at", "sent_at", "command_id", "motion")
 
 
@@ -61,7 +52,7 @@ def project_side(session: Session) -> dict[str, Any]:
     desktop = state.plan.desktop
     width, height = state.screen_size or (desktop.width, desktop.height)
     return {
-        "events": [_anonymous(event) for event in shown if event["kind"] not in _TELLING_KINDS],
+        "events": [_anonymous(event) for event in shown if event["kind"] in COMPARED_KINDS],
         "screen": {"width": width, "height": height},
     }
 

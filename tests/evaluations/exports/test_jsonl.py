@@ -18,7 +18,7 @@ from tests.support.sessions.played import Stage, click, lines_of, person, rows_o
 def test_the_published_schema_is_current(pytestconfig):
     published = pytestconfig.rootpath / "docs/sessions.schema.json"
     is_current = published.read_text() == schema_text()
-    assert is_current, "Run: python -m evaluations.exports.record > docs/sessions.schema.json"
+    assert is_current, "Run: python -m codegen"
 
 
 def test_every_line_fits_the_schema_beside_it_and_a_damaged_one_does_not(lab, export):

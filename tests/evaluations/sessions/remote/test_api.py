@@ -293,7 +293,7 @@ def test_a_point_in_a_shrunken_screen_lands_on_the_same_thing(table, point, nati
     cursor = CallResult(
         call=Call(id="1", action=CursorPosition()), status="ok", text="X=1536, Y=540"
     )
-    name = StoredImages().put(file.getvalue(), "webp")
+    name = IMAGES.put(file.getvalue(), "webp")
     decided = table.decide(screen=name, screen_size=screen.size, results=[cursor])
     assert "1920x1080" in table.shell("observe", "--width", "4000").stdout
     assert "X=1024, Y=360" in table.shell("observe", "--width", "1280").stdout

@@ -6,14 +6,14 @@ import { draftScope } from "../shared/page.js";
 import { load, save } from "../shared/storage.js";
 import { counted, describe } from "../shared/words.js";
 
-/** @import {Call} from "../shared/story.js" */
+/** @import {CallState} from "../shared/story.js" */
 
 /** One request can follow another in the same place, and a double click must not approve both. */
 const SETTLE_MS = 500;
 const KEY = `refusal:${draftScope}`;
 const LONGEST_INLINE = 100;
 
-const drawCalls = whenChanged((/** @type {Call[]} */ [call, ...rest]) => {
+const drawCalls = whenChanged((/** @type {CallState[]} */ [call, ...rest]) => {
   if (!call?.screened) return;
   const target = targetLine(call.screened.target);
   const { reasons, excerpts } = call.screened;
@@ -37,7 +37,7 @@ const drawCalls = whenChanged((/** @type {Call[]} */ [call, ...rest]) => {
 
 /**
  * A long text goes below, where its start cannot push the reasons out of sight.
- * @param {Call} call
+ * @param {CallState} call
  * @param {boolean} open
  */
 function phrase({ action }, open) {
@@ -89,7 +89,7 @@ export class Approval {
 
   /**
    * @param {Status} status
-   * @param {Call[]} calls The latest step's.
+   * @param {CallState[]} calls The latest step's.
    * @param {Set<CommandKind>} pending
    */
   show(status, calls, pending) {

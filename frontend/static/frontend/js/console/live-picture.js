@@ -19,9 +19,9 @@ export class LivePicture {
   #drawing = Promise.resolve();
   #undrawn = 0;
   #lastPacketAt = 0;
-  /** @type {Observed | undefined} */
+  /** @type {ScreenObserved | undefined} */
   #observation;
-  /** @type {Observed | undefined} The one that is on the monitor, or on its way there. */
+  /** @type {ScreenObserved | undefined} The one that is on the monitor, or on its way there. */
   #shown;
 
   /**
@@ -62,7 +62,7 @@ export class LivePicture {
 
   /**
    * @param {Status} status
-   * @param {Observed | undefined} observation The latest.
+   * @param {ScreenObserved | undefined} observation The latest.
    */
   update({ stage, screen, parked }, observation) {
     if (this.#live && this.#observation && observation?.image !== this.#observation.image) {

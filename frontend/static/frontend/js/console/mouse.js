@@ -9,6 +9,7 @@ const DOUBLE_CLICK_MS = 280;
 const MOVE_EVERY_MS = 40;
 const DRAG_FROM_PIXELS = 4;
 const PIXELS_A_NOTCH = 100;
+/** @type {Action["action"][]} */
 const CLICKS = ["left_click", "double_click", "triple_click"];
 
 /** @param {MouseEvent | KeyboardEvent} event On a Mac, Command does what Ctrl does on the desktop. */

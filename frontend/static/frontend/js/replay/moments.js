@@ -4,7 +4,7 @@ import { isSilent } from "../shared/entries.js";
 import { isListed } from "../shared/story.js";
 import { actionLine } from "../shared/words.js";
 
-/** @import {Call, Entry, Story} from "../shared/story.js" */
+/** @import {CallState, Entry, Story} from "../shared/story.js" */
 
 /**
  * @typedef {"question" | "interruption" | "feedback" | "milestone" | "guardrail"} Marker
@@ -15,9 +15,9 @@ import { actionLine } from "../shared/words.js";
  * @property {boolean} ofStep It is part of the step, and not something that came after it.
  * @property {number} seconds Since the session began.
  * @property {string} caption
- * @property {Observed} [screen] The last that was observed before it.
- * @property {Observed} [result] The first that was observed after its action.
- * @property {Call} [call]
+ * @property {ScreenObserved} [screen] The last that was observed before it.
+ * @property {ScreenObserved} [result] The first that was observed after its action.
+ * @property {CallState} [call]
  * @property {Box | null} [box] What a rater marked, or where a branch's screen differs.
  * @property {Marker} [marker]
  */

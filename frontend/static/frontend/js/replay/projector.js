@@ -69,7 +69,7 @@ export class Projector {
     }
   }
 
-  /** @param {Observed} observation */
+  /** @param {ScreenObserved} observation */
   async #load(observation) {
     const { image } = observation;
     const loading = this.#screens.get(image) ?? fetchScreen(observation);

@@ -6,7 +6,7 @@ import { iconOf } from "./preview.js";
 import { isListed } from "./story.js";
 import { counted, describe, fileName, markLine, sentence } from "./words.js";
 
-/** @import {Call, Entry, FilesEntry, StepEntry, UserEntry} from "./story.js" */
+/** @import {CallState, Entry, FilesEntry, StepEntry, UserEntry} from "./story.js" */
 
 /** @type {Record<CallStatus, [string, Tone]>} */
 const STATUSES = {
@@ -90,7 +90,7 @@ function renderUser({ said, newPhase }, status) {
   return element;
 }
 
-/** @param {Call} call */
+/** @param {CallState} call */
 function renderGesture({ action }) {
   const { icon: picture, words, literal } = describe(action);
   const what = el(
@@ -154,7 +154,7 @@ function renderStep(entry) {
   return element;
 }
 
-/** @param {Call} call */
+/** @param {CallState} call */
 function renderCall(call) {
   const { action, finished } = call;
   const { icon: picture, words, literal } = describe(action);
@@ -179,7 +179,7 @@ function renderCall(call) {
 }
 
 /**
- * @param {Call} call
+ * @param {CallState} call
  * @returns {[string, Tone]}
  */
 function standingOf({ screened, answered, started, finished }) {
@@ -189,7 +189,7 @@ function standingOf({ screened, answered, started, finished }) {
   return [started ? "Running…" : "Next", "agent"];
 }
 
-/** @param {Call} call */
+/** @param {CallState} call */
 function guardLine({ screened, answered }) {
   if (!screened || screened.verdict === "block") return "";
   if (screened.verdict === "allow") return `Allowed ${targetLine(screened.target)}`;

@@ -4,7 +4,7 @@ import { counted } from "./words.js";
 
 const NAMED_HOSTS = 4;
 
-/** @param {Screened["target"] | undefined} target */
+/** @param {ActionScreened["target"] | undefined} target */
 export function targetLine(target) {
   if (!target) return "";
   const place = target.program === "desktop" ? "on the desktop" : `in ${target.program}`;

@@ -6,10 +6,10 @@ import { request } from "./page.js";
 import { ScaledCopy } from "./scaled-copy.js";
 
 /** @import {Patch} from "./packets.js" */
-/** @import {Call} from "./story.js" */
+/** @import {CallState} from "./story.js" */
 
 /**
- * @param {Observed} observation
+ * @param {ScreenObserved} observation
  * @returns {Promise<ImageBitmap | null>} Null if it cannot be had just now.
  */
 export async function fetchScreen(observation) {
@@ -29,7 +29,7 @@ export class Monitor {
   #context;
   #overlay = find("overlay", SVGSVGElement);
   #notes = find("annotations", SVGSVGElement);
-  /** @type {Call | undefined} */
+  /** @type {CallState | undefined} */
   #marked;
 
   /** @param {Status["screen"]} size */
@@ -107,7 +107,7 @@ export class Monitor {
     byId("placeholder").hidden = false;
   }
 
-  /** @param {Call | undefined} call */
+  /** @param {CallState | undefined} call */
   mark(call) {
     if (call === this.#marked) return;
     this.#marked = call;

@@ -2,7 +2,7 @@
 
 import { svg } from "./dom.js";
 
-/** @import {Call} from "./story.js" */
+/** @import {CallState} from "./story.js" */
 
 /** @type {Record<string, number>} */
 const RINGS = { double_click: 2, triple_click: 3 };
@@ -10,7 +10,7 @@ const RINGS = { double_click: 2, triple_click: 3 };
 const DIRECTIONS = { up: [0, -1], down: [0, 1], left: [-1, 0], right: [1, 0] };
 
 /**
- * @param {Call} call
+ * @param {CallState} call
  * @returns {Point | null} Null for an action that has no place.
  */
 export function placeOf({ action, pointer }) {
@@ -22,7 +22,7 @@ export function placeOf({ action, pointer }) {
 }
 
 /**
- * @param {Call} call
+ * @param {CallState} call
  * @param {number} radius A ring's, in the screen's pixels.
  */
 export function shapesFor(call, radius) {
@@ -31,7 +31,7 @@ export function shapesFor(call, radius) {
 }
 
 /**
- * @param {Call} call
+ * @param {CallState} call
  * @param {number} radius
  */
 function actionShapes(call, radius) {

@@ -5,25 +5,30 @@ import { importedLines } from "./imported.js";
 import { OUTCOMES, desktopLine, endReason, rewoundLine } from "./words.js";
 
 /**
- * @typedef {object} Call
+ * @typedef {object} CallState
  * @property {Action} action
  * @property {Point | null} pointer Where the pointer was when the action started.
- * @property {Screened} [screened] The decision that held it up, or else the one that let it pass.
+ * @property {ActionScreened} [screened] The decision that held it up, or else the one that let it pass.
  * @property {ApprovalAnswered} [answered]
  * @property {TraceEvent} [started]
  * @property {ActionFinished} [finished]
  *
  * @typedef {{event: TraceEvent, step: number}} Placed
- * @typedef {Placed & {type: "step", message: string, reasoning: string, calls: Call[]}} StepEntry
+ * @typedef {Placed & {type: "step", message: string, reasoning: string, calls: CallState[]}} StepEntry
  * @typedef {Placed & {type: "user", said: UserSpoke, newPhase: boolean}} UserEntry
  * @typedef {Placed & {type: "agent", heading: string, text: string}} AgentEntry
  * @typedef {Placed & {type: "note", text: string, tone: Tone}} NoteEntry
  * @typedef {{type: "files", event: FilesCollected, step: number, fresh: Deliverable[]}} FilesEntry
- * @typedef {Placed & {type: "gesture", call: Call}} GestureEntry
+ * @typedef {Placed & {type: "gesture", call: CallState}} GestureEntry
  * @typedef {StepEntry | GestureEntry | UserEntry | AgentEntry | NoteEntry | FilesEntry} Entry
  */
 
-/** @type {Record<string, string>} */
+/** @typedef {ActionScreened | ApprovalAnswered | ActionStarted | ActionFinished} CallEvent */
+
+/**
+ * An event that has no words here or in `#entryFor` is left out of the conversation.
+ * @type {Partial<Record<TraceEvent["kind"], string>>}
+ */
 const NOTES = {
   interrupted: "Interrupted",
   paused: "Paused",
@@ -39,9 +44,15 @@ const NOTES = {
   user_replaced: "A rater took over as the user",
 };
 
+/** @type {(event: TraceEvent) => event is CallEvent} */
+const isAboutACall = (event) =>
+  ["action_screened", "approval_answered", "action_started", "action_finished"].includes(
+    event.kind,
+  );
+
 /**
  * A question or an end of turn appears as speech, unless it never got that far.
- * @param {Call} call
+ * @param {CallState} call
  */
 export function isListed({ action, finished }) {
   return Boolean(finished) || !["ask", "done", "fail"].includes(action.action);
@@ -50,11 +61,11 @@ export function isListed({ action, finished }) {
 export class Story {
   /** @type {Entry[]} */
   entries = [];
-  /** @type {Observed[]} */
+  /** @type {ScreenObserved[]} */
   observations = [];
   /** @type {StepEntry | undefined} */
   latestStep;
-  /** @type {Call | undefined} The action that started or was held last, in the turn that is going on. */
+  /** @type {CallState | undefined} The action that started or was held last, in the turn that is going on. */
   latestCall;
   /** @type {FilesEntry | undefined} */
   latestFiles;
@@ -73,7 +84,7 @@ export class Story {
     if (event.seq <= this.seq) return undefined;
     this.seq = event.seq;
     if (event.kind === "screen_observed") this.observations.push(event);
-    else if ("index" in event) {
+    else if (isAboutACall(event)) {
       this.#settle(event);
       return this.latestStep;
     } else {
@@ -90,7 +101,7 @@ export class Story {
     return undefined;
   }
 
-  /** @param {Extract<TraceEvent, {index: number}>} event */
+  /** @param {CallEvent} event */
   #settle(event) {
     const call = this.latestStep?.calls[event.index];
     if (!call) return;
@@ -107,7 +118,7 @@ export class Story {
     }
   }
 
-  /** @param {Call} call */
+  /** @param {CallState} call */
   #aim(call) {
     call.pointer = this.#pointer;
     this.latestCall = call;
