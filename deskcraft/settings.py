@@ -35,7 +35,7 @@ DESKCRAFT_CHECKERS = paths.checkers()
 DESKCRAFT_PROXY_HOSTS = paths.proxy_hosts()
 DESKCRAFT_SANDBOX_MEMORY_MIB = variables.sandbox_memory_mib()
 DESKCRAFT_SANDBOX_PROCESSES = variables.sandbox_processes()
-DESKCRAFT_VM_MEMORY_MIB = variables.vm_memory_mib()
+DESKCRAFT_VM_MEMORY_MIB: int | None = variables.vm_memory_mib()
 DESKCRAFT_LIBVIRT_URI = variables.libvirt_uri()
 
 DESKCRAFT_URL = _public_address(text("DESKCRAFT_URL"))
