@@ -17,7 +17,7 @@ from django.views.decorators.http import require_POST
 
 from evaluations.admin import upload_forms
 from evaluations.admin.read_only import StoredAdmin, start_audits
-from evaluations.audit import start, summary
+from evaluations.audit import scheduling, summary
 from evaluations.audit.results import Result, read_results
 from evaluations.catalog import library, uploads
 from evaluations.models import Audit, Pack, Task, Upload
@@ -97,10 +97,7 @@ class PackAdmin(StoredAdmin[Pack]):
             raise PermissionDenied
         pack = get_object_or_404(Pack, pk=pk)
         if "stop" in request.POST:
-            audits = Audit.objects.filter(task__pack=pack).select_related("untouched", "solved")
-            # The queued ones first, or a worker would start each as it became free.
-            for audit in audits.order_by("-started_at"):
-                start.stop(audit)
+            scheduling.stop_pack(pack)
             messages.info(request, "The audit is stopped. Its results so far are kept.")
         else:
             start_audits(request, pack.tasks.all(), again=False)

@@ -8,7 +8,7 @@ from django.core.exceptions import PermissionDenied
 from django.db.models import Model
 from django.http import Http404, HttpRequest, HttpResponse
 
-from evaluations.audit import start
+from evaluations.audit import scheduling
 from evaluations.models import Task
 from evaluations.sessions.control import default_desktop
 from evaluations.text import counted
@@ -52,11 +52,9 @@ class StoredAdmin(ShownAdmin[_M]):
 
 
 def start_audits(request: HttpRequest, tasks: Iterable[Task], *, again: bool) -> None:
-    prepared = [start.prepare(task, default_desktop(), again=again) for task in tasks]
-    due = [trial for trial in prepared if trial]
-    for trial in due:
-        start.start(trial)
-    said = f"Queued {counted(len(due), 'task')} for audit."
-    if rest := len(prepared) - len(due):
+    asked = list(tasks)
+    due = scheduling.queue_all(asked, default_desktop(), again=again)
+    said = f"Queued {counted(due, 'task')} for audit."
+    if rest := len(asked) - due:
         said += f" {rest} cannot run, or {'is' if rest == 1 else 'are'} audited or queued already."
     messages.add_message(request, messages.SUCCESS if due else messages.WARNING, said)

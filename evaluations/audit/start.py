@@ -23,8 +23,8 @@ _UNATTENDED = PolicyChoice(approval="never", review=False)
 
 
 @dataclass(frozen=True)
-class Trial:
-    """An audit that is ready to start."""
+class PreparedAudit:
+    """An audit with the plans of its sessions, which are not queued yet."""
 
     audit: Audit
     untouched: Plan
@@ -41,7 +41,7 @@ def was_cut_short(session: Session) -> bool:
     return stopped or session.outcome == "cancelled"
 
 
-def prepare(task: Task, desktop: DesktopConfig, *, again: bool = False) -> Trial | None:
+def prepare(task: Task, desktop: DesktopConfig, *, again: bool = False) -> PreparedAudit | None:
     """Store what needs no desktop. None if the task is refused, under way, or done already."""
     audit, _ = Audit.objects.select_related("untouched", "solved").get_or_create(task=task)
     label = f"{desktop.backend}:{desktop.image}".removesuffix(":")
@@ -64,24 +64,26 @@ def prepare(task: Task, desktop: DesktopConfig, *, again: bool = False) -> Trial
             task, agent, with_rater=False, limits=limits, desktop=desktop, policy=_UNATTENDED
         )
 
-    trial = None
+    prepared = None
     try:
-        trial = Trial(audit, plan("noop"), plan("solution") if task.has_solution else None)
+        prepared = PreparedAudit(
+            audit, plan("noop"), plan("solution") if task.has_solution else None
+        )
     except SessionRefusedError as refusal:
         audit.refusal, audit.refusal_label = str(refusal), refusal.label[:200]
     audit.save()
-    return trial
+    return prepared
 
 
-def start(trial: Trial) -> None:
+def start(prepared: PreparedAudit) -> None:
     """Queue its sessions, unless someone else has done so meanwhile."""
-    audit = trial.audit
+    audit = prepared.audit
     with transaction.atomic():
         # The write locks the row, which orders two audits of one task.
         if Audit.objects.filter(pk=audit.pk, untouched=None).update(refusal=""):
-            audit.untouched = start_session(audit.task, trial.untouched, for_audit=True)
-            if trial.solved:
-                audit.solved = start_session(audit.task, trial.solved, for_audit=True)
+            audit.untouched = start_session(audit.task, prepared.untouched, for_audit=True)
+            if prepared.solved:
+                audit.solved = start_session(audit.task, prepared.solved, for_audit=True)
             audit.save()
 
 

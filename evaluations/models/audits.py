@@ -2,7 +2,7 @@ from django.db import models
 
 
 class Audit(models.Model):
-    """A task's latest trial. Its findings are read from the task and from these sessions."""
+    """A task's latest audit. Its findings are read from the task and from these sessions."""
 
     task = models.OneToOneField("Task", models.CASCADE, related_name="audit")
     started_at = models.DateTimeField(auto_now=True)

@@ -2,7 +2,7 @@
 
 import pytest
 
-from evaluations.audit import start, summary
+from evaluations.audit import scheduling, start, summary
 from evaluations.audit.flaws import find_flaws
 from evaluations.audit.results import read_results
 from evaluations.catalog import library
@@ -103,3 +103,20 @@ def test_an_audit_queues_once_behind_other_sessions_and_resumes_after_a_stop(
     start.stop(trial.audit)
     assert read_results([stored])[0].progress == "not_tried"
     assert start.prepare(stored, DesktopConfig())
+
+
+@pytest.mark.django_db
+def test_domains_take_turns_a_few_at_a_time_and_an_interruption_stops_them(tmp_path, settings):
+    settings.DESKCRAFT_SESSIONS = 1
+    files = {f"{path}.json": task() for path in ("calc/a", "calc/b", "os/c")}
+    tasks = library.import_pack(write_folder(tmp_path / "p", files)).tasks.all()
+    due = scheduling.prepare_all(tasks, DesktopConfig(), again=False)
+    assert [each.audit.task.key for each in due] == ["a", "c", "b"]
+
+    def interrupt():
+        raise KeyboardInterrupt
+
+    with pytest.raises(KeyboardInterrupt):
+        scheduling.run(due, [], interrupt, pytest.fail)
+    ended = Session.objects.values_list("task__key", "outcome")
+    assert sorted(ended) == [("a", "cancelled"), ("c", "cancelled")]
