@@ -84,18 +84,6 @@ def queued(request):
     return request.getfixturevalue(request.param)
 
 
-def stall(monkeypatch, step, meanwhile):
-    """The next worker stalls at this step, while `meanwhile` happens."""
-    original = getattr(running.Claim, step)
-
-    def stalled(*arguments, **named):
-        monkeypatch.setattr(running.Claim, step, original)
-        meanwhile()
-        original(*arguments, **named)
-
-    monkeypatch.setattr(running.Claim, step, stalled)
-
-
 def test_celery_runs_each_kind_under_its_released_name(queued):
     names = {"deskcraft.import_upload", "deskcraft.import_results", "deskcraft.write_export"}
     assert names <= {kind.task for kind in tasks.JOBS}
@@ -127,15 +115,15 @@ def test_a_worker_that_lost_its_claim_changes_nothing(queued, then, stored_files
     assert (queued.rows.get().state, queued.count_results()) == ("done", 1)
 
 
-def test_a_stalled_preview_cannot_write_although_the_attempts_were_reset(preview, monkeypatch):
-    def others_go_on():
+def test_a_stalled_preview_cannot_write_although_the_attempts_were_reset(preview):
+    def stalled(job, claim):
         preview.fall_silent()
         preview.process()
         import_jobs.preview_as(preview.rows.get(), "")
         preview.process_and_die()
+        preview.kind.work(job, claim)
 
-    stall(monkeypatch, "finish", others_go_on)
-    preview.process()
+    replace(preview.kind, work=stalled).process(preview.job.pk)
     assert preview.rows.values_list("attempts", "state", "preview").get() == (1, "running", None)
 
 
