@@ -19,7 +19,7 @@ from evaluations.admin.study_pages import StudyPages
 from evaluations.models import Rating, Session, Study
 from evaluations.ratings.rubric import rubric_of
 from evaluations.sessions import budget
-from evaluations.studies import deleting, design, enrolment
+from evaluations.studies import deleting, design, editing, enrolment
 
 _CLAIMS = ["claim_minutes", "claims_per_rater"]
 _BUDGET = (
@@ -111,9 +111,8 @@ class StudyAdmin(StudyPages, QualityPages):
         return ["spent", "pinned", "name"] if obj else ["spent"]
 
     def save_model(self, request: HttpRequest, obj: Study, form: Any, change: bool) -> None:
-        obj.save()
         version = obj.consent_version
-        enrolment.revise_consent(obj, form.cleaned_data["consent"])
+        editing.save_study(obj, form.cleaned_data["consent"])
         if obj.consent_version != version:
             messages.info(request, "The consent has a new version, which every rater must accept.")
         if obj.state != Study.State.DRAFT and "seed" in request.POST:

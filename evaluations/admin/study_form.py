@@ -1,25 +1,15 @@
 """A study's design as a form, and the little of it that may change after the launch."""
 
-from collections.abc import Iterable
 from typing import Any, cast
 
 from django import forms
-from django.db.models import Q
+from django.forms.models import construct_instance
 
 from evaluations.admin.guardrail_fields import FIELDSETS, GuardrailsForm, Lines
-from evaluations.catalog import library
-from evaluations.fleet import choice
-from evaluations.models import StoredAgent, Study, Task
-from evaluations.protocol.agent_kinds import READY_MADE
+from evaluations.models import Study, Task
 from evaluations.ratings.rubric import RubricField
-from evaluations.studies import design, enrolment
+from evaluations.studies import design, editing, enrolment
 
-MOST_JUDGES = 20
-_FILTERS = {
-    "task_domains": "domain",
-    "task_levels": "difficulty",
-    "task_scenarios": "scenario_type",
-}
 _WORDING = {
     "name": ("Name", "Letters, digits and hyphens, such as pilot-1. Raters see it."),
     "seed": ("Seed", "Fixes the order of the work, and which rater meets which agent."),
@@ -36,14 +26,9 @@ def _ticks(label: str, help_text: str = "") -> forms.Field:
 
 
 def _prose(label: str, help_text: str) -> forms.Field:
-    widget = forms.Textarea({"rows": 5, "class": "vLargeTextField"})
-    return forms.CharField(
-        label=label, help_text=help_text, required=False, max_length=20_000, widget=widget
-    )
-
-
-def _judges(label: str, help_text: str) -> forms.Field:
-    return forms.IntegerField(label=label, help_text=help_text, min_value=0, max_value=MOST_JUDGES)
+    limit = editing.MOST_CHARACTERS
+    widget = forms.Textarea({"rows": 5, "class": "vLargeTextField", "maxlength": limit})
+    return forms.CharField(label=label, help_text=help_text, required=False, widget=widget)
 
 
 class _TaskField(forms.ModelChoiceField[Task]):
@@ -66,6 +51,16 @@ class LaunchedForm(forms.ModelForm[Study]):
             if field := self.fields.get(name):
                 field.label, field.help_text = label, help_text or field.help_text
 
+    def clean(self) -> dict[str, Any] | None:
+        construct_instance(self, self.instance)
+        try:
+            editing.clean_study(self.instance, self.cleaned_data.get("consent", ""))
+        except forms.ValidationError as error:
+            for name, causes in error.message_dict.items():
+                if name not in self.errors:
+                    self.add_error(name if name in self.fields else None, " ".join(causes))
+        return super().clean()
+
 
 class DesignForm(GuardrailsForm, LaunchedForm):
     """Nothing but the name is required until the preview."""
@@ -80,12 +75,8 @@ class DesignForm(GuardrailsForm, LaunchedForm):
         "The user", "Each runs with every agent. In a human baseline the rater does the task alone."
     )
     user_model = forms.ChoiceField(label="Model as the user", required=False)
-    repeat_count = forms.IntegerField(
-        label="Times each is run", min_value=1, max_value=100, help_text="By different raters."
-    )
-    rule_set = forms.ChoiceField(
-        label="Rules", choices=[("collaborative", "Collaborative"), ("benchmark", "Benchmark")]
-    )
+    repeat_count = forms.IntegerField(label="Times each is run", help_text="By different raters.")
+    rule_set = forms.ChoiceField(label="Rules")
     desktop = forms.ChoiceField(label="Desktop", required=False)
     instructions = _prose("Instructions for raters", "Shown with every piece of work.")
     practice_task = _TaskField(
@@ -94,55 +85,30 @@ class DesignForm(GuardrailsForm, LaunchedForm):
         empty_label="None",
         help_text="Each rater does it first. It is left out of the study’s tasks.",
     )
-    reviews_per_session = _judges("Reviews of each session", "By raters who did not run it.")
-    comparisons_per_pair = _judges(
-        "Comparisons of each pair", "A pair is two sessions of one task, by different agents."
+    reviews_per_session = forms.IntegerField(
+        label="Reviews of each session", help_text="By raters who did not run it."
+    )
+    comparisons_per_pair = forms.IntegerField(
+        label="Comparisons of each pair",
+        help_text="A pair is two sessions of one task, by different agents.",
     )
     rubric = RubricField(label="Questions")
 
     def __init__(self, *args: Any, **kwargs: Any) -> None:
         super().__init__(*args, **kwargs)
         self.initial = forms.model_to_dict(self.instance, self.fields) | dict(self.initial)
-        packs, stored = library.latest_packs(), list(StoredAgent.objects.all())
-        tasks = Task.objects.filter(pack__in=packs)
-        self._offer("task_packs", _plain(pack.name for pack in packs))
-        for name, column in _FILTERS.items():
-            values = tasks.exclude(**{column: ""}).order_by(column).values_list(column, flat=True)
-            self._offer(name, _plain(values.distinct()))
-            if not values.exists():
+        for name in editing.CHOSEN:
+            offered = editing.choices(name)
+            # What was chosen stays on offer, so that saving never drops it unseen.
+            kept = editing.chosen(self.instance, name)
+            gone = {each: f"{each} (gone)" for each in kept if each not in offered}
+            cast(forms.ChoiceField, self.fields[name]).choices = list((offered | gone).items())
+            if name in design.FILTERS and not offered:
                 self.fields[name].help_text = "No stored task has one."
-        agents = (each.name for each in stored if each.can_act)
-        self._offer("agents", _plain([*agents, *READY_MADE]))
-        self._offer("user_kinds", design.USER_KINDS)
-        users = _plain(each.name for each in stored if each.can_play_user)
-        self._offer("user_model", {"": "None", **users})
-        desktops = {each.value: each.label for each in choice.choices()}
-        self._offer("desktop", {"": "The default", **desktops})
-        practice = Q(pack__in=packs, status=Task.Status.READY) | Q(
-            pk=self.instance.practice_task_id
-        )
-        cast(_TaskField, self.fields["practice_task"]).queryset = (
-            Task.objects.filter(practice).select_related("pack").defer("definition")
-        )
-
-    def _offer(self, name: str, choices: dict[str, str]) -> None:
-        """What was chosen stays on offer, so that saving never drops it unseen."""
-        chosen = getattr(self.instance, name)
-        kept = [chosen] if isinstance(chosen, str) else chosen
-        gone = {each: f"{each} (gone)" for each in kept if each not in choices}
-        cast(forms.ChoiceField, self.fields[name]).choices = list((choices | gone).items())
-
-    def clean_task_keys(self) -> list[str]:
-        packs = library.latest_packs().filter(name__in=self.cleaned_data.get("task_packs", []))
-        known = set(Task.objects.filter(pack__in=packs).values_list("key", flat=True))
-        keys = [
-            key
-            for line in self.cleaned_data["task_keys"]
-            for key in ([line] if line in known else line.replace(",", " ").split())
-        ]
-        if unknown := [key for key in keys if key not in known]:
-            raise forms.ValidationError(f"The chosen packs have no task {', '.join(unknown[:5])}.")
-        return keys
+        for name, (least, most) in editing.RANGES.items():
+            self.fields[name].widget.attrs |= {"min": least, "max": most}
+        practice = editing.practice_tasks(self.instance).select_related("pack").defer("definition")
+        cast(_TaskField, self.fields["practice_task"]).queryset = practice
 
 
 def guardrails_in_words(study: Study) -> dict[str, list[tuple[object, str]]]:
@@ -162,7 +128,3 @@ def _said(field: forms.BoundField) -> str:
         return "Yes" if value else "No"
     words = dict(getattr(field.field, "choices", ()))
     return str(words.get("", "") if value is None else words.get(value, value))
-
-
-def _plain(values: Iterable[str]) -> dict[str, str]:
-    return {value: value for value in values}

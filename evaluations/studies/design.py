@@ -16,6 +16,10 @@ from evaluations.sessions.planning import default_desktop, limits_of
 USER_KINDS = {"rater": "Rater", "script": "Script", "model": "Model", "human": "Human baseline"}
 WITH_RATER = ("rater", "human")
 NOTHING_TO_SEE = Q(imported_from="table") | Q(imported_from="folder", steps=0)
+FILTERS = {"task_domains": "domain", "task_levels": "difficulty", "task_scenarios": "scenario_type"}
+"""A study's filters, each with the column of `Task` that it applies to."""
+ADJUSTABLE = ("claim_minutes", "claims_per_rater", "budget_tokens", "budget_cost", "budget_hours")
+"""What a researcher may still change after the launch."""
 Rules = Literal["collaborative", "benchmark"]
 
 
@@ -84,13 +88,8 @@ def setup_of_arm(study: Study, arm: Arm) -> Setup:
 def chosen_tasks(study: Study) -> QuerySet[Task]:
     """In the packs' latest versions."""
     tasks = Task.objects.filter(pack__in=library.latest_packs().filter(name__in=study.task_packs))
-    for column, wanted in (
-        ("domain", study.task_domains),
-        ("difficulty", study.task_levels),
-        ("scenario_type", study.task_scenarios),
-        ("key", study.task_keys),
-    ):
-        if wanted:
+    for name, column in (FILTERS | {"task_keys": "key"}).items():
+        if wanted := getattr(study, name):
             tasks = tasks.filter(**{f"{column}__in": wanted})
     return tasks.select_related("pack")
 

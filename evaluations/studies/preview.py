@@ -19,10 +19,7 @@ from evaluations.studies import design, enrolment, languages
 from evaluations.studies.design import Arm, Frozen, StudyRefusedError
 
 MOST_SESSIONS = 100_000
-_NEVER_FROZEN = (
-    *("invitation", "consent_version", "claim_minutes", "claims_per_rater"),
-    *("budget_tokens", "budget_cost", "budget_hours"),
-)
+_NEVER_FROZEN = ("invitation", "consent_version", *design.ADJUSTABLE)
 
 
 @dataclass(frozen=True)

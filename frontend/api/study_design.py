@@ -1,19 +1,18 @@
-"""A study's design as JSON. The admin's own form judges it, so the two cannot differ."""
+"""A study's design as JSON."""
 
 from typing import Any
 
-from django.db import IntegrityError, transaction
-from django.forms import modelform_factory
+from django.core.exceptions import ValidationError
 from ninja import Field, Schema
 from ninja.errors import HttpError
 from pydantic import ConfigDict
 
-from evaluations.admin.study_form import DesignForm
 from evaluations.catalog import library
 from evaluations.guardrails.choice import PolicyChoice
 from evaluations.models import Study, Task
 from evaluations.protocol.plan import Limits
-from evaluations.studies import enrolment
+from evaluations.studies import editing
+from evaluations.text import storable
 
 _COLUMNS = {
     "packs": "task_packs",
@@ -62,35 +61,24 @@ class Design(Schema):
 
 
 def create_study(design: Design) -> Study:
-    given = design.model_dump(mode="json", exclude={"policy", "limits"})
-    fields = {_COLUMNS.get(name, name): value for name, value in given.items()}
-    fields["practice_task"] = _practice_task(design.practice_task)
-    study = Study(
-        policy=design.policy.model_dump(mode="json"),
-        limits=design.limits.model_dump(mode="json", exclude_unset=True),
-    )
-    form_class = modelform_factory(
-        Study, DesignForm, [name for name in fields if name != "consent"]
-    )
-    blank = form_class(instance=study, initial=fields)
-    form = form_class({field.name: field.value() for field in blank}, instance=study)
-    if not form.is_valid():
-        names = {column: name for name, column in _COLUMNS.items()}
-        causes = (f"{names.get(k, k)}: {' '.join(map(str, v))}" for k, v in form.errors.items())
-        raise HttpError(400, " ".join(causes))
+    given = design.model_dump(mode="json", exclude={"consent"})
+    given["limits"] = design.limits.model_dump(mode="json", exclude_unset=True)
+    given["practice_task"] = _practice_task(design.practice_task)
+    study = Study(**{_COLUMNS.get(name, name): value for name, value in given.items()})
     try:
-        with transaction.atomic():
-            enrolment.revise_consent(form.save(), form.cleaned_data["consent"])
-    except IntegrityError:
-        raise HttpError(400, "name: Another study has just taken it.") from None
+        editing.save_study(study, design.consent)
+    except ValidationError as error:
+        names = {column: name for name, column in _COLUMNS.items()}
+        causes = (f"{names.get(k, k)}: {' '.join(v)}" for k, v in error.message_dict.items())
+        raise HttpError(400, " ".join(causes)) from None
     return study
 
 
-def _practice_task(name: str) -> int | None:
+def _practice_task(name: str) -> Task | None:
     if not name:
         return None
-    pack, _, key = name.replace("\0", "").partition("/")
+    pack, _, key = storable(name).partition("/")
     latest = Task.objects.filter(pack__in=library.latest_packs(), pack__name=pack, key=key)
     if not (task := latest.first()):
         raise HttpError(400, f"practice_task: there is no task {name}.")
-    return task.pk
+    return task
