@@ -23,7 +23,7 @@ from evaluations.protocol.calls import Ask, Call, EndTurn, Usage
 from evaluations.protocol.fold import fold
 from evaluations.protocol.plan import AgentConfig, Phase, Plan, UserKind
 from evaluations.store import traces
-from evaluations.store.images import StoredImages
+from evaluations.store.hashed_files import IMAGES
 from vmcontrol.actions import parse_action
 
 STUDY = "benchmark"
@@ -201,4 +201,4 @@ def _screen(number: int) -> str:
     file = io.BytesIO()
     colour = tuple(number.to_bytes(3))
     Image.new("RGB", SCREEN_SIZE, colour).save(file, "WEBP", lossless=True, method=0)
-    return StoredImages().put(file.getvalue(), "webp")
+    return IMAGES.put(file.getvalue(), "webp")

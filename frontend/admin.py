@@ -17,7 +17,7 @@ from evaluations.models import Host
 from evaluations.ops.fleet_overview import overview, with_desktops
 from evaluations.protocol.events import ScreenObserved
 from evaluations.sessions import control
-from evaluations.store.images import StoredImages
+from evaluations.store.hashed_files import IMAGES
 from evaluations.visibility.feed import find_event
 from frontend.views.lookup import find_session, person
 
@@ -66,7 +66,7 @@ class FleetAdmin(admin.ModelAdmin[Host]):
         if not (observed := find_event(find_session(request, session_id), seq, ScreenObserved)):
             raise Http404
         try:
-            picture = Image.open(io.BytesIO(StoredImages().get(observed.image)))
+            picture = Image.open(io.BytesIO(IMAGES.get(observed.image)))
         except FileNotFoundError:
             raise Http404 from None
         picture.thumbnail(THUMBNAIL_SIZE)

@@ -20,7 +20,7 @@ from django.db import DatabaseError, OperationalError
 from evaluations.agents.remote.rendering import render
 from evaluations.agents.remote.wire import MAX_STEP_BYTES, MalformedStepError, Step, parse_step
 from evaluations.sessions.remote import exchange, tokens
-from evaluations.store.images import StoredImages
+from evaluations.store.hashed_files import IMAGES
 from frontend.live.hub import Follower, hub
 
 log = logging.getLogger(__name__)
@@ -135,7 +135,7 @@ async def _observe(session_id: UUID, seconds: float, receive: Receive) -> dict[s
     now = await _wait_for_turn(session_id, seconds, receive)
     if not now.observation:
         return {"status": now.status}
-    shown = await asyncio.to_thread(render, now.observation, StoredImages())
+    shown = await asyncio.to_thread(render, now.observation, IMAGES)
     return {"status": now.status, "observation": now.number, **shown}
 
 

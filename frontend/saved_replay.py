@@ -3,9 +3,7 @@
 import hashlib
 import json
 from base64 import b64encode
-from collections.abc import Callable
 from dataclasses import dataclass, field
-from functools import partial
 from typing import Any
 
 from django.template.loader import render_to_string
@@ -14,8 +12,7 @@ from django.utils.safestring import mark_safe
 from evaluations.models import Session
 from evaluations.sessions import deliverables
 from evaluations.store import traces
-from evaluations.store.evidence import StoredEvidence
-from evaluations.store.images import StoredImages, content_type
+from evaluations.store.hashed_files import DELIVERABLES, EVIDENCE, IMAGES, HashedFiles, content_type
 from evaluations.text import megabytes
 from evaluations.visibility.access import Viewer, visible_agent
 from evaluations.visibility.feed import whole_trace
@@ -45,11 +42,11 @@ class _Carried:
     addresses: list[str] = field(default_factory=list)
     places: dict[str, int] = field(default_factory=dict)
 
-    def add(self, path: str, name: str, media_type: str, read: Callable[[], bytes]) -> bool:
+    def add(self, path: str, name: str, media_type: str, store: HashedFiles) -> bool:
         """False if there is no room for it. The player explains one that storage has lost."""
         if name not in self.places:
             try:
-                content = read()
+                content = store.get(name)
             except FileNotFoundError:
                 return True
             if len(content) > self.room:
@@ -61,7 +58,7 @@ class _Carried:
         return True
 
     def add_image(self, path: str, name: str) -> bool:
-        return self.add(path, name, content_type(name), partial(StoredImages().get, name))
+        return self.add(path, name, content_type(name), IMAGES)
 
 
 def replay_html(session: Session, viewer: Viewer) -> str:
@@ -116,22 +113,17 @@ def _carry_motion(carried: _Carried, events: list[Row]) -> None:
 def _carry_files(carried: _Carried, trace: Row) -> None:
     """The newest first. The trace then calls one that did not fit not kept."""
 
-    def read(name: str) -> bytes:
-        with deliverables.open_stored(name) as file:
-            return file.read()
-
-    def fits(path: str, name: str, size: int, media_type: str, read: Callable[[], bytes]) -> bool:
+    def fits(path: str, name: str, size: int, media_type: str, store: HashedFiles) -> bool:
         hopeless = size > carried.room and name not in carried.places
-        return not hopeless and carried.add(path, name, media_type, read)
+        return not hopeless and carried.add(path, name, media_type, store)
 
     for event in reversed(_of_kind(trace["events"], "files_collected")):
         for index, file in enumerate(event["files"]):
             path, name = f"files/{event['seq']}/{index}/", file["stored"]
-            if name and not fits(path, name, file["size"], file["media_type"], partial(read, name)):
+            if name and not fits(path, name, file["size"], file["media_type"], DELIVERABLES):
                 file |= {"stored": "", "problem": "This saved replay leaves it out."}
     check = trace["status"]["check"]
     for index, file in enumerate(check["files"] if check else ()):
         path, name = f"fetched/{check['seq']}/{index}/", file["sha256"]
-        kept = partial(StoredEvidence().get, name)
-        if name and not fits(path, name, file["size"], deliverables.OTHER, kept):
+        if name and not fits(path, name, file["size"], deliverables.OTHER, EVIDENCE):
             file["sha256"] = None

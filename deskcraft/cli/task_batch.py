@@ -17,7 +17,7 @@ from evaluations.catalog import library
 from evaluations.models import Pack, Task
 from evaluations.packs import PackError
 from evaluations.protocol.plan import AgentConfig
-from evaluations.store.images import StoredImages
+from evaluations.store.hashed_files import IMAGES
 
 INTERRUPTED_STATUS = 130
 
@@ -67,7 +67,7 @@ def workers(
             if user:
                 from evaluations.users.model import ModelUser
 
-                ModelUser(user, StoredImages())
+                ModelUser(user, IMAGES)
         except AgentConfigError as error:
             raise Refused(str(error)) from None
         say("Starting Redis and the workers…")

@@ -42,7 +42,7 @@ class Store(Protocol):
     def put(self, content: bytes) -> str:
         """Keep it, and give its SHA-256."""
 
-    def get(self, digest: str) -> bytes: ...
+    def get(self, digest: str, /) -> bytes: ...
 
 
 class NotKeptError(Exception):

@@ -8,7 +8,6 @@ from dataclasses import asdict
 from datetime import datetime
 from typing import IO, Any
 
-from evaluations.exports import attachments
 from evaluations.exports.authorship import maker_of
 from evaluations.exports.judgements import Judgements, visible_judgements
 from evaluations.exports.splits import split_of
@@ -20,6 +19,7 @@ from evaluations.protocol.partial_credit import Completion, completion
 from evaluations.protocol.state import State
 from evaluations.ratings.rubric import rubric_of
 from evaluations.store import traces
+from evaluations.store.event_files import files_of, read_exported
 from evaluations.visibility.access import OPERATOR, Viewer, review_standing, visible_outcome
 from evaluations.visibility.projection import project_event
 
@@ -94,7 +94,7 @@ def export_zip(session: Session, viewer: Viewer) -> IO[bytes]:
     with zipfile.ZipFile(spool, "w") as archive:
 
         def copy(path: str) -> bool:
-            if (content := attachments.read(path)) is not None:
+            if (content := read_exported(path)) is not None:
                 archive.writestr(path, content)
             return content is not None
 
@@ -123,7 +123,9 @@ def session_line(
 
     # A program may have shown or saved a secret.
     omitted = bool(state.plan.policy.secrets) and not secret_files
-    paths = [] if omitted else attachments.paths_of(events, state, viewer)
+    trace = [shown(each) for each in events]
+    files = () if omitted else files_of(trace)
+    paths = sorted({file.export_path for file in files if file.mark.exported})
     actors = {each.actor for each in events} | judged.authors
     row = {
         **_result(session, state, counted, viewer),
@@ -152,7 +154,7 @@ def session_line(
             for each in judged.rechecks
         ],
         "missing_files": [path for path in paths if not copy(path)],
-        "events": [shown(each) for each in events],
+        "events": trace,
     }
     return json.dumps(row, default=datetime.isoformat).encode() + b"\n"
 

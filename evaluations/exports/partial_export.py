@@ -8,10 +8,10 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import IO, BinaryIO
 
-from evaluations.exports import attachments
 from evaluations.exports.episodes import Episode
 from evaluations.exports.splits import Split
 from evaluations.protocol.setups import Setup
+from evaluations.store.event_files import read_exported
 
 CHUNK_BYTES = 4 << 20
 
@@ -79,9 +79,9 @@ class Draft:
         self._list(name, digest.hexdigest())
 
     def stored(self, path: str) -> bytes | None:
-        """One of `attachments`. None if it is gone from storage, which the card then says."""
+        """By its path in an export. None if it is gone from storage, which the card then says."""
         self.pulse()
-        content = attachments.read(path)
+        content = read_exported(path)
         if content is None:
             self.tally.missing_files.add(path)
         return content

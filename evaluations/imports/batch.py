@@ -14,8 +14,8 @@ from evaluations.imports.report import Progress, Report
 from evaluations.imports.tasks import Tasks, digest
 from evaluations.models import Import, Pack, Task
 from evaluations.protocol.events import Event
-from evaluations.sessions import stored_files
 from evaluations.store import traces
+from evaluations.store.hashed_files import DIGEST
 
 _T = TypeVar("_T")
 
@@ -125,7 +125,7 @@ class Batch:
         return identity in self._identities
 
     def note_file(self, name: str) -> None:
-        self.files.update(stored_files.DIGEST.findall(name))
+        self.files.update(DIGEST.findall(name))
 
     def add(self, result: Incoming, events: Sequence[Event], **columns: Any) -> None:
         """Traces wait on disk, since an export's can be larger than memory."""

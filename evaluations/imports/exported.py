@@ -79,7 +79,7 @@ def _read(
         raise BadResultError("its rater has withdrawn from the study")
     line.ratings = [each for each in line.ratings if each.rater not in withdrawn]
     _require_sound(line)
-    faults = keep_files(line.events, state, source, folder, batch)
+    faults = keep_files(line.events, source, folder, batch)
     sketch, version = _sketch(line, plan), line.task_details and line.task_details.pack_version
     judges = [
         batch.tasks.pinned(

@@ -25,7 +25,7 @@ from evaluations.protocol.calls import AgentAction, Ask, Call, EndTurn, Usage
 from evaluations.protocol.fold import advance
 from evaluations.protocol.plan import Phase, Plan
 from evaluations.protocol.state import State
-from evaluations.store.images import StoredImages
+from evaluations.store.hashed_files import IMAGES
 
 _MOST_SCREEN_WARNINGS = 5
 
@@ -162,7 +162,7 @@ class _Screens:
         self.size = self.size or size
         if not self._batch.keeps_files:
             return f"{hashlib.sha256(content).hexdigest()}.{extension}"
-        self._batch.note_file(stored := StoredImages().put(content, extension))
+        self._batch.note_file(stored := IMAGES.put(content, extension))
         return stored
 
 

@@ -3,12 +3,12 @@
 from pathlib import Path
 from typing import IO
 
-from evaluations.exports import attachments
 from evaluations.exports.jsonl import SESSIONS_FILE
 from evaluations.imports import exported, folders, foreign_results, limits, sheets
 from evaluations.imports.batch import Batch
 from evaluations.imports.errors import ImportRefusedError
 from evaluations.imports.sources import Source, list_folder, list_zip, refuse_pointer
+from evaluations.store import event_files
 from evaluations.text import megabytes, storable
 
 _TABLES = (".csv", ".tsv", ".xlsx")
@@ -19,7 +19,7 @@ def read_path(path: Path, batch: Batch) -> None:
     if path.is_dir():
         _read_source(list_folder(path), batch)
     elif path.suffix.lower() == ".jsonl" and path.name not in folders.LOGS and path.is_file():
-        source = list_folder(path.parent, only=(path.name, *attachments.FOLDERS))
+        source = list_folder(path.parent, only=(path.name, *event_files.STORES))
         exported.read_exports(source, [path.name], batch)
     else:
         with _opened(path) as file:

@@ -1,7 +1,8 @@
 """The facts that a trace is made of. Stored traces hold these, so fields are only ever added."""
 
+from dataclasses import dataclass
 from datetime import UTC, datetime
-from typing import Annotated, Literal
+from typing import Annotated, Literal, get_args
 
 from pydantic import Field, JsonValue, TypeAdapter
 
@@ -23,6 +24,16 @@ Halt = Literal["refused", "context_full", "unparseable"]
 Limit = Literal["step_limit", "time_limit", "idle_limit", "wall_limit", "token_limit", "cost_limit"]
 Measure = Literal["actions", "seconds", "steps", "tokens"]
 WorkEnd = Literal["accepted", "done", "fail"] | Limit | Halt
+
+
+@dataclass(frozen=True)
+class StoredFile:
+    """Marks a field that names stored files, which are then verified, exported and purged."""
+
+    kind: Literal["images", "motion", "evidence", "deliverables"]
+    form: Literal["name", "transcript", "mentions"] = "name"
+    """A check's `transcript` names further evidence. `mentions` is JSON with names anywhere."""
+    exported: bool = True
 
 
 class BaseEvent(Value):
@@ -47,7 +58,7 @@ class KeptFile(Value):
     path: str
     size: int | None = None
     """None if there was no such file."""
-    sha256: str | None = None
+    sha256: Annotated[str | None, StoredFile("evidence")] = None
     """Its name in storage. None if there was no such file, or it was too large to keep."""
 
 
@@ -94,16 +105,16 @@ class DesktopReady(BaseEvent):
     """The screen's. A machine that we did not make may not have the size that the plan asks for."""
     outputs: tuple[KeptFile, ...] = ()
     """What setup steps printed, by the names in their `stdout` and `stderr`."""
-    inventory: str = ""
+    inventory: Annotated[str, StoredFile("deliverables", exported=False)] = ""
     """Names a stored list of the home's files, against which the agent's changes are found."""
 
 
 class ScreenObserved(BaseEvent):
     kind: Literal["screen_observed"] = "screen_observed"
-    image: str
+    image: Annotated[str, StoredFile("images")]
     settled: bool = True
     waited: float = 0
-    motion: str | None = None
+    motion: Annotated[str | None, StoredFile("motion")] = None
     """A clip of what changed since the observation before."""
 
 
@@ -133,10 +144,10 @@ class StepTaken(AgentEvent):
     calls: tuple[Call, ...] = ()
     halt: Halt | None = None
     usage: Usage = Usage()
-    record: JsonValue = None
+    record: Annotated[JsonValue, StoredFile("images", "mentions")] = None
     """The adapter's own account of the exchange, from which it rebuilds the conversation."""
-    images: tuple[str, ...] = ()
-    """The images that `record` names."""
+    images: Annotated[tuple[str, ...], StoredFile("images")] = ()
+    """The images that the model was sent, which `record` names."""
     without_model: bool = False
     """It took no request. Otherwise a step that counts no tokens has not reported them."""
 
@@ -328,7 +339,7 @@ class Deliverable(Value):
     """From the home."""
     size: int
     new: bool
-    stored: str = ""
+    stored: Annotated[str, StoredFile("deliverables")] = ""
     media_type: str = ""
     problem: str = ""
 
@@ -418,7 +429,7 @@ class CheckFinished(BaseEvent):
     """Or the pack's code that took part: `checks.py`, `desktop_env/evaluators`."""
     files: tuple[KeptFile, ...] = ()
     """What the check fetched from the desktop."""
-    transcript: str | None = None
+    transcript: Annotated[str | None, StoredFile("evidence", "transcript")] = None
     """The SHA-256 of a kept JSON file with what its commands printed, for a re-check."""
     flags: tuple[str, ...] = ()
     """Findings by a rule, such as `touched_check`."""
@@ -447,6 +458,7 @@ class SessionEnded(BaseEvent):
     flags: tuple[str, ...] = ()
 
 
+# Written out so that type checkers can narrow an event by its `kind`.
 Event = (
     SessionStarted
     | Imported
@@ -491,7 +503,20 @@ Event = (
     | SessionEnded
 )
 
+KINDS: dict[str, type[BaseEvent]] = {
+    each.model_fields["kind"].default: each for each in get_args(Event)
+}
 _EVENT: TypeAdapter[Event] = TypeAdapter(Annotated[Event, Field(discriminator="kind")])
+
+
+def _require_listed(base: type[BaseEvent]) -> None:
+    for each in base.__subclasses__():
+        if "kind" in each.model_fields and each not in KINDS.values():
+            raise TypeError(f"Add {each.__name__} to the union Event, with a kind of its own.")
+        _require_listed(each)
+
+
+_require_listed(BaseEvent)
 
 
 def parse_event(data: object) -> Event:

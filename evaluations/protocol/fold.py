@@ -58,7 +58,8 @@ def advance(state: State, event: ev.Event) -> State:
         waiting_seconds=state.waiting_seconds + (elapsed if state.hold else 0),
         response_seconds=state.response_seconds + (elapsed if state.driving_since else 0),
     )
-    return _EFFECTS[type(event)](state, event)
+    effect = _EFFECTS.get(type(event))
+    return effect(state, event) if effect else state
 
 
 def _stalled(state: State, seconds: float) -> State:
@@ -308,6 +309,7 @@ def _session_ended(state: State, event: ev.SessionEnded) -> State:
     return replace(state, stage="ended", hold=None, driving_since=0, end=event)
 
 
+# An event that is not listed only moves the clocks.
 _EFFECTS: dict[type[ev.BaseEvent], Callable[[State, Any], State]] = {
     ev.Imported: _imported,
     ev.DesktopReady: lambda state, event: replace(
@@ -324,10 +326,8 @@ _EFFECTS: dict[type[ev.BaseEvent], Callable[[State, Any], State]] = {
     ev.StepAbandoned: lambda state, event: replace(
         state, usage=state.usage + token_metering.of_abandoned_step(state, event)
     ),
-    ev.AgentNotice: lambda state, _: state,
     ev.ActionScreened: _action_screened,
     ev.ApprovalAnswered: _approval_answered,
-    ev.Throttled: lambda state, _: state,
     ev.RepetitionFlagged: lambda state, _: replace(
         state, repetition=state.repetition and replace(state.repetition, flagged=True)
     ),
@@ -351,7 +351,6 @@ _EFFECTS: dict[type[ev.BaseEvent], Callable[[State, Any], State]] = {
     ev.ButtonReleased: _button_released,
     ev.QuestionAsked: _question_asked,
     ev.TurnEnded: _turn_ended,
-    ev.FilesCollected: lambda state, _: state,
     ev.TriggerFired: _trigger_fired,
     ev.Interrupted: lambda state, _: _hold(state, "interrupted"),
     ev.Paused: lambda state, _: _hold(state, "paused"),

@@ -20,8 +20,8 @@ from evaluations.sessions import deliverables
 from evaluations.sessions.lease import with_database
 from evaluations.sessions.trace_writer import TraceWriter
 from evaluations.store import screenshots, traces
-from evaluations.store.evidence import StoredEvidence
-from evaluations.store.images import StoredImages
+from evaluations.store.evidence import RedactedEvidence
+from evaluations.store.hashed_files import IMAGES
 from vmcontrol.errors import GuestCommandError, InvalidActionError
 
 CHECKPOINT_EVERY = 10
@@ -95,7 +95,7 @@ class DesktopSetup:
             size=desktop.size,
             inventory=deliverables.take_inventory(desktop.guest),
             outputs=keep_outputs(
-                outputs, StoredEvidence(partial(or_a_note, vault=self._trace.vault))
+                outputs, RedactedEvidence(partial(or_a_note, vault=self._trace.vault))
             ),
         )
 
@@ -112,9 +112,9 @@ class DesktopSetup:
         reached = self._desktop.observe(self._cancel, pause=pause)
         if self._cancel.is_set():
             return
-        images, recorded = StoredImages(), self._trace.state.screen
+        recorded = self._trace.state.screen
         assert recorded, "a step follows an observation"
-        box, share = screenshots.difference(images.get(recorded), images.get(reached.image))
+        box, share = screenshots.difference(IMAGES.get(recorded), IMAGES.get(reached.image))
         rewound = ev.Rewound(
             method="checkpoint" if route.checkpoint else "setup",
             reapplied=len(route.actions),

@@ -22,7 +22,7 @@ from evaluations.runner.user_turn import UserTurn
 from evaluations.sessions import budget, deliverables, parking, remote
 from evaluations.sessions.trace_writer import TraceWriter
 from evaluations.store import screenshots, traces
-from evaluations.store.images import StoredImages
+from evaluations.store.hashed_files import IMAGES
 from evaluations.store.storage import patiently
 from vmcontrol.errors import DesktopError
 
@@ -43,7 +43,6 @@ class SessionLoop:
         self._user_turn = UserTurn(trace, keeper.cancel)
         self._actions = AgentActions(trace, keeper, desktop)
         self._setup = DesktopSetup(trace, keeper.cancel, desktop, self._actions)
-        self._images = StoredImages()
         read_trace = partial(traces.read_events, trace.lease.session_id)
         self._files = deliverables.Collector(read_trace, trace.vault)
 
@@ -157,9 +156,7 @@ class SessionLoop:
         assert state.screen, "the protocol observes before it asks for a step"
         if not state.marks:
             return state.screen
-        return self._images.put(
-            screenshots.with_marks(self._images.get(state.screen), state.marks), "webp"
-        )
+        return IMAGES.put(screenshots.with_marks(IMAGES.get(state.screen), state.marks), "webp")
 
     def _decide(self) -> None:
         self._setup.checkpoint_if_due()
@@ -172,7 +169,7 @@ class SessionLoop:
             screen=self._screen_for_agent(),
             screen_size=self._desktop.connected.size,
             may_ask=state.may_ask,
-            images=self._images,
+            images=IMAGES,
             notify=self._notify,
             briefing=briefing(self._plan),
         )

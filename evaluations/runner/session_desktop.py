@@ -17,7 +17,7 @@ from evaluations.runner.desktop_start import start_unless_cancelled
 from evaluations.runner.lease_keeper import LeaseKeeper
 from evaluations.runner.screen_stream import ScreenStream
 from evaluations.sessions.lease import Lease, with_database
-from evaluations.store.images import StoredImages
+from evaluations.store.hashed_files import IMAGES
 from vmcontrol.errors import DesktopError, NoRoomError
 from vmcontrol.interfaces import (
     Checkpointing,
@@ -113,12 +113,12 @@ class SessionDesktop:
         self._observations += 1
         if _trim_heap and self._observations % _OBSERVATIONS_BETWEEN_TRIMS == 0:
             _trim_heap(0)
-        clip, images = self.stream.finish_clip(), StoredImages()
+        clip = self.stream.finish_clip()
         return ScreenObserved(
-            image=images.put(seen.webp, "webp"),
+            image=IMAGES.put(seen.webp, "webp"),
             settled=seen.settled,
             waited=round(seen.waited, 3),
-            motion=images.put(clip, "clip") if clip else None,
+            motion=IMAGES.put(clip, "clip") if clip else None,
         )
 
     def describe(self) -> dict[str, str]:

@@ -11,7 +11,7 @@ from evaluations.protocol import events as ev
 from evaluations.protocol.calls import Usage
 from evaluations.protocol.commands import apply_command
 from evaluations.sessions.trace_writer import TraceWriter
-from evaluations.store.images import StoredImages
+from evaluations.store.hashed_files import IMAGES
 from evaluations.users.base import Cue, User
 from evaluations.users.rater import RaterUser
 from evaluations.users.script import ScriptUser
@@ -49,7 +49,7 @@ class UserTurn:
 
         config = self._trace.state.plan.user_model
         assert config, "the protocol asks only a model that the plan has"
-        return ModelUser(config, StoredImages())
+        return ModelUser(config, IMAGES)
 
     def _user(self) -> User:
         match self._trace.state.user:

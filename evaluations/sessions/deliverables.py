@@ -4,13 +4,11 @@ What is kept depends only on what the agent did, never on what the task's check 
 """
 
 import codecs
-import hashlib
 import re
 from collections.abc import Callable, Iterable
 from pathlib import PurePosixPath
-from typing import IO, NamedTuple
+from typing import NamedTuple
 
-from django.core.files.storage import default_storage
 from pydantic import TypeAdapter
 
 from evaluations import stalls
@@ -18,7 +16,7 @@ from evaluations.guardrails.secret_files import WithheldError, without_secrets
 from evaluations.guardrails.secrets import Vault
 from evaluations.protocol.events import Deliverable, DesktopReady, Event, FilesCollected
 from evaluations.protocol.state import State
-from evaluations.store.storage import keep
+from evaluations.store.hashed_files import DELIVERABLES, name_of
 from evaluations.text import megabytes
 from vmcontrol.errors import DesktopError, GuestCommandError
 from vmcontrol.interfaces import Guest
@@ -76,18 +74,14 @@ _INVENTORY = TypeAdapter(dict[str, _Stamp])
 def take_inventory(guest: Guest) -> str:
     """Store what the home holds now, and give that record's name. Empty if it cannot be listed."""
     try:
-        return _put(_INVENTORY.dump_json(_list_home(guest)))
+        return DELIVERABLES.put(_INVENTORY.dump_json(_list_home(guest)))
     except GuestCommandError:
         return ""
 
 
 def store(path: str, content: bytes, *, new: bool) -> Deliverable:
-    kind = _media_type(path, content)
-    return Deliverable(path=path, size=len(content), new=new, stored=_put(content), media_type=kind)
-
-
-def open_stored(name: str) -> IO[bytes]:
-    return default_storage.open(_path(name))
+    name, kind = DELIVERABLES.put(content), _media_type(path, content)
+    return Deliverable(path=path, size=len(content), new=new, stored=name, media_type=kind)
 
 
 class _Room:
@@ -110,7 +104,7 @@ class _Room:
             return f"It is larger than {megabytes(MAX_FILE_BYTES)}."
         if size <= self.limit - sum(self._sizes.values()):
             return ""
-        if file.path in self._paths if content is None else _name(content) in self._sizes:
+        if file.path in self._paths if content is None else name_of(content) in self._sizes:
             return ""
         return f"With their earlier versions, the session’s files pass {megabytes(self.limit)}."
 
@@ -168,8 +162,7 @@ class Collector:
     def _look(self, guest: Guest) -> FilesCollected:
         if not self._inventory:
             return FilesCollected(problem="The home could not be listed before the agent began.")
-        with open_stored(self._inventory) as stored:
-            before = _INVENTORY.validate_json(stored.read())
+        before = _INVENTORY.validate_json(DELIVERABLES.get(self._inventory))
         deadline = stalls.clock() + SECONDS
         changed = [each for each in _list_home(guest).items() if before.get(each[0]) != each[1]]
         changed.sort(key=lambda each: (-each[1].modified, each[0]))
@@ -234,19 +227,3 @@ def _media_type(path: str, content: bytes) -> str:
     except UnicodeDecodeError:
         return OTHER
     return OTHER if "\0" in start else TEXT
-
-
-def _name(content: bytes) -> str:
-    return hashlib.sha256(content).hexdigest()
-
-
-def _put(content: bytes) -> str:
-    name = _name(content)
-    keep(_path(name), content)
-    return name
-
-
-def _path(name: str) -> str:
-    if not re.fullmatch(r"[0-9a-f]{64}", name):
-        raise ValueError(f"{name!r} is not a stored file's name")
-    return f"deliverables/{name[:2]}/{name}"

@@ -13,7 +13,7 @@ from evaluations.models import Recheck, Session, Task
 from evaluations.packs import PackError
 from evaluations.protocol.events import CheckFinished
 from evaluations.store import traces
-from evaluations.store.evidence import StoredEvidence
+from evaluations.store.hashed_files import EVIDENCE, HashedFiles
 
 _COURSE_CHANGED = "The task's steps or instructions have changed. The files are from the old ones."
 
@@ -22,15 +22,15 @@ class RecheckRefusedError(Exception):
     """This session cannot be checked again. Nothing was stored."""
 
 
-class _Unredacted(StoredEvidence):
+class _Unredacted(HashedFiles):
     """A check of a placeholder, where the desktop had the secret, would give a wrong verdict."""
 
     def __init__(self, secrets: tuple[str, ...]) -> None:
-        super().__init__()
+        super().__init__(EVIDENCE.folder)
         self._vault = Vault(secrets)
 
-    def get(self, digest: str) -> bytes:
-        content = super().get(digest)
+    def get(self, name: str) -> bytes:
+        content = super().get(name)
         if self._vault.stands_in(content):
             raise NotKeptError("what it saw was kept without the session's secrets")
         return content

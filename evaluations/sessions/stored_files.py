@@ -1,6 +1,6 @@
 """Which stored files the traces use, and freeing those that they no longer will."""
 
-import re
+import json
 import time
 from collections.abc import Iterator
 from datetime import datetime
@@ -14,27 +14,12 @@ from django.utils import timezone
 from evaluations.fleet import backends
 from evaluations.models import Event, Recheck, Session
 from evaluations.protocol.events import Checkpointed
-from evaluations.store.images import CONTENT_TYPES
+from evaluations.store.event_files import KINDS_WITH_FILES, NamedFile, files_of
+from evaluations.store.hashed_files import HASHED_FOLDERS
 from vmcontrol.interfaces import Backend, Checkpointing
 from vmcontrol.naming import is_name
 
-HASHED_FOLDERS = ("images", "evidence", "deliverables")
-"""Each file in these is named by its SHA-256."""
 _DISCARDED = "discarded-checkpoints"
-
-# Looking for any digest also finds what a later kind of event will name.
-DIGEST = re.compile(r"[0-9a-f]{64}")
-_TRANSCRIPT = re.compile(r'"transcript": ?"([0-9a-f]{64})"')
-
-
-def path_of(folder: str, name: str) -> str:
-    return f"{folder}/{name[:2]}/{name}"
-
-
-def digest_in(path: str) -> str | None:
-    """What the file's SHA-256 must be, if its name tells."""
-    found = path.partition("/")[0] in HASHED_FOLDERS and DIGEST.search(path)
-    return found[0] if found else None
 
 
 def listing(folder: str) -> Iterator[str]:
@@ -49,10 +34,7 @@ def listing(folder: str) -> Iterator[str]:
 
 
 def unmentioned(digests: set[str], sessions: QuerySet[Session]) -> set[str]:
-    left = set(digests)
-    for body in _bodies(sessions) if left else ():
-        left.difference_update(_digests(body))
-    return left
+    return digests.difference(file.digest for file in _files(sessions)) if digests else set()
 
 
 def writing_sessions() -> QuerySet[Session]:
@@ -68,7 +50,7 @@ def free(doomed: QuerySet[Session]) -> bool:
 
 
 def named_by(sessions: QuerySet[Session]) -> set[str]:
-    return {digest for body in _bodies(sessions) for digest in _digests(body)}
+    return {file.digest for file in _files(sessions)}
 
 
 def delete_unused(digests: set[str], stored_before: datetime) -> None:
@@ -80,14 +62,11 @@ def delete_unused(digests: set[str], stored_before: datetime) -> None:
 
 
 def _delete_files(doomed: QuerySet[Session]) -> bool:
-    own: set[str] = set()
-    transcripts: set[str] = set()
-    for body in _bodies(doomed):
-        own.update(_digests(body))
-        transcripts.update(_TRANSCRIPT.findall(body))
+    files = set(_files(doomed))
+    transcripts = {file.digest for file in files if file.mark.form == "transcript"}
     # A running session may have stored the same content, and have yet to name it in its trace.
     oldest: datetime = writing_sessions().aggregate(at=Min("created_at"))["at"] or timezone.now()
-    own = unmentioned(own, Session.objects.exclude(id__in=doomed))
+    own = unmentioned({file.digest for file in files}, Session.objects.exclude(id__in=doomed))
     # A transcript names files of its own, so it goes after them.
     for digests in (own - transcripts, own & transcripts):
         kept = [path for each in digests for path in _paths(each) if not _delete(path, oldest)]
@@ -96,24 +75,15 @@ def _delete_files(doomed: QuerySet[Session]) -> bool:
     return True
 
 
-def _bodies(sessions: QuerySet[Session]) -> Iterator[str]:
-    for model in (Event, Recheck):
-        rows = model.objects.filter(session__in=sessions).order_by()
-        yield from rows.values_list("body", flat=True).iterator(chunk_size=500)
-
-
-def _digests(body: str) -> list[str]:
-    named = DIGEST.findall(body)
-    for digest in _TRANSCRIPT.findall(body):
-        if default_storage.exists(path := path_of("evidence", digest)):
-            with default_storage.open(path) as file:
-                named += DIGEST.findall(file.read().decode(errors="replace"))
-    return named
+def _files(sessions: QuerySet[Session]) -> Iterator[NamedFile]:
+    for rows in (Event.objects.filter(kind__in=KINDS_WITH_FILES), Recheck.objects.all()):
+        bodies = rows.filter(session__in=sessions).order_by().values_list("body", flat=True)
+        yield from files_of(map(json.loads, bodies.iterator(chunk_size=500)), mentions=True)
 
 
 def _paths(digest: str) -> list[str]:
-    images = [path_of("images", f"{digest}.{extension}") for extension in CONTENT_TYPES]
-    return [*images, path_of("evidence", digest), path_of("deliverables", digest)]
+    names = ((store, digest + end) for store in HASHED_FOLDERS.values() for end in store.suffixes)
+    return [store.path(name) for store, name in names if store.is_name(name)]
 
 
 def _delete(path: str, unless_stored_since: datetime) -> bool:

@@ -1,34 +1,20 @@
-"""The files that checks fetched, kept by their SHA-256 behind Django's storage API."""
+"""Storing a running session's evidence, without its secrets."""
 
-import hashlib
-import re
 from collections.abc import Callable
 
-from django.core.files.storage import default_storage
-
-from evaluations.store.storage import keep
+from evaluations.store.hashed_files import EVIDENCE, HashedFiles
 
 
-class StoredEvidence:
-    def __init__(self, redact: Callable[[bytes], bytes] = bytes) -> None:
+class RedactedEvidence(HashedFiles):
+    def __init__(self, redact: Callable[[bytes], bytes]) -> None:
+        super().__init__(EVIDENCE.folder)
         self._redact = redact
 
-    def put(self, content: bytes) -> str:
-        content = self._redact(content)
-        digest = hashlib.sha256(content).hexdigest()
-        self._keep(digest, content)
-        return digest
-
-    def get(self, digest: str) -> bytes:
-        """Raises `FileNotFoundError` if it is gone from storage."""
-        with default_storage.open(_path(digest)) as file:
-            return bytes(file.read())
-
-    def _keep(self, digest: str, content: bytes) -> None:
-        keep(_path(digest), content)
+    def put(self, content: bytes, extension: str = "") -> str:
+        return super().put(self._redact(content), extension)
 
 
-class HeldEvidence(StoredEvidence):
+class HeldEvidence(RedactedEvidence):
     """In memory until `flush`: a check must not take a full disk for a missing file."""
 
     def __init__(self, redact: Callable[[bytes], bytes]) -> None:
@@ -39,11 +25,5 @@ class HeldEvidence(StoredEvidence):
         while self._held:
             super()._keep(*self._held.popitem())
 
-    def _keep(self, digest: str, content: bytes) -> None:
-        self._held[digest] = content
-
-
-def _path(digest: str) -> str:
-    if not re.fullmatch("[0-9a-f]{64}", digest):
-        raise ValueError(f"{digest!r} is not a SHA-256")
-    return f"evidence/{digest[:2]}/{digest}"
+    def _keep(self, path: str, content: bytes) -> None:
+        self._held[path] = content

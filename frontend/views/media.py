@@ -1,6 +1,5 @@
 """A session's pictures, motion clips, files and download."""
 
-import io
 from uuid import UUID
 
 from django.contrib.auth.decorators import login_required
@@ -16,8 +15,7 @@ from evaluations.models import Session
 from evaluations.protocol.events import CheckFinished, FilesCollected, ScreenObserved
 from evaluations.sessions import deliverables
 from evaluations.sessions.exportable import exportable
-from evaluations.store import images
-from evaluations.store.evidence import StoredEvidence
+from evaluations.store.hashed_files import DELIVERABLES, EVIDENCE, IMAGES, content_type
 from evaluations.visibility.access import viewer_of
 from evaluations.visibility.feed import find_event
 from frontend.saved_replay import ReplayTooLargeError, replay_html
@@ -50,7 +48,7 @@ def deliverable(request: HttpRequest, session_id: UUID, seq: int, index: int) ->
         raise Http404
     file = collected.files[index]
     try:
-        content = deliverables.open_stored(file.stored)
+        content = DELIVERABLES.open(file.stored)
     except FileNotFoundError:
         raise Http404 from None
     response = attachment(request, content, file.path, file.media_type)
@@ -69,7 +67,7 @@ def fetched(request: HttpRequest, session_id: UUID, seq: int, index: int) -> Htt
     if not (check and index < len(check.files) and (digest := check.files[index].sha256)):
         raise Http404
     try:
-        content = io.BytesIO(StoredEvidence().get(digest))
+        content = EVIDENCE.open(digest)
     except FileNotFoundError:
         raise Http404 from None
     return attachment(request, content, check.files[index].path, deliverables.OTHER)
@@ -111,7 +109,7 @@ def _stored_image(name: str | None) -> HttpResponse:
     if name is None:
         raise Http404
     try:
-        response = HttpResponse(images.StoredImages().get(name), images.content_type(name))
+        response = HttpResponse(IMAGES.get(name), content_type(name))
     except FileNotFoundError:
         raise Http404 from None
     patch_cache_control(response, private=True, max_age=CACHE_SECONDS, immutable=True)

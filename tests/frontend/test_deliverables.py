@@ -7,13 +7,13 @@ from dataclasses import replace
 import pytest
 from django.urls import reverse
 
-from evaluations.exports import attachments
 from evaluations.guardrails.secrets import Vault
 from evaluations.protocol import events as ev
 from evaluations.protocol.fold import advance
 from evaluations.protocol.state import Hold
 from evaluations.sessions import deliverables
 from evaluations.store import traces
+from evaluations.store.hashed_files import DELIVERABLES
 from tests.support.checks.tasks import sandbox
 from tests.support.sessions.recorded import asking, delivered, record, working
 from vmcontrol.backends.sandbox import SandboxBackend
@@ -61,7 +61,7 @@ def test_only_what_the_agent_made_or_changed_is_kept(collect):
         "page.html": (True, "text/plain"),
         "LOUD.WAV": (True, "audio/wav"),
     }
-    assert b"22\n" in {attachments.read(f"deliverables/{file.stored}") for file in found.files}
+    assert b"22\n" in {DELIVERABLES.get(file.stored) for file in found.files}
     assert collect("true") is None
     assert len(collect("rm page.html").files) == 3
 

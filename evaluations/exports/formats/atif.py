@@ -8,7 +8,7 @@ from evaluations.exports.formats import BASIS, CORRECTED, Format, labels_on, ver
 from evaluations.exports.partial_export import Draft
 from evaluations.exports.turns import Decision, Message, Turn
 from evaluations.protocol.calls import Usage
-from evaluations.store.images import content_type
+from evaluations.store.hashed_files import content_type
 
 Picture = Callable[[str | None], list[Row]]
 

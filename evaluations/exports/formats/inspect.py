@@ -17,7 +17,7 @@ from evaluations.exports.turns import Decision, Message, Turn
 from evaluations.protocol.calls import Usage
 from evaluations.protocol.events import SessionEnded
 from evaluations.protocol.setups import Setup
-from evaluations.store.images import content_type
+from evaluations.store.hashed_files import content_type
 
 _SCORER = "check"
 _UNCOUNTED = "-not-counted"

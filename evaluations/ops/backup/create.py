@@ -30,10 +30,11 @@ from evaluations.ops.backup.folder import (
 from evaluations.ops.backup.verification import Verdict
 from evaluations.packs.files import Progress
 from evaluations.sessions import stored_files
+from evaluations.store.hashed_files import DIGEST, EVIDENCE, HASHED_FOLDERS, digest_in
 from evaluations.studies import purging, withdrawal_marks
 from vmcontrol.files import locked
 
-_STORED = (*stored_files.HASHED_FOLDERS, "packs", withdrawal_marks.FOLDER)
+_STORED = (*HASHED_FOLDERS, "packs", withdrawal_marks.FOLDER)
 _ORIGIN = "origin"
 _PURGE_WAITS = "A purge has yet to finish, so the backup holds that work. Back up again afterwards"
 _FROM_THE_HOME = ("secret_key", "recipes/*.toml")
@@ -84,12 +85,12 @@ def _back_up(folder: Path, progress: Progress) -> Verdict:
     for done, path in enumerate(paths):
         progress("Copying files", done, len(paths))
         name = f"{FILES}/{path}"
-        is_sound = name in before and stored_files.digest_in(path) in (None, before[name])
+        is_sound = name in before and digest_in(path) in (None, before[name])
         is_there = is_sound and (folder / name).exists()
         # It may have been purged since it was listed.
         with suppress(FileNotFoundError):
             sums[name] = before[name] if is_there else _copy(path, folder / name)
-            if stored_files.digest_in(path) not in (None, sums[name]):
+            if digest_in(path) not in (None, sums[name]):
                 verdict.problems.append(f"{path} does not match its hash")
     for name in _still_needed(folder, before.keys() - sums.keys()):
         sums[name] = before[name]
@@ -133,14 +134,14 @@ def _copy_home(folder: Path) -> Iterator[tuple[str, str]]:
 
 def _still_needed(folder: Path, gone: set[str]) -> list[str]:
     """What was purged leaves the backup too. What was lost must not."""
-    digests = {name: stored_files.digest_in(name.removeprefix(f"{FILES}/")) for name in gone}
+    digests = {name: digest_in(name.removeprefix(f"{FILES}/")) for name in gone}
     named = set(filter(None, digests.values()))
     named -= stored_files.unmentioned(named, Session.objects.all())
     # A check's outputs are named only by its transcript, which may be among the lost.
     for digest in list(named):
         with suppress(FileNotFoundError):
-            evidence = folder / FILES / stored_files.path_of("evidence", digest)
-            named.update(stored_files.DIGEST.findall(evidence.read_text(errors="replace")))
+            evidence = folder / FILES / EVIDENCE.path(digest)
+            named.update(DIGEST.findall(evidence.read_text(errors="replace")))
     archives = {f"{FILES}/{each}" for each in Pack.objects.values_list("archive", flat=True)}
     return sorted(name for name in gone if digests[name] in named or name in archives)
 

@@ -28,6 +28,7 @@ from evaluations.ops.backup.folder import (
     write_sums,
 )
 from evaluations.sessions import stored_files
+from evaluations.store.hashed_files import digest_in
 from evaluations.store.storage import AtomicFileStorage
 from evaluations.studies import purging, withdrawal_marks
 
@@ -110,7 +111,7 @@ def _less_the_purged(folder: Path, sums: Sums, latest: Sums) -> Sums:
     def is_used(path: str) -> bool:
         if path.startswith(f"{FILES}/packs/"):
             return path in archives
-        digest = stored_files.digest_in(path.partition("/")[2])
+        digest = digest_in(path.partition("/")[2])
         return digest in named if digest else path != old
 
     fresh = {path: digest_of(folder / path) for path in {new, *archives} - sums.keys()}

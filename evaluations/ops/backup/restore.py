@@ -29,7 +29,7 @@ from evaluations.ops.backup.folder import (
 from evaluations.packs.files import Progress
 from evaluations.protocol.events import failure
 from evaluations.sessions.control import end_by_force
-from evaluations.sessions.stored_files import digest_in
+from evaluations.store.hashed_files import digest_in
 from evaluations.studies import purging, withdrawal, withdrawal_marks
 
 

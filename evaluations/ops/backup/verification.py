@@ -4,21 +4,17 @@ import hashlib
 import json
 import zipfile
 import zlib
-from collections.abc import Iterator
-from contextlib import suppress
 from dataclasses import dataclass, field
 from uuid import UUID
 
 from django.core.files.storage import default_storage
 
-from evaluations.checks.recording import transcript_files
 from evaluations.models import Pack, Recheck, Session
 from evaluations.packs.files import Progress
 from evaluations.protocol import events as ev
 from evaluations.protocol.fold import fold
-from evaluations.sessions.stored_files import digest_in, path_of
-from evaluations.store import traces
-from evaluations.store.evidence import StoredEvidence
+from evaluations.store import event_files, traces
+from evaluations.store.hashed_files import digest_in
 
 
 @dataclass
@@ -59,30 +55,8 @@ def files_of(session_id: UUID) -> set[str]:
         raise ValueError(f"it ends at event {len(events)} of {last}")
     rechecks = Recheck.objects.filter(session=session_id).values_list("body", flat=True)
     events += (ev.parse_event(json.loads(body)) for body in rechecks)
-    named = [each for event in events for each in _named(event)]
-    # Only a branch would read the inventory, so it is in no export.
-    if not imported:
-        named += [("deliverables", e.inventory) for e in events if isinstance(e, ev.DesktopReady)]
-    return {path_of(folder, name) for folder, name in named if name}
-
-
-def _named(event: ev.Event) -> Iterator[tuple[str, str | None]]:
-    match event:
-        case ev.ScreenObserved():
-            yield from (("images", name) for name in (event.image, event.motion))
-        case ev.StepTaken():
-            yield from (("images", name) for name in event.images)
-        case ev.DesktopReady():
-            yield from (("evidence", file.sha256) for file in event.outputs)
-        case ev.FilesCollected():
-            yield from (("deliverables", file.stored) for file in event.files)
-        case ev.CheckFinished():
-            yield "evidence", event.transcript
-            outputs: tuple[ev.KeptFile, ...] = ()
-            # The transcript's own fault is reported.
-            with suppress(FileNotFoundError, ValueError):
-                outputs = transcript_files(event.transcript or "", StoredEvidence())
-            yield from (("evidence", file.sha256) for file in (*event.files, *outputs))
+    files = event_files.files_of(event.model_dump() for event in events)
+    return {file.store.path(file.name) for file in files if file.mark.exported or not imported}
 
 
 def _fault(path: str) -> str:

@@ -8,7 +8,7 @@ from evaluations.imports.errors import ImportRefusedError
 from evaluations.models import Session
 from evaluations.sessions.planning import SessionRefusedError
 from evaluations.store import traces
-from evaluations.store.images import StoredImages
+from evaluations.store.hashed_files import IMAGES
 from evaluations.studies import branches
 from tests.support.import_samples import (
     ACTIONS,
@@ -41,7 +41,7 @@ def test_a_folder_becomes_a_session_with_its_steps_and_screens(bring, folder):
     assert [each.text for each in events("user_message")] == ["Rename the photos."]
     steps = [(each.message, each.calls[0].action.action) for each in events("step")]
     assert steps == [("Thought 1.", "left_click"), ("Thought 2.", "type"), ("Thought 3.", "done")]
-    screens = [StoredImages().get(each.image) for each in events("screen_observed")]
+    screens = [IMAGES.get(each.image) for each in events("screen_observed")]
     assert screens == [screenshot(colour) for colour in COLOURS]
     assert traces.load_state(session.id).screen_size == (320, 180)
 

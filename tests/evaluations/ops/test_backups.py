@@ -14,8 +14,7 @@ from evaluations.ops.backup import create
 from evaluations.protocol import events as ev
 from evaluations.sessions import stored_files
 from evaluations.sessions.control import end_by_force
-from evaluations.store.evidence import StoredEvidence
-from evaluations.store.images import StoredImages
+from evaluations.store.hashed_files import EVIDENCE, IMAGES
 from evaluations.studies import deleting, lifecycle, purging, withdrawal
 from tests.support.installation import Installation
 from tests.support.sessions.recorded import delivered, failed_check, record, working
@@ -31,7 +30,7 @@ def session(transactional_db, settings, tmp_path, monkeypatch):
     # Or else Django's tests would refuse the database that a backup of PostgreSQL is written to.
     monkeypatch.setattr("django.test.testcases.NO_DB_ALIAS", "backup")
     settings.MEDIA_ROOT = tmp_path / "files"
-    own = ev.ScreenObserved(image=StoredImages().put(b"own", "webp"))
+    own = ev.ScreenObserved(image=IMAGES.put(b"own", "webp"))
     return record(None, [*working(), own, delivered({"a": b"a"}), *failed_check()])
 
 
@@ -99,7 +98,7 @@ def work_of_two():
     """Ann's session is secret, and gave a solution. Bo's is the fixture's."""
     study, (ann, bo, _) = launched_study()
     Session.objects.update(study=study, rater=bo)
-    screen = ev.ScreenObserved(image=StoredImages().put(SECRET, "webp"))
+    screen = ev.ScreenObserved(image=IMAGES.put(SECRET, "webp"))
     typed = ev.RaterActed(action=Type(text=SECRET.decode()))
     hers = record(ann, [*working(), ev.ControlTaken(), typed, screen, *failed_check()])
     Session.objects.filter(pk=hers.pk).update(study=study)
@@ -176,7 +175,7 @@ def test_a_backup_that_is_cut_short_leaves_the_earlier_one_whole(session, tmp_pa
     folder = tmp_path / "backup"
     run("backup", folder)
     before = (folder / "SHA256SUMS").read_text()
-    StoredImages().put(b"new", "webp")
+    IMAGES.put(b"new", "webp")
     monkeypatch.setattr(create, "_copy", full)
     assert "The backup failed: No space left" in run("backup", folder, status=1)
     assert (folder / "SHA256SUMS").read_text() == before
@@ -212,8 +211,8 @@ def test_a_backup_overwrites_neither_other_files_nor_another_installations(sessi
 
 
 def test_what_only_a_lost_transcript_names_is_kept(session, tmp_path):
-    output = StoredEvidence().put(b"printed")
-    transcript = StoredEvidence().put(f'{{"outputs": [{{"sha256": "{output}"}}]}}'.encode())
+    output = EVIDENCE.put(b"printed")
+    transcript = EVIDENCE.put(f'{{"outputs": [{{"path": "a", "sha256": "{output}"}}]}}'.encode())
     record(None, [ev.WorkEnded(reason="done"), ev.CheckFinished(score=0, transcript=transcript)])
     run("backup", tmp_path / "backup")
     shutil.rmtree(tmp_path / "files/evidence")

@@ -12,7 +12,7 @@ from deskcraft.cli.agent_client import Client
 from deskcraft.launcher.remote_site import serving
 from evaluations.sessions import control
 from evaluations.sessions.remote import tokens
-from evaluations.store.evidence import StoredEvidence
+from evaluations.store.hashed_files import EVIDENCE
 from tests.support.checks.stored_packs import FIXED, holds, import_with, plan_for
 from tests.support.disks import full
 from tests.support.installation import wait_for
@@ -84,7 +84,7 @@ def test_a_packs_checker_gets_its_file_and_the_evidence_is_kept(
     outage(OTHER_DISK, caplog)
     worker.join()
     went_on(live)
-    assert [StoredEvidence().get(each.sha256) for each in live.state.check.files] == [b"right\n"]
+    assert [EVIDENCE.get(each.sha256) for each in live.state.check.files] == [b"right\n"]
 
 
 def test_a_remote_agents_step_waits_too(start, settings):

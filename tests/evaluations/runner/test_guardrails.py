@@ -13,8 +13,9 @@ from django.conf import settings
 from evaluations.exports.selection import Selection
 from evaluations.exports.writer import write_export
 from evaluations.models import Study
-from evaluations.sessions import deliverables, rechecks
+from evaluations.sessions import rechecks
 from evaluations.sessions.planning import SessionRefusedError
+from evaluations.store.hashed_files import DELIVERABLES
 from evaluations.studies.judging.submit_rating import rate_session
 from tests.support.fake_anthropic import FakeAnthropic, Reply, act, ask, text
 from tests.support.installation import Installation
@@ -93,7 +94,7 @@ def test_a_secret_that_is_typed_in_pieces_and_saved_is_stored_nowhere(start, bra
     live.send("accept")
     assert live.end().outcome == "passed"
     (note,) = live.events("files_collected")[-1].files
-    with deliverables.open_stored(note.stored) as kept:
+    with DELIVERABLES.open(note.stored) as kept:
         assert kept.read() == b"{{secret:bank}} {{secret:bank}}"
     stored = repr([list(model.objects.values_list()) for model in apps.get_models()])
     assert "{{secret:bank:4-18}}" in stored
@@ -116,7 +117,7 @@ def test_a_pdf_is_kept_until_a_secret_is_typed(start):
     live = start(script, task(config=OPEN_NOTE), policy={"secrets": ["bank"]})
     live.until("question")
     (before,) = live.until("files_collected").files
-    with deliverables.open_stored(before.stored) as kept:
+    with DELIVERABLES.open(before.stored) as kept:
         assert kept.read() == b"%PDF-1.7 "
     live.send("message", "Yes.")
     (after,) = live.until("files_collected", 2).files

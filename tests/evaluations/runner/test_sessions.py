@@ -7,7 +7,7 @@ from PIL import Image, ImageChops
 
 from evaluations.protocol.plan import AgentConfig
 from evaluations.store import pubsub, traces
-from evaluations.store.images import StoredImages
+from evaluations.store.hashed_files import IMAGES
 from evaluations.store.screen_packets import read_packets
 from tests.support.fake_anthropic import FakeAnthropic
 from tests.support.installation import wait_for
@@ -161,7 +161,7 @@ def test_the_stream_and_the_clip_show_what_the_desktop_did(start):
     for tile in (tile for packet in packets for tile in packet.tiles):
         canvas.paste(Image.open(io.BytesIO(tile.data)), (tile.x, tile.y))
     last = live.events("screen_observed")[-1]
-    stored = Image.open(io.BytesIO(StoredImages().get(last.image))).convert("RGB")
+    stored = Image.open(io.BytesIO(IMAGES.get(last.image))).convert("RGB")
     far_off = ImageChops.difference(canvas, stored).convert("L").histogram()[64:]
     assert sum(far_off) < 400, "more than a caret differs"
-    assert len(list(read_packets(StoredImages().get(last.motion)))) >= 3
+    assert len(list(read_packets(IMAGES.get(last.motion)))) >= 3

@@ -10,7 +10,7 @@ from evaluations.ops.backup.verification import files_of, verify
 from evaluations.protocol import events as ev
 from evaluations.sessions import stored_files
 from evaluations.sessions.exportable import exportable
-from evaluations.store.images import StoredImages
+from evaluations.store.hashed_files import HASHED_FOLDERS, IMAGES
 from evaluations.studies import deleting, lifecycle
 from tests.support.sessions.recorded import delivered, failed_check, record, working
 from tests.support.studies import draft_study, launched_study
@@ -21,7 +21,7 @@ def study(db, settings, tmp_path):
     """With two sessions. One screen and one file are theirs alone."""
     settings.MEDIA_ROOT = tmp_path
     study, (ann, *_) = launched_study()
-    own = [ev.ScreenObserved(image=StoredImages().put(b"own", "webp")), delivered({"a": b"own"})]
+    own = [ev.ScreenObserved(image=IMAGES.put(b"own", "webp")), delivered({"a": b"own"})]
     parent, branch = (record(ann, [*working(), *own, *failed_check()]) for _ in range(2))
     Session.objects.filter(pk=branch.pk).update(parent=parent)
     Session.objects.update(study=study)
@@ -30,7 +30,7 @@ def study(db, settings, tmp_path):
 
 
 def stored():
-    return {path for each in stored_files.HASHED_FOLDERS for path in stored_files.listing(each)}
+    return {path for each in HASHED_FOLDERS for path in stored_files.listing(each)}
 
 
 def delete_page(study):
@@ -63,7 +63,7 @@ def test_a_file_that_a_running_session_has_just_stored_is_kept(study):
     running = record(None)
     # A file's time comes from a coarser clock, which can lag a row made just before it.
     Session.objects.update(created_at=F("created_at") - timedelta(seconds=1))
-    StoredImages().put(b"own", "webp")
+    IMAGES.put(b"own", "webp")
     lifecycle.cancel(study)
     deleting.delete_study(study)
     deleting.finish_deletions()

@@ -14,8 +14,7 @@ from evaluations.models import Comparison, Enrolment, Rating, Session
 from evaluations.protocol import events as ev
 from evaluations.sessions import control, stored_files
 from evaluations.sessions.exportable import exportable
-from evaluations.store.evidence import StoredEvidence
-from evaluations.store.images import StoredImages
+from evaluations.store.hashed_files import EVIDENCE, IMAGES
 from evaluations.studies import branches, purging, withdrawal
 from evaluations.studies.progress import progress
 from evaluations.studies.queue import claims, next_work, seen_tasks, work_reports
@@ -47,12 +46,12 @@ def stored(settings):
 
 
 def private_events():
-    output = StoredEvidence().put(b"what a step printed")
-    transcript = StoredEvidence().put(json.dumps({"outputs": [{"sha256": output}]}).encode())
+    output = EVIDENCE.put(b"what a step printed")
+    transcript = EVIDENCE.put(json.dumps({"outputs": [{"path": "a", "sha256": output}]}).encode())
     work_ended, check, end = failed_check()
     return [
         *working(),
-        ev.ScreenObserved(image=StoredImages().put(b"a private screen", "webp")),
+        ev.ScreenObserved(image=IMAGES.put(b"a private screen", "webp")),
         delivered({"diary.txt": b"private"}),
         work_ended,
         check.model_copy(update={"transcript": transcript}),
@@ -192,7 +191,7 @@ def test_a_purge_spares_a_file_that_a_running_session_has_yet_to_name(settings):
         os.utime(file, (0, 0))
     running = recorded_in(study, bo, [])
     Session.objects.update(created_at=timezone.now() - timedelta(minutes=1))
-    name = StoredImages().put(b"a private screen", "webp")
+    name = IMAGES.put(b"a private screen", "webp")
     assert not purging.purge(place_of(ann))
     purging.finish_purges()
     assert name in stored(settings)

@@ -12,8 +12,8 @@ from django.utils import timezone
 from evaluations.fleet import backends, health
 from evaluations.models import Session
 from evaluations.ops.backup.verification import verify
-from evaluations.sessions import deliverables
 from evaluations.store import traces
+from evaluations.store.hashed_files import DELIVERABLES
 from tests.support.faults.kinds import ERRORS, KINDS
 from tests.support.faults.rater import Rater
 from tests.support.faults.rig import EVENTS
@@ -101,7 +101,7 @@ def _repeated_actions(events):
     typed = [calls[each.step][each.index].action for each in done]
     kept = [each.files for each in events if each.kind == "files_collected"][-1]
     (note,) = (file for file in kept if file.path == "note.txt")
-    with deliverables.open_stored(note.stored) as file:
+    with DELIVERABLES.open(note.stored) as file:
         text = file.read().decode()
     if any(text.count(action.text) != 1 for action in typed if action.action == "type"):
         yield f"the editor holds {text!r}"

@@ -19,7 +19,7 @@ from evaluations.protocol.plan import AgentConfig, Origin
 from evaluations.protocol.policy import ApprovalRules, Policy
 from evaluations.sessions import rechecks
 from evaluations.store import traces
-from evaluations.store.images import StoredImages
+from evaluations.store.hashed_files import IMAGES
 from tests.support.sessions.protocol import DONE, Table, make_plan
 from vmcontrol.actions import Click, gives_input
 
@@ -40,7 +40,7 @@ def screen(shade, specks=0):
         image.putpixel((x, 0), (shade, 0, 1))
     file = io.BytesIO()
     image.save(file, "WEBP", lossless=True, method=0)
-    return StoredImages().put(file.getvalue(), "webp")
+    return IMAGES.put(file.getvalue(), "webp")
 
 
 def shade_of(image):

@@ -17,8 +17,7 @@ from evaluations.protocol.plan import Milestone
 from evaluations.protocol.policy import Target
 from evaluations.sessions import control, deliverables, rechecks
 from evaluations.store import traces
-from evaluations.store.evidence import StoredEvidence
-from evaluations.store.images import StoredImages
+from evaluations.store.hashed_files import EVIDENCE, IMAGES
 from evaluations.store.screen_packets import Packet, Tile
 from vmcontrol.actions import parse_action
 from vmcontrol.interfaces import Patch
@@ -65,7 +64,7 @@ def working(steps=1, text="Some words."):
     """Every tenth step is followed by an interruption, a question or feedback, in turn."""
     screens = [_store_screen(colour) for colour in COLOURS]
     tile = Tile.encode(Patch(x=0, y=0, image=Image.new("RGB", (400, 300), MOTION_COLOUR)))
-    clip = StoredImages().put(Packet(0, (tile,), milliseconds=200).to_bytes(), "clip")
+    clip = IMAGES.put(Packet(0, (tile,), milliseconds=200).to_bytes(), "clip")
     events = [ev.DesktopReady(), _said("instruction", text), ev.ScreenObserved(image=screens[0])]
     for number in range(1, steps + 1):
         action = parse_action(ACTIONS[(number - 1) % len(ACTIONS)])
@@ -126,7 +125,7 @@ def milestones(*reached):
 
 
 def failed_check(expected="the secret answer", actual="something else"):
-    kept = ev.KeptFile(path="/home/user/secret.txt", size=3, sha256=StoredEvidence().put(b"abc"))
+    kept = ev.KeptFile(path="/home/user/secret.txt", size=3, sha256=EVIDENCE.put(b"abc"))
     item = ev.CheckItem(
         metric="exact_match", subject="a", expected=expected, actual=actual, score=0
     )
@@ -183,4 +182,4 @@ def _said(purpose, text):
 def _store_screen(colour):
     file = io.BytesIO()
     Image.new("RGB", (1920, 1080), colour).save(file, "WEBP", lossless=True, method=0)
-    return StoredImages().put(file.getvalue(), "webp")
+    return IMAGES.put(file.getvalue(), "webp")

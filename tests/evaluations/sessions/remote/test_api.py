@@ -28,7 +28,7 @@ from evaluations.protocol.plan import Origin
 from evaluations.sessions import remote
 from evaluations.sessions.remote import tokens
 from evaluations.store import traces
-from evaluations.store.images import StoredImages
+from evaluations.store.hashed_files import IMAGES
 from frontend.live.hub import hub
 from tests.support.installation import wait_for
 from tests.support.sessions import protocol as played
@@ -52,8 +52,8 @@ class Table:
         self.cancels = []
         picture = io.BytesIO()
         Image.new("RGB", (80, 60), (1, 2, 3)).save(picture, "WEBP", lossless=True)
-        screen = StoredImages().put(picture.getvalue(), "webp")
-        self.prompt = Prompt((), (), ("Tidy up",), screen, (80, 60), True, StoredImages(), print)
+        screen = IMAGES.put(picture.getvalue(), "webp")
+        self.prompt = Prompt((), (), ("Tidy up",), screen, (80, 60), True, IMAGES, print)
 
     def decide(self, **changes):
         """Starts a worker's wait, and gives its future once the observation is out."""
