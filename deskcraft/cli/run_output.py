@@ -50,7 +50,7 @@ def follow(run: Study, workers: Workers, site: str, *, as_json: bool) -> str:
                 bar.report("Trials", done, total)
                 if done == total:
                     return ""
-                if is_idle and (hindrance := runs.hindrance(run)):
+                if is_idle and (hindrance := runs.why_stalled(run)):
                     lines.take(run.assignments.values_list("pk", flat=True))
                     return hindrance
                 _await_an_end(live)

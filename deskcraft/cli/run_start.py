@@ -97,7 +97,7 @@ def _start(planned: Preview, design: RunDesign, stack: contextlib.ExitStack) -> 
         run = runs.start(design, planned)
         stack.enter_context(_following(run))
     say(f"Starting the run {run}: {counted(planned.sessions, 'trial')}.")
-    if others := runs.left_behind(run):
+    if others := runs.other_unfinished(run):
         say(f"Unfinished, with this pack and agent: {', '.join(others)}. See Studies in the admin.")
     return run
 

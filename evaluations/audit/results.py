@@ -98,14 +98,14 @@ def _read_sessions(result: Result, audit: Audit, untouched: Session) -> None:
         return
     if any(map(was_cut_short, sessions)):
         return
-    ready, check, end = _landmarks(untouched)
+    ready, check, end = _key_events(untouched)
     result.progress, result.set_up, result.score = "done", ready is not None, end.score
     result.warnings = [warning for each in (ready, check) if each for warning in each.warnings]
     found = list(_untouched_findings(check, end))
     result.reason = label(found[0].code) if end.score is None else ""
     result.findings += found
     if audit.solved:
-        _, _, solved = _landmarks(audit.solved)
+        _, _, solved = _key_events(audit.solved)
         result.solution_score = solved.score
         if solved.blame == "infrastructure":
             result.findings.append(Problem(SYSTEM_FAULT, solved.cause))
@@ -114,7 +114,7 @@ def _read_sessions(result: Result, audit: Audit, untouched: Session) -> None:
             result.findings.append(Problem("solution_fails", f"the solution fails: {cause}"))
 
 
-def _landmarks(session: Session) -> tuple[DesktopReady | None, CheckFinished | None, SessionEnded]:
+def _key_events(session: Session) -> tuple[DesktopReady | None, CheckFinished | None, SessionEnded]:
     rows = session.events.filter(kind__in=["desktop_ready", "check_finished", "session_ended"])
     events: dict[str, Any] = {row.kind: parse_event(json.loads(row.body)) for row in rows}
     return events.get("desktop_ready"), events.get("check_finished"), events["session_ended"]

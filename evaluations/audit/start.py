@@ -36,7 +36,7 @@ def sessions_of(audit: Audit) -> list[Session]:
 
 
 def was_cut_short(session: Session) -> bool:
-    """Such a session says nothing about its task."""
+    """Whether it was stopped from outside, in which case it says nothing about its task."""
     stopped = session.end_reason in ("shutdown", "desktop_destroyed", "desktop_unavailable")
     return stopped or session.outcome == "cancelled"
 

@@ -42,7 +42,7 @@ def delete_study(study: Study) -> None:
 
 
 def due() -> list[Study]:
-    """Those for which the sessions that ran at the last try have ended."""
+    """The deletions to try again, since the sessions that ran at their last try have ended."""
     running = stored_files.writing_sessions()
     begun = Study.objects.exclude(deletion_tried_at=None)
     return [each for each in begun if not running.filter(created_at__lt=each.deletion_tried_at)]

@@ -45,7 +45,7 @@ class Arm(NamedTuple):
 
 
 class Frozen(Value):
-    """What could change behind a study's back. Its assignments pin the tasks."""
+    """The settings that a launch pins, since they are stored elsewhere and could change."""
 
     agents: dict[str, AgentConfig]
     user_model: AgentConfig | None
@@ -95,7 +95,7 @@ def chosen_tasks(study: Study) -> QuerySet[Task]:
 
 
 def imported_sessions(study: Study) -> QuerySet[Session]:
-    """Those that can be judged. With some, a study needs to run nothing itself."""
+    """Those that raters can judge. A study that has some need not run any session itself."""
     judgeable = study.sessions.filter(outcome__in=("passed", "failed")).exclude(NOTHING_TO_SEE)
     return judgeable.exclude(imported_from="")
 

@@ -33,12 +33,12 @@ def consenting() -> QuerySet[Enrolment]:
 
 
 def active(rater: User) -> QuerySet[Enrolment]:
-    """Where they have agreed to the current consent, and have not withdrawn."""
+    """The rater's enrolments that have the current consent, and are not withdrawn."""
     return consenting().filter(rater=rater)
 
 
 def awaiting_consent(rater: User) -> QuerySet[Enrolment]:
-    """Where they get no work until they agree to a new version."""
+    """The rater's enrolments that get no work until they agree to a new consent text."""
     joined = rater.enrolments.filter(withdrawn_at=None, study__state__in=OPEN_TO_RATERS)
     return joined.exclude(consent_version=F("study__consent_version")).select_related("study")
 
@@ -115,7 +115,7 @@ def enrol(study: Study, rater: User, spoken: Sequence[str], agreed_to: str) -> E
 
 
 def locked(study: Study) -> Study:
-    """The study as it is now, and stays until the transaction ends."""
+    """The study, read afresh. Nobody else can change it until the transaction ends."""
     row = Study.objects.filter(pk=study.pk)
     row.update(seed=F("seed"))
     return row.get()

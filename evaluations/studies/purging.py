@@ -32,14 +32,14 @@ def purge(place: Enrolment) -> bool:
 
 
 def begin(place: Enrolment) -> None:
-    """From here on, the sweep sees the purge through."""
+    """Withdraw, and record the purge, so that the sweep finishes it if the caller cannot."""
     withdrawal.withdraw(place)
     Enrolment.objects.filter(pk=place.pk).update(purge_tried_at=timezone.now(), purged_at=None)
     withdrawal_marks.mark(place, "purged")
 
 
-def purge_at_rest(place: Enrolment) -> None:
-    """In a backup, where no session runs, and whose keeper deletes the files."""
+def purge_in_backup(place: Enrolment) -> None:
+    """Purge a backup's database. No session runs there, and the caller deletes the files."""
     doomed = withdrawal.sessions_of(place)
     doomed.update(stage="ended")
     begin(place)
@@ -61,7 +61,7 @@ def unfinished() -> QuerySet[Enrolment]:
 
 
 def due() -> list[Enrolment]:
-    """Those to try again, since the sessions that ran at the last try have ended."""
+    """The purges to try again, since the sessions that ran at their last try have ended."""
     begun = unfinished()
     running = stored_files.writing_sessions()
     return [each for each in begun if not running.filter(created_at__lt=each.purge_tried_at)]

@@ -90,7 +90,7 @@ def start(design: RunDesign, planned: Preview) -> Study:
     run, agent = planned.study, design.agent
     run.name = _free_name(design)
     if agent.is_remote and not agent.name:
-        # Nothing says that it is the agent of any other run.
+        # An unnamed remote agent may differ from run to run, so each run is its own version.
         planned.frozen.agents[agent.label] = agent.model_copy(update={"revision": run.name})
     run.state, run.launched_at = State.RUNNING, timezone.now()
     run.frozen = planned.frozen.model_dump(mode="json")
@@ -109,7 +109,7 @@ def resume(run: Study, *, retry: bool = False) -> None:
     with transaction.atomic():
         if retry or run.pause_cause == scheduler.ALL_FAIL:
             Study.objects.filter(pk=run.pk).update(state=State.PAUSED)
-            # By way of settling, since a session may have ended well after it was cancelled.
+            # Settling decides each of these, since its session may have a result after all.
             run.assignments.filter(status=Status.CANCELLED).update(status=Status.CLAIMED)
             lifecycle.retry_errors(run)
         lifecycle.reopen_broken(run)
@@ -118,7 +118,7 @@ def resume(run: Study, *, retry: bool = False) -> None:
 
 
 def finish(run: Study) -> None:
-    """One that faults left with no result at all stays unfinished, for when they are mended."""
+    """Close the run. If faults left it with no result at all, pause it for a retry instead."""
     found = trials.planned_trials(run.assignments.all()).values()
     if any(each.standing in trials.RETRIED for each in found) and not any(e.result for e in found):
         claims.pause_for(run.pk, scheduler.ALL_FAIL)
@@ -126,14 +126,14 @@ def finish(run: Study) -> None:
         lifecycle.close(run)
 
 
-def left_behind(run: Study) -> list[str]:
+def other_unfinished(run: Study) -> list[str]:
     """The names of other unfinished runs of its pack and agent, whose trials lack a result."""
     others = Study.objects.exclude(run_key="").exclude(pk=run.pk)
     unfinished = others.filter(state__in=lifecycle.UNDER_WAY).only("name", "agents", "task_packs")
     return [e.name for e in unfinished if (e.agents, e.task_packs) == (run.agents, run.task_packs)]
 
 
-def hindrance(run: Study) -> str:
+def why_stalled(run: Study) -> str:
     """Why no more of its sessions start. Empty while they do."""
     studies = Study.objects.filter(pk__in=(run.pk, run.governing.pk)).order_by("pk")
     if run not in studies:

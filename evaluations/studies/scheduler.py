@@ -34,7 +34,7 @@ def feed() -> None:
 
 
 def feed_run(run: Study) -> None:
-    """For the command that follows it, whose workers may take no work by themselves."""
+    """Called by `deskcraft run`, since its temporary workers may not feed studies themselves."""
     settle()
     alone = _running().filter(pk=run.pk)
     if not _is_remote(run):
@@ -51,7 +51,7 @@ def fed_by_workers() -> list[Study]:
 
 
 def settle() -> None:
-    """Take in the sessions that have ended: each one's trial is done, or is tried again."""
+    """For each session that has ended, mark its assignment as done, or open it for a retry."""
     live = Session.objects.filter(assignment=OuterRef("pk"), parent=None).exclude(stage="ended")
     ended = Assignment.objects.filter(~Exists(live), kind=Kind.AUTOMATIC, status=Status.CLAIMED)
     for study in set(ended.values_list("study", flat=True)):
@@ -155,7 +155,7 @@ def _start(assignment: Assignment, studies: list[Study], *, needs_room: bool = T
             log.warning("Assignment %s cannot start: %s", assignment.pk, refusal)
             still_open.update(status=Status.BROKEN, refusal=str(refusal))
         return
-    # All of them, since they share the slots.
+    # Lock all the studies, since they share the slots.
     with claims.locked(*(study.pk for study in studies)):
         due = still_open.filter(study__state=Study.State.RUNNING)
         fits = not needs_room or room() > 0

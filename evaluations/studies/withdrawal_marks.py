@@ -16,7 +16,7 @@ Act = Literal["withdrawn", "purged"]
 
 
 def path_of(place_id: int, joined_at: datetime, act: Act) -> str:
-    """It names nobody. The time tells it from a place that has its id after a restore."""
+    """The path names no rater. It has the time of joining, since a restore can reuse an id."""
     return f"{FOLDER}/{place_id}-{joined_at.astimezone(UTC):%Y%m%dT%H%M%S.%fZ}.{act}"
 
 
@@ -26,7 +26,7 @@ def mark(place: Enrolment, act: Act) -> None:
 
 
 def mark_all() -> None:
-    """For those of an earlier release, or made while storage was away."""
+    """Mark withdrawals that lack a mark: older ones, and those made while storage was down."""
     for place in Enrolment.objects.exclude(withdrawn_at=None):
         mark(place, "withdrawn")
         if place.purge_tried_at:

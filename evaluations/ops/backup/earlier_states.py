@@ -102,7 +102,7 @@ def _less_the_purged(folder: Path, sums: Sums, latest: Sums) -> Sums:
         copy = Path(shutil.copyfile(folder / old, Path(scratch, "database")))
         with databases.standing_in(copy, folder / new), _files_standing_in(folder / FILES):
             for place in withdrawal_marks.places(marks, "purged"):
-                purging.purge_at_rest(place)
+                purging.purge_in_backup(place)
             named = stored_files.named_by(Session.objects.all())
             archives = {
                 f"{FILES}/{each}" for each in Pack.objects.values_list("archive", flat=True)

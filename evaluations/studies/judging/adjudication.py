@@ -34,7 +34,7 @@ from evaluations.ratings.rubric import (
 from evaluations.store import traces
 from evaluations.text import storable
 
-# Neighbouring points of a scale are a matter of taste.
+# Answers on neighbouring points of a scale do not count as a dispute.
 SCALE_GAP = 2
 
 

@@ -1,4 +1,4 @@
-"""A rater's hold on a piece of work, from the moment that they have it."""
+"""A rater's claim on an assignment: keeping it alive, completing it and giving it back."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -103,7 +103,7 @@ def settle(claims: QuerySet[Assignment]) -> None:
 
 
 def finish_decided(work: QuerySet[Assignment]) -> int:
-    """Work can be given back too late. Its trial may then be decided, and must not run twice."""
+    """Mark as done the returned work whose trial has a result, so that it does not run twice."""
     returned = work.filter(kind=Kind.LIVE, status=Status.OPEN)
     finished = 0
     for pk, trial in trials.planned_trials(returned).items():
@@ -129,7 +129,7 @@ def pause_for(study_id: int, cause: str) -> None:
 
 
 def pause_if_unmetered(study_id: int, attempt: Session | trials.Attempt) -> None:
-    """Every other session would end the same way."""
+    """Pause if the model reports no usage, since every other session would end the same way."""
     if attempt.end_reason == "usage_unreported":
         pause_for(study_id, UNMETERED)
 
@@ -191,7 +191,7 @@ def _status_when_returned(claim: Assignment) -> str:
 
 
 def alike(assignment: Assignment) -> QuerySet[Assignment]:
-    """What is broken if this is: live work on its task, or judging of the same sessions."""
+    """The assignments that are broken if this one is: of its kind, task and sessions."""
     same = Assignment.objects.filter(
         study=assignment.study_id,
         kind=assignment.kind,

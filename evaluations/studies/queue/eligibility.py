@@ -139,11 +139,11 @@ class Matcher:
                 if task in self._known:
                     continue
                 # Another's claim can come back, and then someone must be left to take it.
-                if unclaimed or self._stand_ins(place.study, task, language) < unfinished:
+                if unclaimed or self._other_eligible(place.study, task, language) < unfinished:
                     tasks.add(task)
         return seen_tasks.with_versions(Task.objects.filter(pk__in=tasks))
 
-    def _stand_ins(self, study: Study, task: int, language: str) -> int:
+    def _other_eligible(self, study: Study, task: int, language: str) -> int:
         others = study.enrolments.filter(withdrawn_at=None, rater__is_active=True).exclude(
             rater__in=(seen_tasks.raters_who_know(task) - {None}) | {self.rater.pk}
         )

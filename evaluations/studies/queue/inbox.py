@@ -1,4 +1,4 @@
-"""What a rater has in hand, with whatever needs them soonest on top."""
+"""A rater's sessions and claims, with the most urgent first."""
 
 from dataclasses import dataclass
 from datetime import datetime
@@ -60,13 +60,13 @@ def is_enrolled(user: User) -> bool:
 
 
 def may_start_sessions(user: User) -> bool:
-    """The start page would spoil a rater's live work, and a link gives no right to spend keys."""
+    """Raters may not: they would see a study's tasks early, and could spend API keys."""
     invited = user.groups.filter(name=enrolment.INVITED)
     return is_researcher(user) or not (is_enrolled(user) or invited.exists())
 
 
 def attend(rater: User) -> None:
-    """They have a page open that would call them, so their running sessions are attended."""
+    """Keep the claims of the rater's running sessions alive, since they have a page open."""
     for claim in claims.held(rater).filter(kind__in=ON_A_DESKTOP).select_related("study"):
         if (attempt := claims.attempt_of(claim)) and attempt.stage != "ended":
             claims.keep_alive(claim)

@@ -30,7 +30,7 @@ def create_judging(study: Study) -> None:
 
 
 def languages_by_task(study: Study) -> dict[int, str]:
-    """Of the tasks that it runs. Raters are asked about no others, so those are for anyone."""
+    """Only for the tasks that the study runs. Any rater may judge sessions of other tasks."""
     to_run = study.assignments.filter(kind__in=(Kind.LIVE, Kind.AUTOMATIC))
     return dict(to_run.values_list("task", "language").distinct())
 

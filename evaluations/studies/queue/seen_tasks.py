@@ -1,4 +1,4 @@
-"""Who knows which task. Whoever has seen one knows its later phases, and cannot play its user."""
+"""Which raters have seen which tasks. They know the later phases, so cannot play the user."""
 
 from collections import defaultdict
 from collections.abc import Collection, Iterator
@@ -11,9 +11,9 @@ from evaluations.models import Assignment, Rating, Release, Session, Task
 
 
 def known_tasks(rater: User) -> set[int]:
-    """Those that they have run, rated, held or given back, in any study or none."""
+    """The tasks that the rater has run, rated, held or given back, in any study or none."""
     seen = Q()
-    for rows, task in _sightings():
+    for rows, task in _tables_of_raters():
         seen |= Q(pk__in=rows.filter(rater=rater).values(task))
     return with_versions(Task.objects.filter(seen))
 
@@ -22,7 +22,7 @@ def raters_who_know(task_id: int) -> set[int]:
     versions = with_versions(Task.objects.filter(pk=task_id))
     return {
         rater
-        for rows, task in _sightings()
+        for rows, task in _tables_of_raters()
         for rater in rows.filter(**{f"{task}__in": versions}).values_list("rater", flat=True)
     }
 
@@ -30,7 +30,7 @@ def raters_who_know(task_id: int) -> set[int]:
 def who_knows(raters: Collection[int]) -> dict[str | tuple[str, str], set[int]]:
     """For many tasks at once: by a task's pack and key, and also by its content's hash."""
     found: dict[str | tuple[str, str], set[int]] = defaultdict(set)
-    for rows, task in _sightings():
+    for rows, task in _tables_of_raters():
         names = (f"{task}__{name}" for name in ("pack__name", "key", "content_hash"))
         seen = rows.filter(rater__in=raters).order_by().values_list("rater", *names)
         for rater, pack, key, content in seen.distinct():
@@ -54,7 +54,7 @@ def with_versions(tasks: QuerySet[Task]) -> set[int]:
     }
 
 
-def _sightings() -> Iterator[tuple[QuerySet[Any], str]]:
+def _tables_of_raters() -> Iterator[tuple[QuerySet[Any], str]]:
     """Each table that has a `rater`, with the way from it to the task."""
     yield Session.objects.all(), "task"
     yield Rating.objects.all(), "session__task"

@@ -37,7 +37,7 @@ class Lab:
 
     def live(self):
         scheduler.settle()
-        if runs.hindrance(self.run):
+        if runs.why_stalled(self.run):
             runs.resume(self.run)
         scheduler.feed_run(self.run)
         live = self.run.sessions.exclude(stage="ended").order_by("assignment")

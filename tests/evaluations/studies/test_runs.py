@@ -143,7 +143,7 @@ def test_a_run_within_a_study_has_its_limits_and_budget_and_is_found_by_either_n
     scheduler.feed_run(run)
     end_session(study.sessions.get(), tokens=10)
     scheduler.feed_run(run)
-    assert "budget of 10 tokens" in runs.hindrance(run)
+    assert "budget of 10 tokens" in runs.why_stalled(run)
     for name in ("capped", "mine"):
         (group,) = report(Results(Scope(studies=[name])), "agent")["groups"]
         assert (group["passed"], group["no_result"], group["conditions"]["steps"]) == (1, 1, 5)
