@@ -8,12 +8,12 @@ from typing import TypedDict, cast
 
 from pydantic import JsonValue
 
-from evaluations.agents.base import AgentError, Decision, Prompt
+from evaluations.agents.base import Decision, Prompt
 from evaluations.agents.chat import prompts
 from evaluations.agents.chat.client import Client, Completion, user_message
-from evaluations.agents.chat.dialect import Dialect, Hands, Step, fit
+from evaluations.agents.chat.dialect import Dialect, InputState, Step, fit
 from evaluations.agents.shared import history_text
-from evaluations.agents.shared.data_urls import Screens
+from evaluations.agents.shared.data_urls import ScreenUrls
 from evaluations.agents.shared.json_request import Json
 from evaluations.agents.shared.retrying import Attempts, TooLargeError
 from evaluations.protocol.calls import Ask, Call, EndTurn, Invalid
@@ -45,7 +45,7 @@ class ChatAgent:
         self._dialect = dialect
         self._client = client
         self._options = client.options
-        self._screens = Screens(partial(fit, patch=dialect.patch, most=self._options.max_pixels))
+        self._screens = ScreenUrls(partial(fit, patch=dialect.patch, most=self._options.max_pixels))
 
     def decide(self, prompt: Prompt, cancel: Event) -> Decision:
         attempts = Attempts(
@@ -65,7 +65,7 @@ class ChatAgent:
                     shown //= 2
                     prompt.notify(f"{error} Asking again with fewer screenshots.")
                 elif error.in_bytes:
-                    raise AgentError(str(error), usage=attempts.usage) from None
+                    raise
                 else:
                     return Decision(message=str(error), halt="context_full", usage=attempts.usage)
         if not prompt.steps and self._dialect.was_shrunk(view, completion.prompt_tokens):
@@ -111,12 +111,12 @@ class ChatAgent:
         if completion.refusal:
             return Decision(message=completion.refusal, halt="refused")
         pointer = record["pointer"]
-        hands = Hands((pointer[0], pointer[1]) if pointer else None, tuple(record["held"]))
+        inputs = InputState((pointer[0], pointer[1]) if pointer else None, tuple(record["held"]))
         try:
             if completion.finish_reason == "length":
                 raise InvalidActionError(prompts.OVERLONG_REPLY)
-            step = self._dialect.read(completion.text, view, hands)
-            record["held"], record["unreadable"] = list(hands.held), 0
+            step = self._dialect.read(completion.text, view, inputs)
+            record["held"], record["unreadable"] = list(inputs.held), 0
         except InvalidActionError as error:
             record["unreadable"] += 1
             if record["unreadable"] > self._options.parse_retries:

@@ -1,19 +1,26 @@
 """Requests to a chat completions server."""
 
 import json
+import logging
 import re
 from dataclasses import dataclass
 from functools import partial
+from threading import Event
 from typing import Any, Literal
 
 from pydantic import BaseModel, Field, NonNegativeInt
 
-from evaluations.agents.base import AgentConfigError
-from evaluations.agents.shared.json_request import Json, Poster
-from evaluations.agents.shared.retrying import Attempts, Failure
+from evaluations.agents.base import AgentConfigError, AgentError
+from evaluations.agents.chat.dialect import fit
+from evaluations.agents.shared.data_urls import ScreenUrls
+from evaluations.agents.shared.json_request import Json, JsonClient
+from evaluations.agents.shared.question import Answer, Question
+from evaluations.agents.shared.retrying import Attempts, BadRequestError, Failure
 from evaluations.agents.shared.settings import BaseOptions, Provider, read_endpoint, read_options
 from evaluations.protocol.calls import Usage
 from evaluations.protocol.plan import AgentConfig
+
+logger = logging.getLogger(__name__)
 
 # A server that is set to keep special tokens leaves the one that ends the reply in it.
 _END_TOKENS = re.compile(r"(?:<\|im_end\|>|<\|endoftext\|>|\[EOS\])\Z")
@@ -96,7 +103,9 @@ class Client:
     def __init__(self, config: AgentConfig) -> None:
         self.options = checked_options(config)
         self._model = config.model
-        self._poster = Poster(
+        self._screens = ScreenUrls(partial(fit, patch=1, most=self.options.max_pixels))
+        self._takes_schemas = True
+        self._http = JsonClient(
             read_endpoint(config, Provider()), "/chat/completions", self.options.silence_seconds
         )
 
@@ -110,7 +119,30 @@ class Client:
             **fields,
         }
         body = {name: value for name, value in given.items() if value is not None}
-        return self._poster.post(body, partial(_read, attempts), attempts)
+        return self._http.post(body, partial(_read, attempts), attempts)
+
+    def ask(self, question: Question, cancel: Event) -> Answer:
+        attempts = Attempts(self.options.retries, cancel, logger.info)
+        completion = self._answer(question, attempts)
+        if completion.refusal:
+            raise AgentError(f"The model refused. {completion.refusal}", usage=attempts.usage)
+        return Answer(completion.text, completion.reasoning, attempts.usage)
+
+    def _answer(self, question: Question, attempts: Attempts) -> Completion:
+        frames = [question.screen] if question.screen else []
+        urls = self._screens.urls(frames, question.images, attempts.check_cancel)
+        messages = [
+            {"role": "system", "content": question.system},
+            user_message(question.text, urls.get(question.screen or "")),
+        ]
+        if question.schema and self._takes_schemas:
+            schema = {"name": "reply", "schema": question.schema}
+            form = {"type": "json_schema", "json_schema": schema}
+            try:
+                return self.complete(messages, attempts, response_format=form)
+            except BadRequestError:
+                self._takes_schemas = False
+        return self.complete(messages, attempts)
 
 
 def user_message(text: str, image_url: str | None) -> Json:

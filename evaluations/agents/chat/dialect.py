@@ -14,8 +14,8 @@ _GRID = (1000, 1000)
 
 
 @dataclass
-class Hands:
-    """What a reply may leave unsaid. Reading a reply updates it."""
+class InputState:
+    """The pointer and the held keys, which a reply need not repeat. Reading one updates them."""
 
     pointer: Pair | None = None
     held: tuple[str, ...] = ()
@@ -54,7 +54,7 @@ class Dialect:
     """Points are thousandths of the screen, not pixels of the image."""
     grammar: Callable[[bool], str]
     """Describes the actions, given whether the model may ask."""
-    read: Callable[[str, View, Hands], Step]
+    read: Callable[[str, View, InputState], Step]
     """Raises `InvalidActionError`."""
 
     def view(self, native: Pair, most_pixels: int) -> View:

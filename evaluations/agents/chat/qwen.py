@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 from contextlib import suppress
 
-from evaluations.agents.chat.dialect import Hands, Step
+from evaluations.agents.chat.dialect import InputState, Step
 from evaluations.agents.shared.action_parts import (
     MOST_ACTIONS,
     check_arguments,
@@ -51,10 +51,10 @@ _NUMERIC = ("coordinate", "start_coordinate", "pixels", "time", "duration")
 _MOST_NOTCHES = 30
 
 
-def read(text: str, view: View, hands: Hands) -> Step:
+def read(text: str, view: View, inputs: InputState) -> Step:
     opening = _TAGGED if _TAGGED.search(text) else _BARE
     said = opening.split(text, maxsplit=1)[0].strip().removeprefix("Action:").strip()
-    actions = [_action(given, said, view, hands) for given in _calls(text, opening)]
+    actions = [_action(given, said, view, inputs) for given in _calls(text, opening)]
     if not 1 <= len(actions) <= MOST_ACTIONS:
         raise InvalidActionError("Give one call between <tool_call> and </tool_call>.")
     return Step(said, actions)
@@ -106,7 +106,7 @@ def _decoded(value: object) -> object:
     return value
 
 
-def _action(spelled: Json, said: str, view: View, hands: Hands) -> AgentAction:
+def _action(spelled: Json, said: str, view: View, inputs: InputState) -> AgentAction:
     name = str(spelled.get("action"))
     if name not in _ARGUMENTS:
         raise InvalidActionError(f"There is no action named {name[:80]!r}.")
@@ -118,17 +118,17 @@ def _action(spelled: Json, said: str, view: View, hands: Hands) -> AgentAction:
     check_arguments(name, given, _ARGUMENTS[name])
     match name:
         case "call_user":
-            hands.held = ()
+            inputs.held = ()
             return Ask(text=words(_all_of(given, "question", "text") or said, "question"))
         case "terminate" | "answer":
-            hands.held = ()
+            inputs.held = ()
             status = given.get("status", "success")
             if status not in ("success", "failure"):
                 raise InvalidActionError("status: give success or failure")
             text = _all_of(given, "text", "answer") or said
             return EndTurn(action="done" if status == "success" else "fail", text=text)
         case "key_down" | "key_up":
-            return hands.hold(chord(_keys(given)), down=name == "key_down")
+            return inputs.hold(chord(_keys(given)), down=name == "key_down")
         case "screenshot":
             return Screenshot()
         case "wait":
@@ -137,13 +137,13 @@ def _action(spelled: Json, said: str, view: View, hands: Hands) -> AgentAction:
                 raise InvalidActionError("Give time or duration, not both.")
             return parse_action({"action": "wait", "duration": seconds})
         case "type":
-            hands.check_free()
+            inputs.check_free()
             typed = given.get("text")
             return parse_action({"action": "type", "text": str(typed) if _is_int(typed) else typed})
         case "key":
-            return parse_action({"action": "key", "text": hands.adding(chord(_keys(given)))})
+            return parse_action({"action": "key", "text": inputs.adding(chord(_keys(given)))})
         case _:
-            return parse_action(_with_pointer(name, given, view, hands))
+            return parse_action(_with_pointer(name, given, view, inputs))
 
 
 def _is_int(value: object) -> bool:
@@ -189,14 +189,14 @@ def _key_name(key: object) -> object:
     return found[1] if found else key
 
 
-def _with_pointer(name: str, given: Json, view: View, hands: Hands) -> Json:
-    start = _point(given, "start_coordinate", view) or hands.pointer
+def _with_pointer(name: str, given: Json, view: View, inputs: InputState) -> Json:
+    start = _point(given, "start_coordinate", view) or inputs.pointer
     point = _point(given, "coordinate", view)
-    hands.pointer = point or hands.pointer
+    inputs.pointer = point or inputs.pointer
     keys = _keys(given)
     if keys and not given.get("keys") and not is_modifiers(keys):
         raise InvalidActionError(f"text: with {name} it names modifiers to hold, such as ctrl")
-    aimed = {"coordinate": point, "text": hands.adding(keys)}
+    aimed = {"coordinate": point, "text": inputs.adding(keys)}
     match name:
         case "mouse_move":
             return {"action": name, "coordinate": point}

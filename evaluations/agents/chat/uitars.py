@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 
-from evaluations.agents.chat.dialect import Hands, Step
+from evaluations.agents.chat.dialect import InputState, Step
 from evaluations.agents.shared.action_parts import MOST_ACTIONS, check_arguments, chord, words
 from evaluations.agents.shared.json_request import Json
 from evaluations.protocol.calls import AgentAction, Ask, EndTurn
@@ -70,7 +70,7 @@ _SCROLL_NOTCHES = 5
 _WAIT_SECONDS = 5
 
 
-def read(text: str, view: View, hands: Hands) -> Step:
+def read(text: str, view: View, inputs: InputState) -> Step:
     start = next(filter(None, (pattern.search(text) for pattern in _STARTS)), None)
     if not start:
         raise InvalidActionError("After your thought, write Action: and one call.")
@@ -78,7 +78,7 @@ def read(text: str, view: View, hands: Hands) -> Step:
         raise InvalidActionError("Give one thought and its action, then wait for the screen.")
     thought = re.sub(r"^Thought[:：]", "", text[: start.start()].strip()).strip()
     calls = _calls(text.rstrip(), start.end())
-    actions = [_action(name, given, thought, view, hands) for name, given in calls]
+    actions = [_action(name, given, thought, view, inputs) for name, given in calls]
     if len(actions) > MOST_ACTIONS:
         raise InvalidActionError("Give one call.")
     return Step(thought, actions)
@@ -106,7 +106,7 @@ def _argument(text: str, position: int) -> re.Match[str] | None:
 
 
 def _action(
-    name: str, given: dict[str, str], thought: str, view: View, hands: Hands
+    name: str, given: dict[str, str], thought: str, view: View, inputs: InputState
 ) -> AgentAction:
     if name not in _ARGUMENTS:
         raise InvalidActionError(f"There is no action named {name[:80]!r}.")
@@ -114,33 +114,33 @@ def _action(
     said = given.get("content", "").strip() or thought
     match name:
         case "call_user":
-            hands.held = ()
+            inputs.held = ()
             return Ask(text=words(said, "content"))
         case "finished" | "give_up":
-            hands.held = ()
+            inputs.held = ()
             return EndTurn(action="done" if name == "finished" else "fail", text=said)
         case "press" | "keydown" if is_modifiers(_keys(given)):
-            return hands.hold(_keys(given), down=True)
+            return inputs.hold(_keys(given), down=True)
         case "release" | "keyup":
-            return hands.hold(_keys(given), down=False)
+            return inputs.hold(_keys(given), down=False)
         case _:
-            return parse_action(_on_desktop(name, given, view, hands))
+            return parse_action(_on_desktop(name, given, view, inputs))
 
 
 def _keys(given: dict[str, str]) -> str:
     return chord(_TWO_WORDS.sub(r"\1", given.get("key", "")).replace(" + ", " ").split())
 
 
-def _on_desktop(name: str, given: dict[str, str], view: View, hands: Hands) -> Json:
+def _on_desktop(name: str, given: dict[str, str], view: View, inputs: InputState) -> Json:
     start = given.get("start_box")
     match name:
         case "wait":
             return {"action": "wait", "duration": _WAIT_SECONDS}
         case "type":
-            hands.check_free()
+            inputs.check_free()
             return {"action": "type", "text": given.get("content")}
         case "hotkey" | "press" | "keydown":
-            return {"action": "key", "text": hands.adding(_keys(given))}
+            return {"action": "key", "text": inputs.adding(_keys(given))}
         case "hover":
             return {"action": "mouse_move", "coordinate": _point(start, view)}
         case "scroll":
@@ -158,7 +158,7 @@ def _on_desktop(name: str, given: dict[str, str], view: View, hands: Hands) -> J
             }
         case _:
             aimed = {"action": _CLICKS[name], "coordinate": _point(start, view)}
-    return aimed | {"text": hands.adding()}
+    return aimed | {"text": inputs.adding()}
 
 
 def _point(spelled: str | None, view: View) -> Pair:

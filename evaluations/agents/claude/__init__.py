@@ -20,6 +20,6 @@ def create(config: AgentConfig) -> Agent:
 
 def create_asker(config: AgentConfig) -> Asker:
     settings = read_settings(config)
-    from evaluations.agents.claude.question import ClaudeAsker
+    from evaluations.agents.claude.client import Client
 
-    return ClaudeAsker(settings)
+    return Client(settings)

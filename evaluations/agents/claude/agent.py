@@ -5,10 +5,10 @@ from typing import cast
 
 from pydantic import JsonValue
 
-from evaluations.agents.base import AgentError, Decision, Prompt
+from evaluations.agents.base import Decision, Prompt
 from evaluations.agents.claude import compaction, messages
 from evaluations.agents.claude.calls import read_calls
-from evaluations.agents.claude.exchange import Exchange
+from evaluations.agents.claude.client import Client, Exchange
 from evaluations.agents.claude.images import Pictures
 from evaluations.agents.claude.records import (
     Json,
@@ -19,11 +19,9 @@ from evaluations.agents.claude.records import (
     tool_uses,
     written,
 )
-from evaluations.agents.claude.request import RequestWriter
 from evaluations.agents.claude.results import Report, make_reports
 from evaluations.agents.claude.session_start import make_preamble, view_of
 from evaluations.agents.claude.settings import Settings
-from evaluations.agents.claude.transport import Transport
 from evaluations.agents.shared import history_text
 from evaluations.agents.shared.retrying import TooLargeError
 from evaluations.protocol.calls import Call
@@ -32,21 +30,13 @@ from evaluations.protocol.events import Halt
 
 class ClaudeAgent:
     def __init__(self, settings: Settings) -> None:
-        self._settings = settings
-        self._transport = Transport(settings)
-        self._writer = RequestWriter()
+        self._client = Client(settings)
 
     def decide(self, prompt: Prompt, cancel: Event) -> Decision:
         exchange = Exchange(
-            self._settings,
-            self._transport,
-            self._writer,
-            prompt.images,
-            prompt.notify,
-            cancel,
-            quotes_agent=bool(prompt.steps),
+            self._client, prompt.images, prompt.notify, cancel, quotes_agent=bool(prompt.steps)
         )
-        return _Step(self._settings, prompt, exchange).take()
+        return _Step(self._client.settings, prompt, exchange).take()
 
 
 class _Step:
@@ -81,7 +71,7 @@ class _Step:
                 if self._records and "restart" not in record:
                     record = self._restarted()
                 elif error.in_bytes:
-                    raise AgentError(str(error), usage=self._exchange.usage) from None
+                    raise
                 else:
                     return self._decision(record, [], str(error), "context_full")
 

@@ -8,8 +8,8 @@ import json
 from collections.abc import Sequence
 
 from evaluations.agents.claude import prompts
-from evaluations.agents.claude.exchange import Exchange
-from evaluations.agents.claude.image_sizes import image_tokens
+from evaluations.agents.claude.client import Exchange
+from evaluations.agents.claude.models import image_tokens
 from evaluations.agents.claude.records import (
     Json,
     Preamble,
@@ -23,9 +23,9 @@ from evaluations.agents.claude.records import (
     tool_uses,
     written,
 )
+from evaluations.agents.claude.replies import usage_of
 from evaluations.agents.claude.request import Request
 from evaluations.agents.claude.settings import Settings
-from evaluations.agents.claude.stream import usage_of
 from evaluations.agents.shared.retrying import TooLargeError
 from vmcontrol.scaling import View
 

@@ -3,12 +3,18 @@
 import re
 from dataclasses import dataclass, replace
 from functools import cache
+from math import ceil
 from typing import Literal, get_args
+
+from vmcontrol.scaling import Pair, scaled
 
 ToolVersion = Literal["computer_toolset_20260801", "computer_20251124", "computer_20250124"]
 Effort = Literal["low", "medium", "high", "xhigh", "max"]
 
 TOOLSET: ToolVersion = "computer_toolset_20260801"
+# The limit in a request of more than 20 images. A sent image can never be made smaller later,
+# so it applies from the first one.
+_LONGEST_SIDE = 2000
 
 
 @dataclass(frozen=True)
@@ -73,3 +79,15 @@ def offered_models() -> tuple[str, ...]:
 def traits_of(model: str) -> Traits:
     """A model that is not listed is taken to be newer than the list."""
     return _KNOWN.get(re.sub(r"[-@]\d{8}$", "", model), _UNKNOWN)
+
+
+def image_tokens(size: Pair) -> int:
+    return ceil(size[0] / 28) * ceil(size[1] / 28)
+
+
+def largest_view(native: Pair, traits: Traits) -> Pair:
+    """The native size, or the largest of the same shape that the model takes."""
+    side = min(max(native), traits.image_side, _LONGEST_SIDE)
+    while image_tokens(size := scaled(native, side / max(native))) > traits.image_tokens:
+        side -= 1
+    return size

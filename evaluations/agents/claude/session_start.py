@@ -1,8 +1,7 @@
 """The system prompt, the tools and the settings with which a session begins."""
 
 from evaluations.agents.claude import prompts
-from evaluations.agents.claude.image_sizes import largest_view
-from evaluations.agents.claude.models import TOOLSET, ToolVersion
+from evaluations.agents.claude.models import TOOLSET, ToolVersion, largest_view
 from evaluations.agents.claude.records import Json, Preamble, text_block
 from evaluations.agents.claude.settings import Settings
 from vmcontrol.scaling import Pair, View

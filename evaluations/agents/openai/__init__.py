@@ -3,7 +3,6 @@
 from evaluations.agents.base import Agent
 from evaluations.agents.openai.agent import OpenAIAgent
 from evaluations.agents.openai.client import Client, check
-from evaluations.agents.openai.question import OpenAIAsker
 from evaluations.agents.shared.question import Asker
 from evaluations.protocol.plan import AgentConfig
 
@@ -15,4 +14,4 @@ def create(config: AgentConfig) -> Agent:
 
 
 def create_asker(config: AgentConfig) -> Asker:
-    return OpenAIAsker(Client(config))
+    return Client(config)

@@ -7,13 +7,12 @@ from typing import cast
 
 from pydantic import JsonValue
 
-from evaluations.agents.base import AgentError, Decision, Prompt
+from evaluations.agents.base import Decision, Prompt
 from evaluations.agents.openai import conversation
 from evaluations.agents.openai.calls import read_calls
 from evaluations.agents.openai.client import Client, fit
 from evaluations.agents.openai.conversation import Record
 from evaluations.agents.openai.replies import Reply, is_call
-from evaluations.agents.shared.data_urls import Screens
 from evaluations.agents.shared.retrying import Attempts, TooLargeError
 from vmcontrol.scaling import View
 
@@ -27,7 +26,6 @@ class OpenAIAgent:
     def __init__(self, client: Client) -> None:
         self._client = client
         self._options = client.options
-        self._screens = Screens(fit)
 
     def decide(self, prompt: Prompt, cancel: Event) -> Decision:
         attempts = Attempts(
@@ -48,7 +46,7 @@ class OpenAIAgent:
                 if "opening" not in record:
                     record = conversation.begin(prompt, records)
                 elif error.in_bytes:
-                    raise AgentError(str(error), usage=attempts.usage) from None
+                    raise
                 else:
                     return Decision(message=str(error), halt="context_full", usage=attempts.usage)
 
@@ -58,7 +56,9 @@ class OpenAIAgent:
         return last > threshold or len(records) >= _STEPS_PER_CONVERSATION
 
     def _respond(self, records: Sequence[Record], prompt: Prompt, attempts: Attempts) -> Reply:
-        urls = partial(self._screens.urls, store=prompt.images, check_cancel=attempts.check_cancel)
+        urls = partial(
+            self._client.screens.urls, store=prompt.images, check_cancel=attempts.check_cancel
+        )
         fields = records[0]["opening"] | {
             "input": conversation.input_of(records, self._options.screenshots, urls),
             "include": ["reasoning.encrypted_content"],

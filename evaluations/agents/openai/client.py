@@ -1,16 +1,23 @@
 """Requests to the Responses API."""
 
+import logging
 from functools import partial
+from threading import Event
 from typing import Any, Literal
 
 from pydantic import Field
 
+from evaluations.agents.base import AgentError
 from evaluations.agents.openai.replies import Reply
-from evaluations.agents.shared.json_request import Json, Poster
+from evaluations.agents.shared.data_urls import ScreenUrls
+from evaluations.agents.shared.json_request import Json, JsonClient
+from evaluations.agents.shared.question import Answer, Question
 from evaluations.agents.shared.retrying import Attempts, Failure
 from evaluations.agents.shared.settings import BaseOptions, Provider, read_endpoint, read_options
 from evaluations.protocol.plan import AgentConfig
 from vmcontrol.scaling import Pair, scaled
+
+logger = logging.getLogger(__name__)
 
 _PROVIDER = Provider("OPENAI_API_KEY", "OPENAI_BASE_URL", "https://api.openai.com/v1")
 _LONGEST_SIDE = 2048
@@ -39,14 +46,27 @@ class Client:
     def __init__(self, config: AgentConfig) -> None:
         self.options = check(config)
         self._endpoint = read_endpoint(config, _PROVIDER)
-        self._poster = Poster(self._endpoint, "/responses", self.options.silence_seconds)
+        self._http = JsonClient(self._endpoint, "/responses", self.options.silence_seconds)
         self.model = config.model
+        self.screens = ScreenUrls(fit)
 
     def respond(self, fields: Json, attempts: Attempts) -> Reply:
         body: Json = {"model": self.model, "max_output_tokens": _MAX_OUTPUT_TOKENS, **fields}
         if self.options.effort:
             body["reasoning"] = body.get("reasoning", {}) | {"effort": self.options.effort}
-        return self._poster.post(body, partial(self._read, attempts), attempts)
+        return self._http.post(body, partial(self._read, attempts), attempts)
+
+    def ask(self, question: Question, cancel: Event) -> Answer:
+        attempts = Attempts(self.options.retries, cancel, logger.info)
+        frames = [question.screen] if question.screen else []
+        urls = self.screens.urls(frames, question.images, attempts.check_cancel).values()
+        content = [{"type": "input_image", "image_url": url, "detail": "high"} for url in urls]
+        content.append({"type": "input_text", "text": question.text})
+        fields = {"instructions": question.system, "input": [{"role": "user", "content": content}]}
+        reply = self.respond(fields | {"store": False}, attempts)
+        if reply.refusal:
+            raise AgentError(f"The model refused. {reply.refusal}", usage=attempts.usage)
+        return Answer(reply.final_text, reply.reasoning, attempts.usage)
 
     def _read(self, attempts: Attempts, body: Any) -> Reply | Failure:
         reply = Reply.model_validate(body)

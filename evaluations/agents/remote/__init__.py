@@ -4,7 +4,7 @@ from threading import Event
 from typing import Protocol
 
 from evaluations.agents.base import CutShortError, Decision, Prompt
-from evaluations.agents.remote.branch_history import Inheritance
+from evaluations.agents.remote.branch_history import BranchHistory
 from evaluations.agents.remote.wire import Observation, Step
 from evaluations.protocol.calls import UNREPORTED, Call, Usage
 from evaluations.protocol.plan import AgentConfig
@@ -32,14 +32,14 @@ class Mailbox(Protocol):
 
 
 class RemoteAgent:
-    def __init__(self, mailbox: Mailbox, inherited: Inheritance) -> None:
+    def __init__(self, mailbox: Mailbox, inherited: BranchHistory) -> None:
         self._mailbox = mailbox
         self._inherited = inherited
 
     def decide(self, prompt: Prompt, cancel: Event) -> Decision:
         number = len(prompt.steps) + 1
         is_first = number == self._inherited.first_step
-        missed = self._inherited if is_first else Inheritance()
+        missed = self._inherited if is_first else BranchHistory()
         is_awaited = is_first and not self._mailbox.is_joined()
         self._mailbox.publish(
             Observation(
@@ -70,7 +70,7 @@ class RemoteAgent:
         )
 
     def _await_joining(self, prompt: Prompt, cancel: Event) -> None:
-        """The time before a notice is not the agent's."""
+        """The notice starts the agent's working time, so the wait for it to join is not counted."""
         while not cancel.wait(POLL_SECONDS):
             if self._mailbox.is_joined() or self._mailbox.collect():
                 prompt.notify(JOINED)

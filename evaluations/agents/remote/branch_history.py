@@ -10,13 +10,13 @@ from evaluations.protocol.fold import advance, fold
 
 
 @dataclass(frozen=True)
-class Inheritance:
+class BranchHistory:
     first_step: int = 1
     messages: tuple[str, ...] = ()
     steps: tuple[EarlierStep, ...] = ()
 
 
-def inheritance(events: Sequence[ev.Event]) -> Inheritance:
+def read_history(events: Sequence[ev.Event]) -> BranchHistory:
     """Up to the last step before the branch. What followed that step is in the prompt."""
     state = fold(events[:1])
     first_step = state.plan.origin.step if state.plan.origin else 1
@@ -38,4 +38,4 @@ def inheritance(events: Sequence[ev.Event]) -> Inheritance:
             messages += state.messages
             said = event.message
         state = advance(state, event)
-    return Inheritance(first_step, tuple(messages), tuple(steps))
+    return BranchHistory(first_step, tuple(messages), tuple(steps))

@@ -12,7 +12,7 @@ from vmcontrol.scaling import Pair
 _LARGEST_PNG = 1_500_000
 
 
-class Screens:
+class ScreenUrls:
     """Keeps the images of the latest request encoded, since the next one repeats most of them."""
 
     def __init__(self, fit: Callable[[Pair], Pair]) -> None:

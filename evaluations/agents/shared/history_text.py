@@ -59,7 +59,7 @@ def setbacks(results: Sequence[CallResult]) -> str:
 
 
 def recap(said: Sequence[str], prompt: Prompt, steps: int, mishaps: Sequence[str]) -> str:
-    """Stands for the first `steps` steps. `mishaps` holds the setbacks of each."""
+    """Stands for the first `steps` steps. `mishaps` holds what `setbacks` said of each."""
     lines = ["So far, oldest first, you and the user have said this.", *said]
     first = max(0, steps - _LOGGED_STEPS)
     log = []

@@ -29,7 +29,7 @@ _TOO_LONG = re.compile(
 )
 
 
-class Poster:
+class JsonClient:
     def __init__(self, endpoint: Endpoint, path: str, silence_seconds: float) -> None:
         self._silence_seconds = silence_seconds
         self._endpoint = endpoint

@@ -29,11 +29,11 @@ class Failure:
     retry_after: float | None = None
 
 
-class TooLargeError(Exception):
+class TooLargeError(AgentError):
     """The conversation does not fit. `in_bytes` is false when it is the context that is full."""
 
-    def __init__(self, cause: str, *, in_bytes: bool = False) -> None:
-        super().__init__(cause)
+    def __init__(self, cause: str, usage: Usage, *, in_bytes: bool = False) -> None:
+        super().__init__(cause, usage=usage)
         self.in_bytes = in_bytes
 
 
@@ -77,7 +77,8 @@ class Attempts:
                 return outcome
             match outcome.remedy:
                 case "fewer_tokens" | "fewer_bytes":
-                    raise TooLargeError(outcome.cause, in_bytes=outcome.remedy == "fewer_bytes")
+                    in_bytes = outcome.remedy == "fewer_bytes"
+                    raise TooLargeError(outcome.cause, self.usage, in_bytes=in_bytes)
                 case "another_request":
                     raise BadRequestError(outcome.cause, self._objection_blame, self.usage)
                 case "none":

@@ -4,7 +4,7 @@ from uuid import UUID
 
 from evaluations.agents.base import Agent
 from evaluations.agents.remote import RemoteAgent
-from evaluations.agents.remote.branch_history import Inheritance, inheritance
+from evaluations.agents.remote.branch_history import BranchHistory, read_history
 from evaluations.models import RemoteTurn, Session
 from evaluations.sessions.remote.mailbox import RowMailbox
 from evaluations.store import traces
@@ -13,7 +13,7 @@ from evaluations.store import traces
 def agent_for(session_id: UUID) -> Agent:
     """For the worker that holds the session's lease."""
     is_branch = Session.objects.filter(id=session_id, branch_step__gt=1).exists()
-    inherited = inheritance(list(traces.read_events(session_id))) if is_branch else Inheritance()
+    inherited = read_history(list(traces.read_events(session_id))) if is_branch else BranchHistory()
     return RemoteAgent(RowMailbox(session_id), inherited)
 
 

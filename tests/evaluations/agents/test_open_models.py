@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 from evaluations.agents import registry
 from evaluations.agents.base import AgentConfigError
 from evaluations.agents.chat import qwen, uitars
-from evaluations.agents.chat.dialect import Hands
+from evaluations.agents.chat.dialect import InputState
 from evaluations.protocol import events as ev
 from evaluations.protocol import moves
 from evaluations.protocol.calls import Usage
@@ -142,7 +142,7 @@ def test_fewer_screenshots_are_sent_to_a_server_that_takes_fewer(cast):
     ],
 )
 def test_spellings(read, text, expected):
-    (action,) = read(text, VIEW, Hands()).actions
+    (action,) = read(text, VIEW, InputState()).actions
     assert tuple(action.model_dump(exclude_none=True).values()) == expected
 
 
@@ -162,7 +162,7 @@ def test_spellings(read, text, expected):
 )
 def test_what_is_no_action_is_refused(read, text):
     with pytest.raises(InvalidActionError):
-        read(text, VIEW, Hands())
+        read(text, VIEW, InputState())
 
 
 @quick
@@ -173,7 +173,7 @@ def test_typed_text_survives_every_spelling(text):
         (qwen.read, qwen_call(tags=True, action="type", text=text)),
         (uitars.read, f"Thought: Typing.\nAction: type(content={quoted(text)})"),
     ]:
-        assert read(reply, VIEW, Hands()).actions == [Type(text=text)]
+        assert read(reply, VIEW, InputState()).actions == [Type(text=text)]
 
 
 values = st.recursive(
@@ -196,7 +196,7 @@ def test_any_reply_gives_actions_on_the_screen_or_an_error(name, fields, noise, 
         cut = data.draw(st.integers(0, len(reply)))
         for text in (reply, reply[:cut], reply[:cut] + noise + reply[cut:]):
             with suppress(InvalidActionError):
-                for action in read(text, VIEW, Hands((1, 1))).actions:
+                for action in read(text, VIEW, InputState((1, 1))).actions:
                     if point := getattr(action, "coordinate", None):
                         assert parse_action(action.model_dump()) == action
                         assert max(point) < 1000

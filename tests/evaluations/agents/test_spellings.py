@@ -3,7 +3,7 @@
 import pytest
 
 from evaluations.agents.chat import qwen, uitars
-from evaluations.agents.chat.dialect import Hands
+from evaluations.agents.chat.dialect import InputState
 from evaluations.protocol import events as ev
 from tests.support.agents.fake_models import QWEN, qwen_call
 from tests.support.agents.in_memory import Table
@@ -20,7 +20,7 @@ BARE_CLICK = '<tool_call>{"name": "computer_use", "arguments": {"action": "left_
 
 
 def meant(read, text):
-    actions = read(text, VIEW, Hands((1, 1))).actions
+    actions = read(text, VIEW, InputState((1, 1))).actions
     return [tuple(action.model_dump(exclude_none=True).values()) for action in actions]
 
 

@@ -9,7 +9,7 @@ import pytest
 
 from evaluations.agents.registry import create_agent
 from evaluations.agents.remote import RemoteAgent
-from evaluations.agents.remote.branch_history import Inheritance
+from evaluations.agents.remote.branch_history import BranchHistory
 from evaluations.agents.remote.wire import parse_step
 from evaluations.agents.shared import retrying
 from evaluations.protocol.plan import AgentConfig
@@ -168,7 +168,7 @@ class Remote(Player):
     fake_type = Mailbox
 
     def create(self):
-        return RemoteAgent(self.fake, Inheritance())
+        return RemoteAgent(self.fake, BranchHistory())
 
     def spell(self, **entry):
         step = {"observation": 1, "actions": [entry], "usage": {"output_tokens": 5}}

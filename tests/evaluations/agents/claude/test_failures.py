@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 
 from evaluations.agents.base import AgentError
 from evaluations.agents.claude.calls import read_calls
-from evaluations.agents.claude.stream import BrokenStreamError, ReplyReader
+from evaluations.agents.claude.replies import BrokenStreamError, ReplyReader
 from evaluations.agents.shared import retrying
 from tests.support.agents.claude_driver import Driver, billed
 from tests.support.fake_anthropic import Hang, HttpError, RawStream, Reply, act, text
@@ -153,6 +153,7 @@ def _places(value):
             yield from _places(child)
 
 
+@pytest.mark.filterwarnings("ignore:Pydantic serializer warnings")
 @settings(
     derandomize=True, deadline=None, max_examples=400, suppress_health_check=list(HealthCheck)
 )
@@ -171,3 +172,20 @@ def test_a_stream_with_any_one_value_spoilt_is_read_or_called_broken(data, spoil
     except BrokenStreamError:
         return
     assert len(read_calls([reply], {"fields": {"tools": [{"type": "other"}]}})) == 1
+
+
+def test_fields_and_blocks_that_the_sdk_does_not_know_are_kept_as_given():
+    content = [
+        text("Hi.") | {"tone": "warm"},
+        {"type": "thinking", "thinking": "Hm.", "signature": "s", "depth": 2},
+        {"type": "not_invented_yet", "payload": {"a": [1]}},
+        {"type": "tool_use", "id": "a", "name": "b", "input": {"c": 1}, "toolset_name": "d"},
+    ]
+    events = events_of(Reply(*content), content, "model", {"input_tokens": 5})
+    events[-2]["delta"]["mood"] = "calm"
+    events[-2]["usage"]["dreams"] = 3
+    reader = ReplyReader()
+    for event in events:
+        reader.read(event)
+    reply = reader.finish()
+    assert (reply["content"], reply["mood"], reply["usage"]["dreams"]) == (content, "calm", 3)

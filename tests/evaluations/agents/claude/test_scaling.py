@@ -6,8 +6,7 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 from PIL import Image
 
-from evaluations.agents.claude.image_sizes import largest_view
-from evaluations.agents.claude.models import traits_of
+from evaluations.agents.claude.models import largest_view, traits_of
 from tests.support.agents.claude_driver import CURRENT, JANUARY, NOVEMBER, Driver, decode, webp
 from tests.support.fake_anthropic import Reply, act, images_in, user_words
 from vmcontrol.scaling import View

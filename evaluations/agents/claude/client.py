@@ -1,25 +1,67 @@
 """Gets a usable reply out of the API: retries, stop reasons and the tokens that they cost."""
 
+import logging
 from collections.abc import Callable, Sequence
 from functools import partial
+from io import BytesIO
 from threading import Event
 
 import anthropic
+from PIL import Image
 
 from evaluations.agents.base import AgentError, CutShortError, ImageStore
-from evaluations.agents.claude.failures import diagnose
-from evaluations.agents.claude.records import Json, Preamble, assistant_content, tool_uses
+from evaluations.agents.claude.images import Pictures
+from evaluations.agents.claude.models import largest_view
+from evaluations.agents.claude.records import (
+    Json,
+    Preamble,
+    assistant_content,
+    image_block,
+    refusal_in,
+    text_block,
+    tool_uses,
+    written,
+)
+from evaluations.agents.claude.replies import BrokenStreamError, ReplyReader
 from evaluations.agents.claude.request import Request, RequestWriter
 from evaluations.agents.claude.settings import Settings
-from evaluations.agents.claude.stream import BrokenStreamError, ReplyReader
-from evaluations.agents.claude.transport import Transport
+from evaluations.agents.claude.transport import Transport, diagnose
 from evaluations.agents.shared.failures import may_have_arrived
+from evaluations.agents.shared.question import Answer, Question
 from evaluations.agents.shared.retrying import Attempts, Failure, TooLargeError
 from evaluations.protocol.calls import CUT_OFF
+from vmcontrol.scaling import View
+
+logger = logging.getLogger(__name__)
 
 _FIRST_MAX_TOKENS = 16_000
 _LAST_MAX_TOKENS = 64_000
 _REPLIES_PER_TURN = 6
+
+
+class Client:
+    def __init__(self, settings: Settings) -> None:
+        self.settings = settings
+        self.transport = Transport(settings)
+        self.writer = RequestWriter()
+
+    def ask(self, question: Question, cancel: Event) -> Answer:
+        settings, store = self.settings, question.images
+        exchange = Exchange(self, store, logger.info, cancel)
+        content = [text_block(question.text)]
+        if question.screen:
+            native = Image.open(BytesIO(store.get(question.screen))).size
+            view = View(native, largest_view(native, settings.traits))
+            picture = Pictures(store, view, exchange.check_cancel).of(question.screen)
+            content.insert(0, image_block(picture.name))
+        fields: Json = {"model": settings.model, "system": [text_block(question.system)]}
+        if settings.options.effort:
+            fields["output_config"] = {"effort": settings.options.effort}
+        preamble = Preamble(betas=[], fields=fields, screen_size=[], view_size=[])
+        replies = exchange.turn(preamble, [{"role": "user", "content": content}])
+        if refusal := refusal_in(replies):
+            raise AgentError(refusal, usage=exchange.usage)
+        return Answer(written(replies, "text"), written(replies, "thinking"), exchange.usage)
 
 
 class Exchange(Attempts):
@@ -27,24 +69,22 @@ class Exchange(Attempts):
 
     def __init__(
         self,
-        settings: Settings,
-        transport: Transport,
-        writer: RequestWriter,
+        client: Client,
         images: ImageStore,
         notify: Callable[[str], None],
         cancel: Event,
         *,
         quotes_agent: bool = False,
     ) -> None:
-        super().__init__(settings.options.retries, cancel, notify, quotes_agent=quotes_agent)
-        self._settings = settings
-        self._transport = transport
-        self._writer = writer
+        super().__init__(client.settings.options.retries, cancel, notify, quotes_agent=quotes_agent)
+        self._client = client
         self._images = images
 
     def write(self, preamble: Preamble, messages: Sequence[Json], **fields: object) -> Request:
         fields = {"max_tokens": _FIRST_MAX_TOKENS} | fields
-        return self._writer.write(preamble, messages, fields, self._images, self.check_cancel)
+        return self._client.writer.write(
+            preamble, messages, fields, self._images, self.check_cancel
+        )
 
     def turn(self, preamble: Preamble, messages: Sequence[Json], **fields: object) -> list[Json]:
         """The replies that make up the model's next turn."""
@@ -62,7 +102,9 @@ class Exchange(Attempts):
                 case "pause_turn" if not tool_uses([reply]):
                     paused.append(reply)
                 case "model_context_window_exceeded":
-                    raise TooLargeError("The model's context filled up during its reply.")
+                    raise TooLargeError(
+                        "The model's context filled up during its reply.", self.usage
+                    )
                 case "tool_use" | "end_turn" | "stop_sequence" | "pause_turn":
                     return [*paused, reply]
                 case "refusal" | "max_tokens":
@@ -77,7 +119,7 @@ class Exchange(Attempts):
         """The SDK's exceptions end here, as they hold the request and so the key."""
         reader = ReplyReader()
         try:
-            self._transport.send(request, reader, self.cancel)
+            self._client.transport.send(request, reader, self.cancel)
             return reader.finish()
         except CutShortError:
             raise CutShortError(self.usage + reader.usage + CUT_OFF) from None
@@ -85,6 +127,6 @@ class Exchange(Attempts):
             was_declined = isinstance(error, anthropic.APIStatusError) and not reader.has_begun
             if not was_declined and may_have_arrived(error.__cause__):
                 self.usage += CUT_OFF
-            return diagnose(error, self._settings.endpoint)
+            return diagnose(error, self._client.settings.endpoint)
         finally:
             self.usage += reader.usage

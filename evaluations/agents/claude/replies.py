@@ -1,14 +1,20 @@
-"""Puts a streamed reply together, keeping every field as the provider gave it."""
+"""Reads a streamed reply, keeping every field as the provider gave it.
+
+The SDK's accumulator builds the content blocks. Two kinds of event are kept from it. It would
+accept tool input that is cut short, which must never be acted on. And it drops those fields of
+`message_delta` that it does not know, and fails on a gateway that reports no usage.
+"""
 
 import json
 from typing import Any
 
+from anthropic.lib.streaming._messages import accumulate_event
+from anthropic.types import ParsedMessage
 from pydantic import BaseModel, ConfigDict, NonNegativeInt
 
 from evaluations.agents.claude.records import Json
 from evaluations.protocol.calls import Usage
 
-_DELTA_FIELDS = {"text_delta": "text", "thinking_delta": "thinking", "signature_delta": "signature"}
 _TEXT_FIELDS = {"text": ["text"], "thinking": ["thinking"], "tool_use": ["id", "name"]}
 
 
@@ -40,7 +46,8 @@ class ReplyReader:
         self.usage = Usage()
         """What has been reported so far, which is billed even if the reply is never finished."""
         self._message: Json = {}
-        self._inputs: dict[int, list[str]] = {}
+        self._blocks: ParsedMessage[None] = ParsedMessage.construct(content=[])
+        self._inputs: dict[int, str] = {}
         self._stopped = False
         self._counts_output = False
 
@@ -61,9 +68,14 @@ class ReplyReader:
             raise BrokenStreamError("the reply ended early")
         if not _has_text(message, ["id", "stop_reason"]):
             raise BrokenStreamError("the reply had no id or no stop reason")
+        message["content"] = [block.to_dict(warnings=False) for block in self._blocks.content]
         for index, block in enumerate(message["content"]):
+            if not (
+                _has_text(block, ["type"]) and _has_text(block, _TEXT_FIELDS.get(block["type"], []))
+            ):
+                raise BrokenStreamError("the reply held a malformed block")
             if block["type"] == "tool_use":
-                text = "".join(self._inputs.get(index, ())) or json.dumps(block.get("input", {}))
+                text = self._inputs.get(index) or json.dumps(block.get("input", {}))
                 parsed = _parse_object(text)
                 block["input"] = parsed or {}
                 if parsed is None:
@@ -74,33 +86,22 @@ class ReplyReader:
     def _apply(self, event: Any) -> None:
         match event["type"]:
             case "message_start":
-                self._message = {**event["message"], "content": []}
-                self.usage = usage_of(self._message)
-            case "content_block_start":
-                block = dict(event["content_block"])
-                if not _has_text(block, ["type", *_TEXT_FIELDS.get(block["type"], ())]):
-                    raise ValueError("a field is missing")
-                self._message["content"].append(block)
-            case "content_block_delta":
-                self._extend(event["index"], event["delta"])
+                self._message, self._blocks.content = dict(event["message"]), []
+            case "content_block_delta" if event["delta"]["type"] == "input_json_delta":
+                self._inputs[event["index"]] += event["delta"]["partial_json"]
+            case "content_block_start" | "content_block_delta":
+                accumulate_event(event=event, current_snapshot=self._blocks, json_bufs={})
+                self._inputs.setdefault(len(self._blocks.content) - 1, "")
             case "message_delta":
-                given = event.get("usage") or {}
-                counts = {name: n for name, n in given.items() if n is not None}
+                counts = {
+                    name: n for name, n in (event.get("usage") or {}).items() if n is not None
+                }
                 self._counts_output |= "output_tokens" in counts
-                self._message |= event["delta"] | {"content": self._message["content"]}
-                self._message["usage"] = (self._message.get("usage") or {}) | counts
-                self.usage = usage_of(self._message)
+                usage = (self._message.get("usage") or {}) | counts
+                self._message |= event["delta"] | {"usage": usage}
             case "message_stop":
                 self._stopped = True
-
-    def _extend(self, index: int, delta: Json) -> None:
-        block = self._message["content"][index]
-        if delta["type"] == "input_json_delta":
-            if not _has_text(delta, ["partial_json"]):
-                raise ValueError("a field is missing")
-            self._inputs.setdefault(index, []).append(delta["partial_json"])
-        elif field := _DELTA_FIELDS.get(delta["type"]):
-            block[field] = (block.get(field) or "") + delta[field]
+        self.usage = usage_of(self._message)
 
 
 def _has_text(value: Json, fields: list[str]) -> bool:
