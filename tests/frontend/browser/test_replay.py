@@ -102,3 +102,25 @@ def test_the_console_shows_the_end_of_a_long_trace_and_offers_the_rest(tab, cons
     expect(entries).to_have_count(300)
     tab.button("Jump to the latest").click()
     expect(entries.last).to_be_in_viewport()
+
+
+def test_an_event_that_the_page_has_no_words_for_is_passed_over(tab, recorded):
+    (console,) = recorded("working(2) + failed_check()")
+    page = tab.page
+    page.goto(f"{console}replay/?step=2")
+    expect(page.locator("#position")).to_have_text("Step 2 of 2")
+    before = page.locator("#entries").text_content(), page.locator("#markers > *").count()
+
+    def with_a_new_kind(route):
+        trace = route.fetch().json()
+        for event in trace["events"]:
+            event["seq"] *= 2
+        new = {"kind": "novelty", "index": 0}
+        added = [event | new | {"seq": event["seq"] + 1} for event in trace["events"]]
+        trace["events"] = sorted(trace["events"] + added, key=lambda event: event["seq"])
+        route.fulfill(json=trace)
+
+    page.route("**/trace/", with_a_new_kind)
+    page.goto(f"{console}replay/?step=2")
+    expect(page.locator("#position")).to_have_text("Step 2 of 2")
+    assert (page.locator("#entries").text_content(), page.locator("#markers > *").count()) == before

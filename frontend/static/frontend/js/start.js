@@ -1,7 +1,7 @@
 /** Filters the tasks, and offers only the agents and desktops that can do the chosen one. */
 
-import { needsAnotherDesktop, offerDesktops } from "./start-desktops.js";
 import { byId, find } from "./shared/dom.js";
+import { needsAnotherDesktop, offerDesktops } from "./start-desktops.js";
 
 const form = find("start", HTMLFormElement);
 const filter = find("filter", HTMLInputElement);

@@ -1,12 +1,12 @@
 /** The action that waits for the rater's yes or no. */
 
 import { byId, el, find, whenChanged } from "../shared/dom.js";
-import { targetLine } from "../shared/guardrails.js";
+import { counted, describe } from "../shared/formatting.js";
+import { targetLine } from "../shared/guardrail-text.js";
 import { draftScope } from "../shared/page.js";
 import { load, save } from "../shared/storage.js";
-import { counted, describe } from "../shared/words.js";
 
-/** @import {CallState} from "../shared/story.js" */
+/** @import {CallState} from "../shared/conversation-log.js" */
 
 /** One request can follow another in the same place, and a double click must not approve both. */
 const SETTLE_MS = 500;

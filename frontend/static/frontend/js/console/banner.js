@@ -1,10 +1,10 @@
 /** The banner, the time left to reply, and the tab's title. */
 
+import { chime } from "../shared/chime.js";
 import { byId, icon, setText, whenChanged } from "../shared/dom.js";
-import { clock } from "../shared/words.js";
-import { chime } from "./sound.js";
+import { clock } from "../shared/formatting.js";
 
-/** @import {Move} from "./move.js" */
+/** @import {BannerText} from "./banner-text.js" */
 
 const URGENT_SECONDS = 60;
 const pageTitle = document.title;
@@ -15,25 +15,25 @@ let announced;
 let drives = false;
 let awaitsApproval = false;
 
-const draw = whenChanged((/** @type {Move} */ move) => {
-  byId("banner").dataset.tone = move.tone;
-  byId("banner-icon").replaceChildren(icon(move.icon));
-  setText(byId("banner-title"), move.title);
-  setText(byId("banner-detail"), move.detail);
-  document.title = `${move.tone === "you" ? "● " : ""}${move.title.split(":")[0]} · ${pageTitle}`;
+const draw = whenChanged((/** @type {BannerText} */ text) => {
+  byId("banner").dataset.tone = text.tone;
+  byId("banner-icon").replaceChildren(icon(text.icon));
+  setText(byId("banner-title"), text.title);
+  setText(byId("banner-detail"), text.detail);
+  document.title = `${text.tone === "you" ? "● " : ""}${text.title.split(":")[0]} · ${pageTitle}`;
 });
 
 /**
- * @param {Move} move
+ * @param {BannerText} text
  * @param {Status} [status] Left out when it is not known.
  */
-export function showBanner(move, status) {
-  draw(move);
+export function showBanner(text, status) {
+  draw(text);
   if (!status) return;
   const { hold } = status;
   // No one needs a sound for what they have just done themselves.
   const ownDoing = hold?.reason === "paused" || hold?.reason === "interrupted";
-  const call = move.tone === "you" && !ownDoing ? String(hold?.seq ?? move.title) : "";
+  const call = text.tone === "you" && !ownDoing ? String(hold?.seq ?? text.title) : "";
   if (call && announced !== undefined && call !== announced) chime();
   announced = call;
 }

@@ -1,10 +1,10 @@
 /** The one place where the rater writes to the agent, and delivers the next phase. */
 
 import { byId, find, setText } from "../shared/dom.js";
-import { isComposing } from "../shared/keys.js";
+import { number } from "../shared/formatting.js";
 import { draftScope } from "../shared/page.js";
+import { isComposing } from "../shared/shortcuts.js";
 import { load, save } from "../shared/storage.js";
-import { number } from "../shared/words.js";
 
 const KEY = `composer:${draftScope}`;
 

@@ -2,7 +2,7 @@
 
 import { byId, setText } from "../shared/dom.js";
 import { fetchScreen } from "../shared/monitor.js";
-import { decode, readPackets } from "../shared/packets.js";
+import { decode, readPackets } from "../shared/screen-packets.js";
 
 /** @import {Monitor} from "../shared/monitor.js" */
 

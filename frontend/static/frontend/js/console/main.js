@@ -3,36 +3,36 @@
 import { showRating } from "../rating/form.js";
 import { offerLabels } from "../rating/labels.js";
 import { showBrief } from "../shared/brief.js";
+import { toggleMute } from "../shared/chime.js";
+import { ConversationLog } from "../shared/conversation-log.js";
 import { byId, setText } from "../shared/dom.js";
 import { showFiles } from "../shared/files.js";
+import { actionLine } from "../shared/formatting.js";
 import { showInterventions } from "../shared/interventions.js";
-import { bindKeys } from "../shared/keys.js";
+import { narrate } from "../shared/latest-message.js";
 import { showMeters } from "../shared/meters.js";
 import { Monitor } from "../shared/monitor.js";
-import { narrate } from "../shared/narration.js";
 import { offerRewind } from "../shared/rewind.js";
-import { Story } from "../shared/story.js";
+import { bindKeys } from "../shared/shortcuts.js";
+import { openView } from "../shared/tabs.js";
 import { showVerdict } from "../shared/verdict.js";
-import { openView } from "../shared/views.js";
-import { actionLine } from "../shared/words.js";
 import { Approval } from "./approval.js";
-import { Arrival } from "./arrival.js";
-import { attend, attendedSeconds } from "./attention.js";
+import { attend, attendedSeconds } from "./attended-time.js";
 import { setCountdown, showBanner, stopCountdown } from "./banner.js";
+import { BannerButtons, press } from "./banner-buttons.js";
+import { UNREACHABLE, bannerText } from "./banner-text.js";
 import { Composer } from "./composer.js";
 import { Connection } from "./connection.js";
-import { Controls, press } from "./controls.js";
-import { Driver } from "./driver.js";
-import { InputLine } from "./input-line.js";
+import { InputSender } from "./input-sender.js";
 import { LivePicture } from "./live-picture.js";
-import { UNREACHABLE, whoseMove } from "./move.js";
 import { showLink, showRefusal, showWatching } from "./notices.js";
 import { Outbox } from "./outbox.js";
 import { Pointing } from "./pointing.js";
-import { showResearch } from "./research.js";
-import { showSeat } from "./seat.js";
-import { toggleMute } from "./sound.js";
-import { Stopping } from "./stopping.js";
+import { PresencePing } from "./presence-ping.js";
+import { showReplaceUser } from "./replace-user.js";
+import { showResearch } from "./researcher-actions.js";
+import { StopDialog } from "./stop-dialog.js";
+import { Takeover } from "./takeover.js";
 import { Transcript } from "./transcript.js";
 
 /**
@@ -45,13 +45,13 @@ const earlyPackets = [];
 let connected = false;
 let unreachable = false;
 
-const story = new Story();
-offerLabels(story.entries, (index) => view?.transcript.include(index));
-const controls = new Controls((kind) => {
+const log = new ConversationLog();
+offerLabels(log.entries, (index) => view?.transcript.include(index));
+const buttons = new BannerButtons((kind) => {
   const note = kind === "hand_back" ? composer.take() : undefined;
   send({ kind, ...note, mark: note?.text ? view?.pointing.take() : undefined });
 });
-const stopping = new Stopping((answer) => send({ kind: "stop", ...answer }));
+const stopDialog = new StopDialog((answer) => send({ kind: "stop", ...answer }));
 const composer = new Composer((text, advance) => {
   const kind = view?.status.driving ? "hand_back" : "message";
   send({ kind, text, advance, mark: view?.pointing.take() });
@@ -63,8 +63,10 @@ const approval = new Approval(
     showRefusal("That action no longer waits, so your reason was not sent. It is in the composer.");
   },
 );
-const line = new InputLine((inputs, place) => connection.send({ type: "input", inputs, place }));
-const arrival = new Arrival(() => connection.send({ type: "present" }));
+const sender = new InputSender((inputs, place) =>
+  connection.send({ type: "input", inputs, place }),
+);
+const presence = new PresencePing(() => connection.send({ type: "present" }));
 const outbox = new Outbox(
   (command) => connection.send({ type: "command", command }),
   (command, reason) => {
@@ -76,13 +78,13 @@ const outbox = new Outbox(
   },
 );
 const connection = new Connection({
-  lastSeq: () => story.seq,
+  lastSeq: () => log.seq,
   onLink(link) {
-    connected = line.connected = link === "open";
+    connected = sender.connected = link === "open";
     unreachable = link === "unreachable";
     showLink(link);
     // Before a queued hand-back, after which a loss could no longer be found.
-    line.reportCount(true);
+    sender.reportCount(true);
     if (connected) outbox.resend();
     else view?.picture.disconnected();
     draw();
@@ -102,9 +104,9 @@ function send(fields) {
   showRefusal("");
   // The agent is about to go on, and that is watched on the screen.
   if (fields.kind === "message" || fields.kind === "resume") openView("screen");
-  view?.driver.letGo();
-  line.reportCount(true);
-  outbox.add({ ...fields, seen_seq: story.seq, attended_seconds: attendedSeconds() });
+  view?.takeover.letGo();
+  sender.reportCount(true);
+  outbox.add({ ...fields, seen_seq: log.seq, attended_seconds: attendedSeconds() });
   view?.transcript.follow();
   draw();
 }
@@ -118,14 +120,14 @@ function createView(status) {
     status,
     monitor,
     picture,
-    transcript: new Transcript(story.entries, status),
-    driver: new Driver(monitor, line),
+    transcript: new Transcript(log.entries, status),
+    takeover: new Takeover(monitor, sender),
     pointing: new Pointing(monitor, annotate),
   };
 }
 
 function annotate() {
-  view?.monitor.annotate(view.pointing.box ?? story.rewound?.differs);
+  view?.monitor.annotate(view.pointing.box ?? log.rewound?.differs);
 }
 
 /** @param {Update} update */
@@ -138,25 +140,26 @@ function apply(update) {
   }
   view.status = status;
   view.transcript.status = status;
-  const changed = new Set(update.events.flatMap((event) => story.add(event) ?? []));
-  if (update.events.some(({ kind }) => kind === "control_taken") || !status.driving) line.restart();
-  line.reportCount();
+  const changed = new Set(update.events.flatMap((event) => log.add(event) ?? []));
+  if (update.events.some(({ kind }) => kind === "control_taken") || !status.driving)
+    sender.restart();
+  sender.reportCount();
   // A loss from before this page was opened is read in the conversation.
   const lost = update.events.findLast((event) => event.kind === "input_lost");
   if (lost && status.drives && !isFirst) showRefusal(lost.reason);
   if (update.events.length) view.transcript.update(changed);
-  view.picture.update(status, story.observations.at(-1));
-  const call = status.stage === "working" ? story.latestCall : undefined;
+  view.picture.update(status, log.observations.at(-1));
+  const call = status.stage === "working" ? log.latestCall : undefined;
   view.monitor.mark(call);
   setText(byId("caption"), call ? actionLine(call.action) : "");
   // Questions and messages are read in the conversation, next to the composer.
-  const latest = story.entries.findLast(({ type }) => type !== "note" && type !== "files");
+  const latest = log.entries.findLast(({ type }) => type !== "note" && type !== "files");
   narrate(status.stage === "working" && latest?.type === "step" ? latest : undefined);
-  showFiles(story.latestFiles);
+  showFiles(log.latestFiles);
   outbox.settle(update);
   setCountdown(status);
   attend(status);
-  arrival.update(status);
+  presence.update(status);
   annotate();
   offerRewind(status, status.steps);
 }
@@ -173,14 +176,14 @@ function draw() {
   const atServer = status.commands.filter((command) => command.status === "pending");
   const pending = new Set([...atServer, ...outbox.commands].map(({ kind }) => kind));
   const messages = outbox.commands.filter(({ kind, text }) => text && kind !== "stop");
-  if (!unknown) showBanner(whoseMove(status, pending, connected), status);
-  controls.show(status, pending);
-  stopping.show(status, pending);
+  if (!unknown) showBanner(bannerText(status, pending, connected), status);
+  buttons.show(status, pending);
+  stopDialog.show(status, pending);
   showInterventions(status);
   if (status.driving && view.pointing.active) view.pointing.finish();
   const handingBack = pending.has("hand_back") || pending.has("give_up");
-  view.driver.show(view.status.allowed.includes("hand_back") && !handingBack, status.agent.human);
-  approval.show(status, story.latestStep?.calls ?? [], pending);
+  view.takeover.show(view.status.allowed.includes("hand_back") && !handingBack, status.agent.human);
+  approval.show(status, log.latestStep?.calls ?? [], pending);
   composer.show(
     status,
     messages.some(({ advance }) => advance),
@@ -199,7 +202,7 @@ function draw() {
   showBrief({ ...status.brief, phases: offered ? phases.slice(0, Math.max(phase, 1)) : phases });
   showMeters(status);
   showWatching(status);
-  showSeat(status);
+  showReplaceUser(status);
   showVerdict(status, { open: true });
   showRating(status);
   showResearch(status);

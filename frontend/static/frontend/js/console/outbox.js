@@ -2,7 +2,7 @@
 
 import { draftScope } from "../shared/page.js";
 import { load, save } from "../shared/storage.js";
-import { randomId } from "./ids.js";
+import { randomId } from "./random-id.js";
 
 const KEY = `outbox:${draftScope}`;
 /** The status lists only recent commands. One that is stored and stays off it is an old one. */

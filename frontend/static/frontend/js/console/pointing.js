@@ -1,10 +1,10 @@
 /** A point or a box, drawn on the screen to go with the next message. */
 
 import { byId, setText } from "../shared/dom.js";
+import { markLine } from "../shared/formatting.js";
 import { draftScope } from "../shared/page.js";
 import { load, save } from "../shared/storage.js";
-import { openView } from "../shared/views.js";
-import { markLine } from "../shared/words.js";
+import { openView } from "../shared/tabs.js";
 
 /** @import {Monitor} from "../shared/monitor.js" */
 

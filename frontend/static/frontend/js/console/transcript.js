@@ -1,10 +1,10 @@
 /** The live conversation: it follows the latest entry, unless the reader has scrolled away. */
 
-import { Conversation } from "../shared/conversation.js";
+import { speech } from "../shared/conversation-entries.js";
+import { Conversation } from "../shared/conversation-list.js";
 import { byId, whenChanged } from "../shared/dom.js";
-import { speech } from "../shared/entries.js";
 
-/** @import {Entry} from "../shared/story.js" */
+/** @import {Entry} from "../shared/conversation-log.js" */
 
 const NEAR_PIXELS = 30;
 

@@ -1,14 +1,14 @@
 /** The comparison: joins its two sides and its form to the keyboard. */
 
-import { listenForKeys } from "../shared/chords.js";
 import { byId, find } from "../shared/dom.js";
-import { bindDecision, forgetDraft } from "./decision.js";
-import { Side } from "./side.js";
+import { listenForKeys } from "../shared/key-chords.js";
+import { bindDecision, forgetDraft } from "./comparison-form.js";
+import { ComparisonSide } from "./comparison-side.js";
 
-const [a, b] = [new Side("a"), new Side("b")];
+const [a, b] = [new ComparisonSide("a"), new ComparisonSide("b")];
 let active = a;
 
-/** @param {Side} chosen */
+/** @param {ComparisonSide} chosen */
 function activate(chosen) {
   active = chosen;
   for (const side of [a, b]) side.element.toggleAttribute("data-active", side === chosen);

@@ -1,11 +1,11 @@
 /** The inbox: keeps its cards, its title and what Next would bring up to date. */
 
-import { toggleMute } from "../console/sound.js";
-import { listenForKeys } from "../shared/chords.js";
+import { toggleMute } from "../shared/chime.js";
 import { byId, el, icon, setText, whenChanged } from "../shared/dom.js";
-import { announce } from "./calls.js";
-import { showCards } from "./cards.js";
-import { pressNext } from "./next.js";
+import { listenForKeys } from "../shared/key-chords.js";
+import { showCards } from "./inbox-cards.js";
+import { pressNext } from "./next-button.js";
+import { announce } from "./notifications.js";
 import { poll, post } from "./polling.js";
 
 /** @import {InHand} from "./polling.js" */

@@ -59,7 +59,7 @@ export function poll(ask, show, warn) {
     if (state) show(state);
     else warn(trouble(response));
   }
-  new Worker(new URL("./ticker.js", import.meta.url)).addEventListener("message", refresh);
+  new Worker(new URL("./poll-timer.js", import.meta.url)).addEventListener("message", refresh);
   addEventListener("focus", refresh);
   void refresh();
 }

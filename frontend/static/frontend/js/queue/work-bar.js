@@ -1,14 +1,14 @@
 /** The study's bar over a console, a replay or a comparison. */
 
-import { listenForKeys, nameAltKeys } from "../shared/chords.js";
 import { byId, find, setText } from "../shared/dom.js";
+import { clock } from "../shared/formatting.js";
+import { listenForKeys, nameAltKeys } from "../shared/key-chords.js";
 import { draftScope, sessionUrl } from "../shared/page.js";
+import { isIdle } from "../shared/presence.js";
 import { load, save } from "../shared/storage.js";
-import { clock } from "../shared/words.js";
-import { announce } from "./calls.js";
-import { pressNext } from "./next.js";
+import { pressNext } from "./next-button.js";
+import { announce } from "./notifications.js";
 import { poll, post, trouble } from "./polling.js";
-import { isIdle } from "./presence.js";
 
 /** @import {InHand} from "./polling.js" */
 

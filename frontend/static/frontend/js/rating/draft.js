@@ -24,11 +24,7 @@ const SECONDS_BETWEEN_REPORTS = 20;
 const EMPTY = { answers: {}, labels: {}, first_mistake: null, revision: 0, seconds: 0 };
 
 /** @returns {Content | null} */
-function stored() {
-  const found = load(KEY, /** @type {any} */ (null));
-  // Earlier releases kept the answers alone.
-  return found && !found.answers ? { ...EMPTY, answers: found, revision: 1 } : found;
-}
+const stored = () => load(KEY, null);
 
 /**
  * @param {Response | null} response

@@ -1,13 +1,12 @@
 /** The rating form, and the rating once it is in. */
 
-import { asksForRating } from "../console/move.js";
 import { byId, find, setText, whenChanged } from "../shared/dom.js";
-import { chordOf } from "../shared/keys.js";
 import { draftScope, signInLink } from "../shared/page.js";
+import { chordOf } from "../shared/shortcuts.js";
 import { load, save } from "../shared/storage.js";
-import { runClock } from "./clock.js";
 import { draft } from "./draft.js";
 import { showLabels } from "./labels.js";
+import { runClock } from "./time-spent.js";
 
 const form = find("rating", HTMLFormElement);
 const fold = byId("fold-rating");
@@ -26,6 +25,12 @@ const STANDINGS = {
   "signed-out": "Kept in this browser",
   refused: "Kept in this browser",
 };
+
+/**
+ * An agent that never began leaves nothing to rate, unless a verdict waits on the rating.
+ * @param {Status} status
+ */
+export const asksForRating = ({ may_rate, steps, end }) => may_rate && (steps > 0 || !end?.outcome);
 
 /** @param {HTMLElement} question */
 const choicesOf = (question) => [...question.querySelectorAll("input")];

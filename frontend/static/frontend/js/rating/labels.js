@@ -1,12 +1,12 @@
 /** Labels on the conversation's entries. One entry at a time has its buttons out. */
 
-import { Conversation } from "../shared/conversation.js";
+import { isSilent } from "../shared/conversation-entries.js";
+import { Conversation } from "../shared/conversation-list.js";
 import { byId, el, icon, whenChanged } from "../shared/dom.js";
-import { isSilent } from "../shared/entries.js";
-import { chordOf } from "../shared/keys.js";
+import { chordOf } from "../shared/shortcuts.js";
 import { draft } from "./draft.js";
 
-/** @import {Entry} from "../shared/story.js" */
+/** @import {Entry} from "../shared/conversation-log.js" */
 /** @typedef {{seq: number, on: "step" | "question" | "guidance", name: string}} Target */
 
 /** @type {Record<Target["on"], Record<string, string>>} */

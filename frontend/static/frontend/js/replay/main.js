@@ -3,23 +3,23 @@
 import { reloadOnceRated, showRating, unfoldRating } from "../rating/form.js";
 import { offerLabels, selectEntry } from "../rating/labels.js";
 import { showBrief } from "../shared/brief.js";
-import { Conversation } from "../shared/conversation.js";
+import { Conversation } from "../shared/conversation-list.js";
+import { ConversationLog } from "../shared/conversation-log.js";
 import { byId, el, setText } from "../shared/dom.js";
 import { showFiles } from "../shared/files.js";
-import { NO_SCREENS } from "../shared/imported.js";
+import { NO_SCREENS } from "../shared/imported-session.js";
 import { showInterventions } from "../shared/interventions.js";
+import { narrate } from "../shared/latest-message.js";
 import { showMeters } from "../shared/meters.js";
 import { Monitor } from "../shared/monitor.js";
-import { narrate } from "../shared/narration.js";
 import { isSaved, isSignedOut, request, sessionUrl, signInLink } from "../shared/page.js";
 import { offerRewind } from "../shared/rewind.js";
-import { Story } from "../shared/story.js";
+import { openView } from "../shared/tabs.js";
+import { timelinePoints } from "../shared/timeline-points.js";
 import { showVerdict } from "../shared/verdict.js";
-import { openView } from "../shared/views.js";
-import { momentsOf } from "./moments.js";
 import { Player } from "./player.js";
-import { Projector } from "./projector.js";
-import { bindTransport, showPosition } from "./transport.js";
+import { ScreenPlayback } from "./screen-playback.js";
+import { bindTimeline, showPosition } from "./timeline-controls.js";
 
 /** @param {(string | Node)[]} parts */
 function notify(...parts) {
@@ -43,7 +43,7 @@ function showOutcome(status) {
 
 /**
  * Another harness may have saved no screen before the first action.
- * @param {import("./moments.js").Moment} moment
+ * @param {import("../shared/timeline-points.js").TimelinePoint} point
  */
 function sourceOf({ call, screen }) {
   if (!call?.started) return "Replay";
@@ -52,11 +52,11 @@ function sourceOf({ call, screen }) {
 
 /** @param {Update} trace */
 function start({ events, status }) {
-  const story = new Story();
-  for (const event of events) story.add(event);
-  const moments = momentsOf(story, events[0]?.at ?? "");
+  const log = new ConversationLog();
+  for (const event of events) log.add(event);
+  const points = timelinePoints(log, events[0]?.at ?? "");
   const monitor = new Monitor(status.screen);
-  const conversation = new Conversation(story.entries, status);
+  const conversation = new Conversation(log.entries, status);
   showBrief(status.brief);
   showMeters(status);
   showInterventions(status);
@@ -67,40 +67,40 @@ function start({ events, status }) {
     openView("verdict");
     return monitor.explain(NO_SCREENS);
   }
-  if (moments.length === 0) return monitor.explain("Nothing has happened yet.");
+  if (points.length === 0) return monitor.explain("Nothing has happened yet.");
 
   let phase = 1;
-  const phases = story.entries.map(
+  const phases = log.entries.map(
     (entry) => (phase = entry.type === "user" ? entry.said.phase : phase),
   );
-  const deliveries = story.entries.filter((entry) => entry.type === "files");
-  const player = new Player(moments, new Projector(monitor), () => {
-    const moment = moments[player.index];
-    if (!moment) return;
+  const deliveries = log.entries.filter((entry) => entry.type === "files");
+  const player = new Player(points, new ScreenPlayback(monitor), () => {
+    const point = points[player.index];
+    if (!point) return;
     openView("screen");
-    showPosition(player, moments);
-    offerRewind(status, moment.step + (moment.ofStep ? 0 : 1));
-    showBrief({ ...status.brief, phase: phases[moment.entry] ?? 1 });
-    setText(byId("source"), sourceOf(moment));
-    setText(byId("caption"), moment.caption);
-    const entry = story.entries[moment.entry];
+    showPosition(player, points);
+    offerRewind(status, point.step + (point.ofStep ? 0 : 1));
+    showBrief({ ...status.brief, phase: phases[point.entry] ?? 1 });
+    setText(byId("source"), sourceOf(point));
+    setText(byId("caption"), point.caption);
+    const entry = log.entries[point.entry];
     narrate(entry);
-    // The files as they stood at the end of this moment's turn.
+    // The files as they stood at the end of this point's turn.
     const seq = entry?.event.seq ?? 0;
     const ended = deliveries.find(({ event }) => event.seq >= seq);
-    showFiles(ended ?? story.latestFiles);
-    if (player.index === moments.length - 1) unfoldRating(true);
+    showFiles(ended ?? log.latestFiles);
+    if (player.index === points.length - 1) unfoldRating(true);
     selectEntry(entry);
-    conversation.highlight(moment.entry);
+    conversation.highlight(point.entry);
   });
-  bindTransport(player, moments);
+  bindTimeline(player, points);
   const seekEntry = (/** @type {number} */ entry) =>
-    player.seek(moments.findIndex((moment) => moment.entry >= entry));
+    player.seek(points.findIndex((point) => point.entry >= entry));
   conversation.onChoose(seekEntry);
-  offerLabels(story.entries, seekEntry);
+  offerLabels(log.entries, seekEntry);
 
   const asked = new URLSearchParams(location.search).get("step");
-  const linked = asked === null ? 0 : moments.findIndex((moment) => moment.step === Number(asked));
+  const linked = asked === null ? 0 : points.findIndex((point) => point.step === Number(asked));
   if (linked < 0)
     notify(`This session has no step “${asked?.slice(0, 20)}”, so the replay is at its start.`);
   player.seek(linked);

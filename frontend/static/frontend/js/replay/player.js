@@ -1,7 +1,7 @@
 /** Where the replay stands, and its playing. */
 
-/** @import {Moment} from "./moments.js" */
-/** @import {Projector} from "./projector.js" */
+/** @import {TimelinePoint} from "../shared/timeline-points.js" */
+/** @import {ScreenPlayback} from "./screen-playback.js" */
 
 const SHORTEST_MS = 700;
 /** Waits for a model or a rater are cut down to this. */
@@ -12,18 +12,18 @@ export class Player {
   speed = 1;
   /** @type {symbol | null} */
   #run = null;
-  #moments;
-  #projector;
+  #points;
+  #playback;
   #onChange;
 
   /**
-   * @param {Moment[]} moments
-   * @param {Projector} projector
+   * @param {TimelinePoint[]} points
+   * @param {ScreenPlayback} playback
    * @param {() => void} onChange
    */
-  constructor(moments, projector, onChange) {
-    this.#moments = moments;
-    this.#projector = projector;
+  constructor(points, playback, onChange) {
+    this.#points = points;
+    this.#playback = playback;
     this.#onChange = onChange;
   }
 
@@ -40,21 +40,21 @@ export class Player {
   /** @param {1 | -1} direction */
   seekMarker(direction) {
     let index = this.index + direction;
-    while (this.#moments[index] && !this.#moments[index]?.marker) index += direction;
+    while (this.#points[index] && !this.#points[index]?.marker) index += direction;
     this.seek(index);
   }
 
   toggle() {
     if (this.playing) this.seek(this.index);
-    else void this.#play(this.index === this.#moments.length - 1 ? 0 : this.index);
+    else void this.#play(this.index === this.#points.length - 1 ? 0 : this.index);
   }
 
   /** @param {number} index */
   async #go(index) {
-    this.index = Math.max(0, Math.min(this.#moments.length - 1, index));
+    this.index = Math.max(0, Math.min(this.#points.length - 1, index));
     this.#onChange();
-    const moment = this.#moments[this.index];
-    if (moment) await this.#projector.show(moment, this.#moments[this.index + 1]);
+    const point = this.#points[this.index];
+    if (point) await this.#playback.show(point, this.#points[this.index + 1]);
   }
 
   /** @param {number} from */
@@ -65,13 +65,13 @@ export class Player {
       return this.#run === run;
     };
     for (let index = from; this.#run === run; index += 1) {
-      const [moment, next] = [this.#moments[index], this.#moments[index + 1]];
-      if (!moment || !next) return this.seek(index);
+      const [point, next] = [this.#points[index], this.#points[index + 1]];
+      if (!point || !next) return this.seek(index);
       await this.#go(index);
-      const gap = moment.result?.motion ? 0 : (next.seconds - moment.seconds) * 1000;
-      const reading = moment.call ? 0 : moment.caption.length * 25;
+      const gap = point.result?.motion ? 0 : (next.seconds - point.seconds) * 1000;
+      const reading = point.call ? 0 : point.caption.length * 25;
       if (await wait(Math.min(LONGEST_MS, Math.max(SHORTEST_MS, gap, reading)))) {
-        await this.#projector.playMotion(moment, wait);
+        await this.#playback.playMotion(point, wait);
       }
     }
   }

@@ -1,7 +1,7 @@
 /** Who the rater plays, and the phases so far. */
 
 import { byId, el, folded, whenChanged } from "./dom.js";
-import { sentence } from "./words.js";
+import { sentence } from "./formatting.js";
 
 export const showBrief = whenChanged((/** @type {Brief} */ brief) => {
   const current = Math.max(brief.phase, 1);

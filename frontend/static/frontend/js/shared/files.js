@@ -1,12 +1,12 @@
 /** The files that the agent made or changed: a list, and the chosen one to see or play. */
 
 import { byId, el, icon, setText, whenChanged } from "./dom.js";
+import { byteSize, counted, fileName } from "./formatting.js";
 import { sessionUrl } from "./page.js";
 import { iconOf, preview } from "./preview.js";
-import { offerView, openView } from "./views.js";
-import { byteSize, counted, fileName } from "./words.js";
+import { offerView, openView } from "./tabs.js";
 
-/** @import {FilesEntry} from "./story.js" */
+/** @import {FilesEntry} from "./conversation-log.js" */
 
 /** The path that the person chose. It stays chosen when the agent delivers again. */
 let wanted = "";

@@ -1,8 +1,8 @@
 /** The line under the screen: the budget, the tokens, their cost and the guardrails. */
 
 import { byId, el, setText, whenChanged } from "./dom.js";
-import { policyLines } from "./guardrails.js";
-import { number, sentence } from "./words.js";
+import { number, sentence } from "./formatting.js";
+import { policyLines } from "./guardrail-text.js";
 
 const compact = new Intl.NumberFormat("en", { notation: "compact", maximumFractionDigits: 1 });
 

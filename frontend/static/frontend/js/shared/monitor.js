@@ -5,8 +5,8 @@ import { placeOf, shapesAround, shapesFor } from "./overlay.js";
 import { request } from "./page.js";
 import { ScaledCopy } from "./scaled-copy.js";
 
-/** @import {Patch} from "./packets.js" */
-/** @import {CallState} from "./story.js" */
+/** @import {CallState} from "./conversation-log.js" */
+/** @import {Patch} from "./screen-packets.js" */
 
 /**
  * @param {ScreenObserved} observation

@@ -2,7 +2,7 @@
 
 import { svg } from "./dom.js";
 
-/** @import {CallState} from "./story.js" */
+/** @import {CallState} from "./conversation-log.js" */
 
 /** @type {Record<string, number>} */
 const RINGS = { double_click: 2, triple_click: 3 };

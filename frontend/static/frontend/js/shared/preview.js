@@ -1,7 +1,7 @@
 /** One file, as well as the browser can show it. Its content never becomes part of the page. */
 
 import { el, icon } from "./dom.js";
-import { byteSize } from "./words.js";
+import { byteSize } from "./formatting.js";
 
 const SHOWN_TEXT_BYTES = 200_000;
 const UNAVAILABLE = "It could not be loaded. Check your connection and sign-in.";

@@ -1,8 +1,8 @@
 /** Going back to a step, as a new session. */
 
 import { byId, el, find, setText } from "./dom.js";
+import { describe } from "./formatting.js";
 import { csrfToken, request } from "./page.js";
-import { describe } from "./words.js";
 
 const form = find("rewind-form", HTMLFormElement);
 const field = find("rewind-step", HTMLInputElement);

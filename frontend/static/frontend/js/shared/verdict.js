@@ -1,11 +1,11 @@
 /** The check's verdict, or why there is none. */
 
 import { byId, el, folded, icon, setText, whenChanged } from "./dom.js";
-import { renderRow } from "./imported.js";
+import { OUTCOMES, byteSize, endReason, fileName, latestOutcome } from "./formatting.js";
+import { renderRow } from "./imported-session.js";
 import { renderMilestones } from "./milestones.js";
 import { isSaved, sessionUrl } from "./page.js";
-import { offerView, openView } from "./views.js";
-import { OUTCOMES, byteSize, endReason, fileName, latestOutcome } from "./words.js";
+import { offerView, openView } from "./tabs.js";
 
 /** @type {Record<string, string>} */
 const BLAME = {

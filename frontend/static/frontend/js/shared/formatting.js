@@ -1,4 +1,4 @@
-/** The trace's terms in plain words. */
+/** Outcomes, actions, numbers and times as text for people. */
 
 /** @type {Record<Outcome, {words: string, tone: Tone, icon: string}>} */
 export const OUTCOMES = {

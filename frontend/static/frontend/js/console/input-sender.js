@@ -1,14 +1,14 @@
 /** A take-over's input, counted on its way out so that the worker can tell if any goes missing. */
 
-import { randomId } from "./ids.js";
 import { showRefusal } from "./notices.js";
+import { randomId } from "./random-id.js";
 
 const OFFLINE = "Not sent. Keys and clicks made without a connection do not reach the desktop.";
 const REPORT_EVERY_MS = 2000;
 /** As `begins_gesture` in evaluations/protocol/input_grouping.py. */
 const UNCOUNTED = ["mouse_move", "left_mouse_up"];
 
-export class InputLine {
+export class InputSender {
   connected = false;
   #sender = randomId();
   #sent = 0;

@@ -1,21 +1,21 @@
-/** Puts moments on the monitor, and plays the motion between them. */
+/** Shows the screen at a point of the timeline, and plays the motion that follows it. */
 
 import { fetchScreen } from "../shared/monitor.js";
-import { decode, readPackets } from "../shared/packets.js";
 import { isSaved, request } from "../shared/page.js";
+import { decode, readPackets } from "../shared/screen-packets.js";
 
 /** @import {Monitor} from "../shared/monitor.js" */
-/** @import {Moment} from "./moments.js" */
+/** @import {TimelinePoint} from "../shared/timeline-points.js" */
 
 /** Each is about 8 MB once decoded. */
 const KEPT_SCREENS = 10;
 const LONGEST_STILL_MS = 600;
 
-export class Projector {
+export class ScreenPlayback {
   #monitor;
   /** @type {Map<string, Promise<ImageBitmap | null>>} Least recently used first. */
   #screens = new Map();
-  /** @type {Moment | undefined} */
+  /** @type {TimelinePoint | undefined} */
   #wanted;
   #showing = Promise.resolve();
 
@@ -25,31 +25,31 @@ export class Projector {
   }
 
   /**
-   * One screen loads at a time, and moments that were scrubbed past meanwhile are skipped.
-   * @param {Moment} moment
-   * @param {Moment} [next] Loaded ahead.
+   * One screen loads at a time, and points that were scrubbed past meanwhile are skipped.
+   * @param {TimelinePoint} point
+   * @param {TimelinePoint} [next] Loaded ahead.
    */
-  show(moment, next) {
-    this.#wanted = moment;
+  show(point, next) {
+    this.#wanted = point;
     return (this.#showing = this.#showing.then(async () => {
-      if (moment !== this.#wanted) return;
-      const bitmap = moment.screen && (await this.#load(moment.screen));
+      if (point !== this.#wanted) return;
+      const bitmap = point.screen && (await this.#load(point.screen));
       if (bitmap) this.#monitor.show(bitmap);
-      else if (moment.screen && isSaved)
+      else if (point.screen && isSaved)
         this.#monitor.explain("This file does not hold the screen.");
-      else if (moment.screen)
+      else if (point.screen)
         this.#monitor.explain(
           "This screen could not be loaded. Check your connection and sign-in.",
         );
       else this.#monitor.explain("No screen was recorded.");
-      this.#monitor.mark((moment.call?.started ?? moment.call?.screened) && moment.call);
-      this.#monitor.annotate(moment.box);
-      if (next?.screen && moment === this.#wanted) void this.#load(next.screen);
+      this.#monitor.mark((point.call?.started ?? point.call?.screened) && point.call);
+      this.#monitor.annotate(point.box);
+      if (next?.screen && point === this.#wanted) void this.#load(next.screen);
     }));
   }
 
   /**
-   * @param {Moment} moment
+   * @param {TimelinePoint} point
    * @param {(milliseconds: number) => Promise<boolean>} wait False once playing has stopped.
    */
   async playMotion({ result }, wait) {

@@ -1,11 +1,11 @@
-/** Whose move it is, in the banner's words. */
+/** What the banner says: whose move it is, or how the session ended. */
 
-import { counted, endReason, latestOutcome, sentence } from "../shared/words.js";
+import { counted, endReason, latestOutcome, sentence } from "../shared/formatting.js";
 
-/** @typedef {{tone: Tone, icon: string, title: string, detail: string}} Move */
+/** @typedef {{tone: Tone, icon: string, title: string, detail: string}} BannerText */
 
-/** @type {(tone: Tone, icon: string, title: string, detail: string) => Move} */
-const move = (tone, icon, title, detail) => ({ tone, icon, title, detail });
+/** @type {(tone: Tone, icon: string, title: string, detail: string) => BannerText} */
+const banner = (tone, icon, title, detail) => ({ tone, icon, title, detail });
 
 /** @type {Record<HoldReason, string>} */
 const HOLDS = {
@@ -20,14 +20,14 @@ const HOLDS = {
 
 const PARKED = "The desktop is put away, and returns as you left it. You can reply already.";
 
-export const UNREACHABLE = move(
+export const UNREACHABLE = banner(
   "warning",
   "warning",
   "The server cannot be reached",
   "The session’s state is unknown: it may have gone on, or ended.",
 );
 
-const CUT_OFF = move(
+const CUT_OFF = banner(
   "warning",
   "warning",
   "The desktop cannot be reached",
@@ -38,27 +38,27 @@ const CUT_OFF = move(
  * @param {Status} status
  * @param {Set<CommandKind>} pending Commands that the runner has yet to apply.
  * @param {boolean} connected
- * @returns {Move}
+ * @returns {BannerText}
  */
-export function whoseMove(status, pending, connected) {
+export function bannerText(status, pending, connected) {
   if (status.end) return ending(status, status.end);
   if (status.may_rate) return rateNow("The work has ended", status);
   if (status.worker_lost) {
-    return move(
+    return banner(
       "warning",
       "warning",
       "Waiting for a worker",
       "The session’s worker went silent. Another takes over, and nothing is lost.",
     );
   }
-  if (pending.has("stop")) return move("quiet", "stop", "Stopping…", "The trace so far is kept.");
+  if (pending.has("stop")) return banner("quiet", "stop", "Stopping…", "The trace so far is kept.");
   if (status.driving && status.drives) {
     if (pending.has("hand_back") || pending.has("give_up")) return leaving(status, connected);
     if (!connected) return CUT_OFF;
   }
   switch (status.stage) {
     case "queued":
-      return move(
+      return banner(
         "quiet",
         "clock",
         "Waiting for a free desktop",
@@ -66,35 +66,34 @@ export function whoseMove(status, pending, connected) {
       );
     case "preparing":
       if (status.rewinding) {
-        return move(
+        return banner(
           "agent",
           "back",
           "Rewinding",
           "A new desktop is brought to where the step began.",
         );
       }
-      return move(
+      return banner(
         "agent",
         "screen",
         "Preparing the desktop",
         "The agent starts as soon as the task is set up.",
       );
     case "checking":
-      return move("agent", "clock", "Checking the result", "The verdict appears here in a moment.");
+      return banner(
+        "agent",
+        "clock",
+        "Checking the result",
+        "The verdict appears here in a moment.",
+      );
     default:
       return status.hold ? holding(status, status.hold) : working(status, pending);
   }
 }
 
-/**
- * An agent that never began leaves nothing to rate, unless a verdict waits on the rating.
- * @param {Status} status
- */
-export const asksForRating = ({ may_rate, steps, end }) => may_rate && (steps > 0 || !end?.outcome);
-
-/** @type {(why: string, status: Status) => Move} */
+/** @type {(why: string, status: Status) => BannerText} */
 const rateNow = (why, { blind }) =>
-  move(
+  banner(
     "you",
     "person",
     "Your move: rate this session",
@@ -110,32 +109,33 @@ function ending(status, end) {
   if (!end.outcome && status.may_rate) return rateNow(why, status);
   if (!end.outcome) {
     const hidden = status.blind ? " The check’s verdict stays hidden until the study closes." : "";
-    return move("quiet", "check", "The session has ended", `${why}.${hidden}`);
+    return banner("quiet", "check", "The session has ended", `${why}.${hidden}`);
   }
   const { meaning } = status;
   const { tone, icon, words } = latestOutcome(end.outcome, meaning);
   if (status.review === "due" && status.may_rate && !status.drives) {
     const detail = `Its policy demands a second opinion. ${why}. Look at the replay, then rate it.`;
-    return move("you", "shield", "Your move: review this session", detail);
+    return banner("you", "shield", "Your move: review this session", detail);
   }
   const after = status.steps ? ` after ${counted(status.steps, "step")}` : "";
   const outcome = meaning?.outcome ?? end.outcome;
   const isLater = outcome !== end.outcome;
   const counts = meaning && !meaning.is_plain ? ` ${meaning.counts}.` : "";
-  if (end.blame === "agent" && !isLater) return move(tone, icon, words, `${why}${after}.${counts}`);
+  if (end.blame === "agent" && !isLater)
+    return banner(tone, icon, words, `${why}${after}.${counts}`);
   if (outcome === "passed" || outcome === "failed") {
     const expected = ["accepted", "done"].includes(end.end_reason) ? "passed" : "failed";
     const found = `${isLater ? "a later" : "the task’s automatic"} check ${outcome}`;
     const joint = outcome === expected ? "and" : "but";
     const help = outcome === "passed" && meaning?.helped ? ", with help" : "";
     const title = `${sentence(outcome)} the check${help}`;
-    return move(tone, icon, title, `${why}${after}, ${joint} ${found}.${counts}`);
+    return banner(tone, icon, title, `${why}${after}, ${joint} ${found}.${counts}`);
   }
   const title = outcome === "error" ? "Error: no verdict could be reached" : words;
   const unchecked = outcome === "cancelled" ? " Nothing was checked." : "";
   const cause = outcome === "cancelled" && end.cause ? ` ${end.cause}` : "";
   const later = isLater ? " A later check could not be run." : "";
-  return move(tone, icon, title, `${why}${after}.${cause}${unchecked}${later}${counts}`);
+  return banner(tone, icon, title, `${why}${after}.${cause}${unchecked}${later}${counts}`);
 }
 
 /**
@@ -146,7 +146,7 @@ function holding(status, hold) {
   if (status.driving) return driving(status);
   if (!status.drives) {
     const who = { rater: "Rater", script: "Script", model: "Simulated user" }[status.user];
-    return move(
+    return banner(
       "quiet",
       "person",
       `${who}’s move: ${HOLDS[hold.reason]}`,
@@ -155,12 +155,12 @@ function holding(status, hold) {
   }
   const icon = hold.reason === "paused" ? "pause" : "person";
   const detail = status.parked ? PARKED : advice(status, hold);
-  return move("you", icon, `Your move: ${HOLDS[hold.reason]}`, detail);
+  return banner("you", icon, `Your move: ${HOLDS[hold.reason]}`, detail);
 }
 
-/** @type {(status: Status, connected: boolean) => Move} */
+/** @type {(status: Status, connected: boolean) => BannerText} */
 const leaving = ({ agent }, connected) =>
-  move(
+  banner(
     "quiet",
     "clock",
     agent.human ? "Finishing…" : "Handing back…",
@@ -171,11 +171,11 @@ const leaving = ({ agent }, connected) =>
 
 /** @param {Status} status */
 function driving({ drives, agent }) {
-  if (!drives) return move("quiet", "pointer", "Rater’s move: they drive the desktop", "");
+  if (!drives) return banner("quiet", "pointer", "Rater’s move: they drive the desktop", "");
   const title = agent.human
     ? "Your move: do the task yourself"
     : "Your move: you drive the desktop";
-  return move(
+  return banner(
     "you",
     "pointer",
     title,
@@ -209,11 +209,11 @@ function advice({ allowed, brief }, { reason, phase_due }) {
  */
 function working(status, pending) {
   if (pending.has("interrupt") || pending.has("message")) {
-    return move("agent", "hand", "Interrupting…", "The agent stops as soon as this reaches it.");
+    return banner("agent", "hand", "Interrupting…", "The agent stops as soon as this reaches it.");
   }
   if (pending.has("pause")) {
     const running = status.acting ? "action" : "decision";
-    return move(
+    return banner(
       "agent",
       "pause",
       "Pausing…",
@@ -221,7 +221,7 @@ function working(status, pending) {
     );
   }
   if (status.repeats) {
-    return move(
+    return banner(
       status.drives ? "you" : "warning",
       "warning",
       "The agent may be stuck",
@@ -229,9 +229,14 @@ function working(status, pending) {
     );
   }
   if (status.throttled) {
-    return move("agent", "clock", "Agent’s move", "It has reached its limit of actions a minute.");
+    return banner(
+      "agent",
+      "clock",
+      "Agent’s move",
+      "It has reached its limit of actions a minute.",
+    );
   }
   const doing = status.acting ? "It is acting on the desktop." : "It is deciding what to do next.";
   const scripted = "It plays a script, and does not read replies.";
-  return move("agent", "agent", "Agent’s move", status.agent.scripted ? scripted : doing);
+  return banner("agent", "agent", "Agent’s move", status.agent.scripted ? scripted : doing);
 }

@@ -1,10 +1,10 @@
 /** The conversation's list. Only a stretch of it is in the page, however long the trace. */
 
+import { renderEntry } from "./conversation-entries.js";
 import { byId } from "./dom.js";
-import { renderEntry } from "./entries.js";
-import { number } from "./words.js";
+import { number } from "./formatting.js";
 
-/** @import {Entry} from "./story.js" */
+/** @import {Entry} from "./conversation-log.js" */
 
 const STRETCH = 150;
 /** While someone scrubs, only this many entries either side are drawn. The rest follow. */

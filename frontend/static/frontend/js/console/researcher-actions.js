@@ -2,7 +2,7 @@
 
 import { byId, find } from "../shared/dom.js";
 import { csrfToken, isSignedOut, request, signInLink } from "../shared/page.js";
-import { openView } from "../shared/views.js";
+import { openView } from "../shared/tabs.js";
 
 const tools = find("research", HTMLFieldSetElement);
 

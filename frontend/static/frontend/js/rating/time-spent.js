@@ -1,6 +1,6 @@
 /** The time that a rater spends on a rating: while the page is before them, and they are there. */
 
-import { isIdle } from "../queue/presence.js";
+import { isIdle } from "../shared/presence.js";
 import { draft } from "./draft.js";
 
 let running = false;

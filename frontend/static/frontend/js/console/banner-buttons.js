@@ -1,14 +1,14 @@
 /** The banner's buttons. */
 
+import { asksForRating } from "../rating/form.js";
 import { byId, find, setText } from "../shared/dom.js";
-import { asksForRating } from "./move.js";
 
 /** @type {CommandKind[]} */
 const KINDS = ["interrupt", "pause", "take_control", "hand_back", "give_up", "resume", "accept"];
 /** Buttons take each other's places, and a click meant for one must not land on Accept. */
 const SETTLE_MS = 500;
 
-export class Controls {
+export class BannerButtons {
   #acceptShownAt = 0;
 
   /** @param {(kind: CommandKind) => void} send */

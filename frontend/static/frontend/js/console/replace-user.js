@@ -7,7 +7,7 @@ import { showRefusal } from "./notices.js";
 const form = find("seat", HTMLFormElement);
 
 /** @param {Status} status */
-export function showSeat({ may_seat_rater }) {
+export function showReplaceUser({ may_seat_rater }) {
   form.hidden = !may_seat_rater;
 }
 

@@ -1,20 +1,20 @@
 /** One side of a comparison: its screen, its conversation and its timeline. */
 
-import { momentsOf } from "../replay/moments.js";
+import { renderEntry } from "../shared/conversation-entries.js";
+import { ConversationLog } from "../shared/conversation-log.js";
 import { byId, el, find, setText } from "../shared/dom.js";
-import { renderEntry } from "../shared/entries.js";
 import { shapesAround, shapesFor } from "../shared/overlay.js";
 import { isSignedOut, request, sessionUrl, signInLink } from "../shared/page.js";
-import { Story } from "../shared/story.js";
+import { timelinePoints } from "../shared/timeline-points.js";
 
-/** @import {Moment} from "../replay/moments.js" */
+/** @import {TimelinePoint} from "../shared/timeline-points.js" */
 
 const ONLOOKER = /** @type {Status} */ ({ drives: false, blind: true, agent: { scripted: false } });
 
-export class Side {
-  #story = new Story();
-  /** @type {Moment[]} */
-  #moments = [];
+export class ComparisonSide {
+  #log = new ConversationLog();
+  /** @type {TimelinePoint[]} */
+  #points = [];
   #index = 0;
   #radius = 0;
   #name;
@@ -44,13 +44,13 @@ export class Side {
       const again = el("a", { href: location.href }, "Try again");
       return this.#explain("It could not be loaded.", isSignedOut(response) ? signInLink() : again);
     }
-    for (const event of trace.events) this.#story.add(event);
-    this.#moments = momentsOf(this.#story, "");
+    for (const event of trace.events) this.#log.add(event);
+    this.#points = timelinePoints(this.#log, "");
     const { width, height } = trace.screen;
     this.#radius = width / 72;
     this.#overlay.setAttribute("viewBox", `0 0 ${width} ${height}`);
-    this.#part("entries").append(...this.#story.entries.map((it) => renderEntry(it, ONLOOKER)));
-    this.#scrubber.max = String(Math.max(0, this.#moments.length - 1));
+    this.#part("entries").append(...this.#log.entries.map((it) => renderEntry(it, ONLOOKER)));
+    this.#scrubber.max = String(Math.max(0, this.#points.length - 1));
     this.seek(Infinity);
   }
 
@@ -65,23 +65,23 @@ export class Side {
 
   /** @param {number} index */
   seek(index) {
-    const last = this.#moments.length - 1;
+    const last = this.#points.length - 1;
     this.#index = Math.max(0, Math.min(last, index));
-    const moment = this.#moments[this.#index];
-    if (!moment) return this.#explain("Nothing was recorded.");
-    const steps = this.#story.latestStep?.step ?? 0;
-    const place = this.#index === last ? "The end" : `Step ${moment.step} of ${steps}`;
+    const point = this.#points[this.#index];
+    if (!point) return this.#explain("Nothing was recorded.");
+    const steps = this.#log.latestStep?.step ?? 0;
+    const place = this.#index === last ? "The end" : `Step ${point.step} of ${steps}`;
     setText(this.#part("place"), this.#index === 0 ? "The start" : place);
     this.#scrubber.valueAsNumber = this.#index;
-    this.#scrubber.ariaValueText = `${place}. ${moment.caption}`;
-    const screen = this.#index === last ? this.#story.observations.at(-1) : moment.screen;
+    this.#scrubber.ariaValueText = `${place}. ${point.caption}`;
+    const screen = this.#index === last ? this.#log.observations.at(-1) : point.screen;
     if (screen) this.#image.src = sessionUrl(`${this.#name}/screens/${screen.seq}/`);
     else this.#explain("No screen was recorded.");
     this.#overlay.replaceChildren(
-      ...(moment.call?.started ? shapesFor(moment.call, this.#radius) : []),
-      ...(moment.box ? shapesAround(moment.box, this.#radius) : []),
+      ...(point.call?.started ? shapesFor(point.call, this.#radius) : []),
+      ...(point.box ? shapesAround(point.box, this.#radius) : []),
     );
-    this.#highlight(moment.entry);
+    this.#highlight(point.entry);
   }
 
   enlarge() {
@@ -108,14 +108,14 @@ export class Side {
   #choose(target) {
     if (!(target instanceof Element) || target.closest(".unfold")) return;
     const index = [...this.#part("entries").children].findIndex((it) => it.contains(target));
-    const entry = this.#story.entries[index];
+    const entry = this.#log.entries[index];
     const path = target.closest("[data-file]")?.getAttribute("data-file");
     if (path && entry?.type === "files") {
       const file = entry.event.files.findIndex((each) => each.path === path);
       const href = sessionUrl(`${this.#name}/files/${entry.event.seq}/${file}/`);
       el("a", { href, download: "" }).click();
     } else if (entry && getSelection()?.isCollapsed) {
-      this.seek(this.#moments.findIndex((moment) => moment.entry >= index));
+      this.seek(this.#points.findIndex((point) => point.entry >= index));
     }
   }
 

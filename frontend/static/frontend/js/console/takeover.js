@@ -1,35 +1,35 @@
 /** The rater at the desktop. Keys go as whole chords, so none can be left down. */
 
 import { byId, find } from "../shared/dom.js";
-import { chordOf, isComposing } from "../shared/keys.js";
-import { openView } from "../shared/views.js";
-import { Mouse, modifiersOf } from "./mouse.js";
+import { chordOf, isComposing } from "../shared/shortcuts.js";
+import { openView } from "../shared/tabs.js";
 import { showRefusal } from "./notices.js";
+import { Mouse, modifiersOf } from "./takeover-mouse.js";
 
 /** @import {Monitor} from "../shared/monitor.js" */
-/** @import {InputLine} from "./input-line.js" */
+/** @import {InputSender} from "./input-sender.js" */
 
 const LONGEST_PASTE = 20_000;
 /** Word writes a soft line break as U+000B, and a page break as U+000C. */
 const LINE_ENDS = /\r\n|[\r\v\f\x85]/g;
 const NOT_KEYS = /^(Shift|Control|Alt|AltGraph|Meta|CapsLock|Dead|Process|Unidentified)$/;
 
-export class Driver {
+export class Takeover {
   /** Keys reach the desktop only while this has the focus. It also takes an input method's text. */
   #keyboard = find("keyboard", HTMLTextAreaElement);
   #copiedOnDesktop = false;
   #pasteChord = "ctrl+v";
   #mouse;
   #isBaseline = false;
-  #line;
+  #sender;
 
   /**
    * @param {Monitor} monitor
-   * @param {InputLine} line
+   * @param {InputSender} sender
    */
-  constructor(monitor, line) {
-    this.#line = line;
-    this.#mouse = new Mouse(monitor, line);
+  constructor(monitor, sender) {
+    this.#sender = sender;
+    this.#mouse = new Mouse(monitor, sender);
     byId("frame").addEventListener("pointerdown", () => this.active && this.#keyboard.focus());
     this.#keyboard.addEventListener("keydown", (event) => this.#onKey(event));
     this.#keyboard.addEventListener("input", (event) => {
@@ -109,6 +109,6 @@ export class Driver {
   /** @param {Action} action */
   #send(action) {
     this.#mouse.flush();
-    this.#line.send([action]);
+    this.#sender.send([action]);
   }
 }

@@ -1,10 +1,10 @@
 /** Tells the server that the rater is here, so that the desktop is not put away, or is brought back. */
 
-import { onSignOfLife } from "../queue/presence.js";
+import { onSignOfLife } from "../shared/presence.js";
 
 const EVERY_MS = 15_000;
 
-export class Arrival {
+export class PresencePing {
   #toldAt = -Infinity;
   /** Opening the page is a sign too. */
   #owed = !document.hidden;

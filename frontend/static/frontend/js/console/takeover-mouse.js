@@ -3,7 +3,7 @@
 import { byId } from "../shared/dom.js";
 
 /** @import {Monitor} from "../shared/monitor.js" */
-/** @import {InputLine} from "./input-line.js" */
+/** @import {InputSender} from "./input-sender.js" */
 
 const DOUBLE_CLICK_MS = 280;
 const MOVE_EVERY_MS = 40;
@@ -25,15 +25,15 @@ export class Mouse {
   #movedAt = 0;
   #wheel = 0;
   #monitor;
-  #line;
+  #sender;
 
   /**
    * @param {Monitor} monitor
-   * @param {InputLine} line
+   * @param {InputSender} sender
    */
-  constructor(monitor, line) {
+  constructor(monitor, sender) {
     this.#monitor = monitor;
-    this.#line = line;
+    this.#sender = sender;
     const frame = byId("frame");
     const driving = () => frame.dataset.mode === "driving";
     frame.addEventListener("pointerdown", (event) => driving() && this.#down(event));
@@ -64,7 +64,7 @@ export class Mouse {
 
   /** @param {Action[]} actions */
   #send(...actions) {
-    this.#line.send(actions);
+    this.#sender.send(actions);
   }
 
   /** @param {PointerEvent} event */
@@ -96,7 +96,7 @@ export class Mouse {
     }
     if (press?.held || this.#click || event.timeStamp - this.#movedAt < MOVE_EVERY_MS) return;
     this.#movedAt = event.timeStamp;
-    this.#line.send([{ action: "mouse_move", coordinate: this.#monitor.pointAt(event) }], !press);
+    this.#sender.send([{ action: "mouse_move", coordinate: this.#monitor.pointAt(event) }], !press);
   }
 
   /** @param {PointerEvent} event */

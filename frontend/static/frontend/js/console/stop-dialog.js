@@ -5,7 +5,7 @@ import { byId, find } from "../shared/dom.js";
 const dialog = find("confirm-stop", HTMLDialogElement);
 const form = find("stop-form", HTMLFormElement);
 
-export class Stopping {
+export class StopDialog {
   /** @param {(answer: Pick<Command, "why" | "text">) => void} stop */
   constructor(stop) {
     byId("stop").addEventListener("click", () => {

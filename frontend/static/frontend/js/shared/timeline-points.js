@@ -1,15 +1,15 @@
-/** The places at which a replay can stand: each message, note and action. */
+/** The points on a replay's timeline: one for each message, note and action. */
 
-import { isSilent } from "../shared/entries.js";
-import { isListed } from "../shared/story.js";
-import { actionLine } from "../shared/words.js";
+import { isSilent } from "./conversation-entries.js";
+import { isListed } from "./conversation-log.js";
+import { actionLine } from "./formatting.js";
 
-/** @import {CallState, Entry, Story} from "../shared/story.js" */
+/** @import {CallState, Entry, ConversationLog} from "./conversation-log.js" */
 
 /**
  * @typedef {"question" | "interruption" | "feedback" | "milestone" | "guardrail"} Marker
  *
- * @typedef {object} Moment
+ * @typedef {object} TimelinePoint
  * @property {number} entry Its index in the conversation.
  * @property {number} step
  * @property {boolean} ofStep It is part of the step, and not something that came after it.
@@ -23,12 +23,12 @@ import { actionLine } from "../shared/words.js";
  */
 
 /**
- * @param {Story} story
+ * @param {ConversationLog} log
  * @param {string} began
  */
-export function momentsOf({ entries, observations }, began) {
-  /** @type {Moment[]} */
-  const moments = [];
+export function timelinePoints({ entries, observations }, began) {
+  /** @type {TimelinePoint[]} */
+  const points = [];
   let seen = 0;
   entries.forEach((entry, index) => {
     if (entry.type === "step" && isSilent(entry) && entries[index + 1]?.type === "agent") return;
@@ -36,7 +36,7 @@ export function momentsOf({ entries, observations }, began) {
     for (const call of calls.length ? calls : [undefined]) {
       const event = call?.started ?? call?.finished ?? call?.screened ?? entry.event;
       while ((observations[seen + 1]?.seq ?? Infinity) < event.seq) seen += 1;
-      moments.push({
+      points.push({
         entry: index,
         step: entry.step,
         ofStep: entry.type === "step" || entry.type === "agent",
@@ -52,7 +52,7 @@ export function momentsOf({ entries, observations }, began) {
       });
     }
   });
-  return moments;
+  return points;
 }
 
 /** @param {Entry} entry */

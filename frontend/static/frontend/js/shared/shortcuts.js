@@ -1,10 +1,10 @@
 /** Keyboard shortcuts, and the dialog that lists them. */
 
-import { listenForKeys, nameAltKeys } from "./chords.js";
 import { byId, find } from "./dom.js";
-import { cycleView } from "./views.js";
+import { listenForKeys, nameAltKeys } from "./key-chords.js";
+import { cycleView } from "./tabs.js";
 
-export { chordOf, isComposing } from "./chords.js";
+export { chordOf, isComposing } from "./key-chords.js";
 
 /** @param {Record<string, (event: KeyboardEvent) => unknown>} shortcuts False passes the key on. */
 export function bindKeys(shortcuts) {

@@ -1,65 +1,65 @@
 /** The timeline, its buttons and their keys. */
 
 import { byId, el, find, setText } from "../shared/dom.js";
-import { bindKeys } from "../shared/keys.js";
-import { clock, number, sentence } from "../shared/words.js";
+import { clock, number, sentence } from "../shared/formatting.js";
+import { bindKeys } from "../shared/shortcuts.js";
 
-/** @import {Moment} from "./moments.js" */
+/** @import {TimelinePoint} from "../shared/timeline-points.js" */
 /** @import {Player} from "./player.js" */
 
 const scrubber = find("scrubber", HTMLInputElement);
 const speed = find("speed", HTMLSelectElement);
 let addressTimer = 0;
 
-/** @type {(index: number, moments: Moment[]) => string} */
-const share = (index, moments) => `${(100 * index) / Math.max(1, moments.length - 1)}%`;
+/** @type {(index: number, points: TimelinePoint[]) => string} */
+const share = (index, points) => `${(100 * index) / Math.max(1, points.length - 1)}%`;
 
-/** @param {Moment | undefined} moment */
-function linkTo(moment) {
+/** @param {TimelinePoint | undefined} point */
+function linkTo(point) {
   const url = new URL(location.href);
-  url.search = moment?.step ? `step=${moment.step}` : "";
+  url.search = point?.step ? `step=${point.step}` : "";
   return url.href;
 }
 
 /**
  * @param {Player} player
- * @param {Moment[]} moments
+ * @param {TimelinePoint[]} points
  */
-export function showPosition({ index, playing }, moments) {
-  const [moment, last] = [moments[index], moments.at(-1)];
-  if (!moment || !last) return;
-  const step = `${moment.ofStep ? "Step" : "After step"} ${number(moment.step)} of ${number(last.step)}`;
-  const position = moment.step ? step : "Start";
+export function showPosition({ index, playing }, points) {
+  const [point, last] = [points[index], points.at(-1)];
+  if (!point || !last) return;
+  const step = `${point.ofStep ? "Step" : "After step"} ${number(point.step)} of ${number(last.step)}`;
+  const position = point.step ? step : "Start";
   setText(byId("position"), position);
-  setText(byId("clock"), `${clock(moment.seconds)} / ${clock(last.seconds)}`);
+  setText(byId("clock"), `${clock(point.seconds)} / ${clock(last.seconds)}`);
   scrubber.value = String(index);
-  scrubber.ariaValueText = `${position}: ${moment.caption}`;
-  scrubber.style.setProperty("--at", share(index, moments));
+  scrubber.ariaValueText = `${position}: ${point.caption}`;
+  scrubber.style.setProperty("--at", share(index, points));
   byId("play").ariaLabel = playing ? "Pause" : "Play";
   setText(byId("copy-label"), "Copy link");
   // Browsers refuse a flood of changes to the address.
   clearTimeout(addressTimer);
-  addressTimer = setTimeout(() => history.replaceState(null, "", linkTo(moment)), 200);
+  addressTimer = setTimeout(() => history.replaceState(null, "", linkTo(point)), 200);
 }
 
 /**
  * @param {Player} player
- * @param {Moment[]} moments
+ * @param {TimelinePoint[]} points
  */
-export function bindTransport(player, moments) {
+export function bindTimeline(player, points) {
   find("player", HTMLFieldSetElement).disabled = false;
-  scrubber.max = String(moments.length - 1);
+  scrubber.max = String(points.length - 1);
   scrubber.addEventListener("input", () => player.seek(scrubber.valueAsNumber));
-  moments.forEach(({ marker, caption }, index) => {
+  points.forEach(({ marker, caption }, index) => {
     if (!marker) return;
     const element = el("span", { "data-marker": marker, title: `${sentence(marker)}: ${caption}` });
-    element.style.setProperty("--at", share(index, moments));
+    element.style.setProperty("--at", share(index, points));
     element.addEventListener("click", () => player.seek(index));
     byId("markers").append(element);
   });
 
   for (const rare of ["milestone", "guardrail"]) {
-    byId(`${rare}-legend`).hidden = !moments.some(({ marker }) => marker === rare);
+    byId(`${rare}-legend`).hidden = !points.some(({ marker }) => marker === rare);
   }
 
   const changeSpeed = (by = 0) => {
@@ -75,7 +75,7 @@ export function bindTransport(player, moments) {
     forward: () => player.seek(player.index + 1),
     "previous-marker": () => player.seekMarker(-1),
     "next-marker": () => player.seekMarker(1),
-    "copy-link": () => copy(linkTo(moments[player.index])),
+    "copy-link": () => copy(linkTo(points[player.index])),
   };
   for (const [id, action] of Object.entries(actions)) byId(id).addEventListener("click", action);
   // The arrows move a zoomed screen while it has the focus.
@@ -87,7 +87,7 @@ export function bindTransport(player, moments) {
     "Shift+ArrowLeft": actions["previous-marker"],
     "Shift+ArrowRight": actions["next-marker"],
     Home: () => player.seek(0),
-    End: () => player.seek(moments.length),
+    End: () => player.seek(points.length),
     "-": () => changeSpeed(-1),
     "+": () => changeSpeed(1),
     "=": () => changeSpeed(1),

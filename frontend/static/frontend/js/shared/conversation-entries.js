@@ -1,12 +1,12 @@
 /** How each entry of a conversation looks. */
 
+import { isListed } from "./conversation-log.js";
 import { el, folded, icon } from "./dom.js";
-import { targetLine } from "./guardrails.js";
+import { counted, describe, fileName, markLine, sentence } from "./formatting.js";
+import { targetLine } from "./guardrail-text.js";
 import { iconOf } from "./preview.js";
-import { isListed } from "./story.js";
-import { counted, describe, fileName, markLine, sentence } from "./words.js";
 
-/** @import {CallState, Entry, FilesEntry, StepEntry, UserEntry} from "./story.js" */
+/** @import {CallState, Entry, FilesEntry, StepEntry, UserEntry} from "./conversation-log.js" */
 
 /** @type {Record<CallStatus, [string, Tone]>} */
 const STATUSES = {

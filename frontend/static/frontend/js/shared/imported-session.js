@@ -1,7 +1,7 @@
 /** What pages say of a session that another harness ran. */
 
 import { el, folded } from "./dom.js";
-import { number } from "./words.js";
+import { number } from "./formatting.js";
 
 export const NO_SCREENS = "This session is a row of a results table, which has no screens.";
 

@@ -1,8 +1,8 @@
 /** Groups a trace's events into the entries of a conversation. */
 
-import { networkLines } from "./guardrails.js";
-import { importedLines } from "./imported.js";
-import { OUTCOMES, desktopLine, endReason, rewoundLine } from "./words.js";
+import { OUTCOMES, desktopLine, endReason, rewoundLine } from "./formatting.js";
+import { networkLines } from "./guardrail-text.js";
+import { importedLines } from "./imported-session.js";
 
 /**
  * @typedef {object} CallState
@@ -58,7 +58,7 @@ export function isListed({ action, finished }) {
   return Boolean(finished) || !["ask", "done", "fail"].includes(action.action);
 }
 
-export class Story {
+export class ConversationLog {
   /** @type {Entry[]} */
   entries = [];
   /** @type {ScreenObserved[]} */

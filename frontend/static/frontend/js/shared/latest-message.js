@@ -2,7 +2,7 @@
 
 import { byId, el, whenChanged } from "./dom.js";
 
-/** @import {Entry} from "./story.js" */
+/** @import {Entry} from "./conversation-log.js" */
 
 const draw = whenChanged((/** @type {[string, string]} */ [who, text]) => {
   byId("narration").hidden = text === "";

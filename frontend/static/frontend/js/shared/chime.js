@@ -1,7 +1,7 @@
 /** The chime that says it is the rater's move. */
 
-import { byId } from "../shared/dom.js";
-import { load, save } from "../shared/storage.js";
+import { byId } from "./dom.js";
+import { load, save } from "./storage.js";
 
 const NOTES_HZ = [660, 880];
 let muted = load("muted", /** @type {boolean} */ (false));

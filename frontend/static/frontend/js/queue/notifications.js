@@ -1,6 +1,6 @@
 /** The chime and the notification for a session that needs its rater. Their tabs share one. */
 
-import { chime } from "../console/sound.js";
+import { chime } from "../shared/chime.js";
 import { load, save } from "../shared/storage.js";
 
 /** @import {Item} from "./polling.js" */

@@ -1,6 +1,6 @@
 /** The guardrails' decisions, in plain words. */
 
-import { counted } from "./words.js";
+import { counted } from "./formatting.js";
 
 const NAMED_HOSTS = 4;
 

@@ -1,7 +1,7 @@
 /** The inbox's cards. Each is changed in place, so that focus and pictures stay put. */
 
 import { byId, el, icon, setText } from "../shared/dom.js";
-import { clock, counted } from "../shared/words.js";
+import { clock, counted } from "../shared/formatting.js";
 
 /** @import {Item} from "./polling.js" */
 
