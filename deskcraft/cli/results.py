@@ -125,9 +125,9 @@ def remove(name: str, with_ratings: bool) -> None:
     from evaluations.imports import by_name, removal
 
     with _explained():
-        fates = removal.remove(stored := by_name.find(name), with_ratings=with_ratings)
-    click.echo(printable(f"Removed {stored}. {fates.summary}"))
-    if fates.judged:
+        effects = removal.remove(stored := by_name.find(name), with_ratings=with_ratings)
+    click.echo(printable(f"Removed {stored}. {effects.summary}"))
+    if effects.judged:
         command = f"deskcraft results remove {shlex.quote(stored.name)} --with-ratings"
         say(printable(f"They come back if they are imported again. To delete them: {command}"))
 

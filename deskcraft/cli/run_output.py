@@ -64,7 +64,7 @@ def conclude(run: Study) -> None:
     for table in (headline(results), causes(results, "agent")):
         if table.rows:
             say(f"\n{as_text(table).rstrip()}")
-    retryable = sum(fact.standing in trials.RETRIED for fact in results.trials)
+    retryable = sum(each.standing in trials.RETRIED for each in results.trials)
     if retryable and run.state == Study.State.CLOSED:
         say(f"\nWith --retry, the same command tries again what is still open: {retryable:,}.")
     address, is_up = site_address()

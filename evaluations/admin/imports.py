@@ -206,15 +206,15 @@ class ResultImportAdmin(StoredAdmin[ResultImport]):
         if request.method == "POST":
             if (with_ratings := "with_ratings" in request.POST) and not may_purge:
                 raise PermissionDenied
-            fates = removal.remove(stored, with_ratings=with_ratings)
-            messages.success(request, f"{stored} is removed. {fates.summary}")
+            effects = removal.remove(stored, with_ratings=with_ratings)
+            messages.success(request, f"{stored} is removed. {effects.summary}")
             return redirect(_LIST)
         return self._page(
             request,
             "remove.html",
             title=f"Remove {stored}?",
             stored=stored,
-            fates=removal.fates(stored, removal.sessions_of(stored)),
+            effects=removal.effects_of(stored, removal.sessions_of(stored)),
             may_purge=may_purge,
         )
 

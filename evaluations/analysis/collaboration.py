@@ -7,7 +7,7 @@ from uuid import UUID
 from evaluations.analysis.success_rates import with_result
 from evaluations.analysis.tables import Cell, Table, rate_cell, success_cell
 from evaluations.analysis.trial_groups import Results
-from evaluations.analysis.trial_rows import Fact
+from evaluations.analysis.trial_rows import TrialRow
 from evaluations.models import Event
 from evaluations.ratings.counting import standing_ratings
 from evaluations.text import counted
@@ -22,18 +22,20 @@ _COLUMNS = (
 def collaboration(results: Results, by: str) -> Table:
     needless, followed = _labels(results)
     rows: dict[str, Sequence[Cell]] = {}
-    for agent, facts in results.by_agent.items():
+    for agent, trials in results.by_agent.items():
         asked = [
-            (fact, phase < fact.phases_with_their_question)
-            for fact in with_result(facts)
-            for phase in range(fact.phases_needing_a_question)
+            (trial, phase < trial.phases_with_their_question)
+            for trial in with_result(trials)
+            for phase in range(trial.phases_needing_a_question)
         ]
         cells = [
             rate_cell(asked),
-            rate_cell([(fact, hit) for fact in facts for hit in needless.get(fact.id, ())]),
-            rate_cell([(fact, hit) for fact in facts for hit in followed.get(fact.id, ())]),
-            success_cell([fact for fact in with_result(facts) if fact.rejections]),
-            _minutes_per_success([fact for fact in with_result(facts) if fact.response_seconds]),
+            rate_cell([(trial, hit) for trial in trials for hit in needless.get(trial.id, ())]),
+            rate_cell([(trial, hit) for trial in trials for hit in followed.get(trial.id, ())]),
+            success_cell([trial for trial in with_result(trials) if trial.rejections]),
+            _minutes_per_success(
+                [trial for trial in with_result(trials) if trial.response_seconds]
+            ),
         ]
         if any(cell.trials for cell in cells):
             rows[agent] = cells
@@ -66,10 +68,10 @@ def _labels(results: Results) -> tuple[_Labels, _Labels]:
     return needless, followed
 
 
-def _minutes_per_success(facts: Sequence[Fact]) -> Cell:
-    if not facts:
+def _minutes_per_success(trials: Sequence[TrialRow]) -> Cell:
+    if not trials:
         return Cell()
-    minutes = sum(fact.response_seconds for fact in facts) / 60
-    passed = sum(fact.passed for fact in facts)
-    detail = f"{minutes:,.1f} in {counted(len(facts), 'trial')}; {passed:,} passed"
-    return Cell(f"{minutes / passed:,.1f}" if passed else "No success", facts, detail)
+    minutes = sum(trial.response_seconds for trial in trials) / 60
+    passed = sum(trial.passed for trial in trials)
+    detail = f"{minutes:,.1f} in {counted(len(trials), 'trial')}; {passed:,} passed"
+    return Cell(f"{minutes / passed:,.1f}" if passed else "No success", trials, detail)

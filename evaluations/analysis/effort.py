@@ -8,7 +8,7 @@ from evaluations.analysis.statistics import mean_of_shares, pass_all, pass_at
 from evaluations.analysis.success_rates import measured, repeats, with_result
 from evaluations.analysis.tables import Cell, Table, by_group, rate_cell, share_cell
 from evaluations.analysis.trial_groups import Results
-from evaluations.analysis.trial_rows import Fact
+from evaluations.analysis.trial_rows import TrialRow
 from evaluations.text import counted
 
 _BUDGETS = (1, 2, 5, 10, 15, 25, 50, 75, 100, 200, 500, 1000, 10_000)
@@ -26,28 +26,28 @@ def costs(results: Results, by: str) -> Table:
         "Means over the trials that have a result and report the measure. Seconds are the agent’s "
         "own. Tokens and cost include a simulated user’s."
     )
-    if any(fact.usage_is_partial for fact in decided):
+    if any(trial.usage_is_partial for trial in decided):
         note += " ≥ marks a lower bound: a request was interrupted, or reported no usage."
     return by_group("costs", "Actions, time, tokens and cost", decided, by, (_COSTS, _costs), note)
 
 
-def _costs(facts: Sequence[Fact]) -> list[Cell]:
-    passed = [fact for fact in facts if fact.passed]
+def _costs(trials: Sequence[TrialRow]) -> list[Cell]:
+    passed = [trial for trial in trials if trial.passed]
     return [
         _mean(passed, "actions", "{:,.2f}"),
         _mean(passed, "seconds", "{:,.1f}"),
-        _mean(facts, "actions", "{:,.2f}"),
-        _mean(facts, "seconds", "{:,.1f}"),
-        _usage(facts, "tokens", "{:,.0f}"),
-        _usage(facts, "cost", "{:,.4f}"),
+        _mean(trials, "actions", "{:,.2f}"),
+        _mean(trials, "seconds", "{:,.1f}"),
+        _usage(trials, "tokens", "{:,.0f}"),
+        _usage(trials, "cost", "{:,.4f}"),
     ]
 
 
 def step_budget(results: Results, by: str) -> Table:
     counts = {
         agent: pairs
-        for agent, facts in results.by_agent.items()
-        if (pairs := measured(with_result(facts), "steps"))
+        for agent, trials in results.by_agent.items()
+        if (pairs := measured(with_result(trials), "steps"))
     }
     most = max((steps for pairs in counts.values() for _, steps in pairs), default=0)
     reach = next((place for place, budget in enumerate(_BUDGETS) if budget >= most), len(_BUDGETS))
@@ -83,17 +83,17 @@ def _over_repeats(
 ) -> Table:
     tasks = {
         agent: cells
-        for agent, facts in results.by_agent.items()
-        if (cells := list(repeats(facts).values()))
+        for agent, trials in results.by_agent.items()
+        if (cells := list(repeats(trials).values()))
     }
     most = max((len(cell) for cells in tasks.values() for cell in cells), default=0)
     ks = sorted({k for k in (*_KS, min(most, _KS[-1])) if 0 < k <= most})
 
-    def cell(k: int, cells: list[list[Fact]]) -> Cell:
+    def cell(k: int, cells: list[list[TrialRow]]) -> Cell:
         if not (enough := [each for each in cells if len(each) >= k]):
             return Cell()
-        shares = [chance(k, sum(fact.passed for fact in each), len(each)) for each in enough]
-        trials = [fact for each in enough for fact in each]
+        shares = [chance(k, sum(trial.passed for trial in each), len(each)) for each in enough]
+        trials = [trial for each in enough for trial in each]
         return share_cell(mean_of_shares(shares), trials, counted(len(enough), "task"))
 
     rows = {name: [cell(k, cells) for k in ks] for name, cells in tasks.items()}
@@ -107,18 +107,18 @@ def _over_repeats(
     return Table(key, title, columns, dict(rows), note, "No trial has a result yet.")
 
 
-def _mean(facts: Sequence[Fact], measure: str, style: str) -> Cell:
-    if not (pairs := measured(facts, measure)):
+def _mean(trials: Sequence[TrialRow], measure: str, style: str) -> Cell:
+    if not (pairs := measured(trials, measure)):
         return Cell()
-    trials, values = zip(*pairs, strict=True)
-    return Cell(style.format(fmean(values)), trials, counted(len(values), "trial"))
+    reporting, values = zip(*pairs, strict=True)
+    return Cell(style.format(fmean(values)), reporting, counted(len(values), "trial"))
 
 
-def _usage(facts: Sequence[Fact], measure: str, style: str) -> Cell:
-    cell = _mean(facts, measure, style)
+def _usage(trials: Sequence[TrialRow], measure: str, style: str) -> Cell:
+    cell = _mean(trials, measure, style)
     if not cell.trials:
-        used_a_model = any(fact.tokens or "tokens" in fact.unmeasured for fact in facts)
-        return Cell("unknown", facts) if used_a_model else cell
-    lacking = len(facts) - len(cell.trials)
-    sign = "≥ " * any(fact.usage_is_partial for fact in cell.trials)
+        used_a_model = any(trial.tokens or "tokens" in trial.unmeasured for trial in trials)
+        return Cell("unknown", trials) if used_a_model else cell
+    lacking = len(trials) - len(cell.trials)
+    sign = "≥ " * any(trial.usage_is_partial for trial in cell.trials)
     return replace(cell, text=sign + cell.text, aside=f"{lacking:,} unknown" * bool(lacking))

@@ -10,7 +10,7 @@ from evaluations.analysis.statistics import Estimate, mean_of_shares, paired_dif
 from evaluations.analysis.success_rates import repeats
 from evaluations.analysis.tables import Cell, Table, difference_cell, share_cell
 from evaluations.analysis.trial_groups import Results
-from evaluations.analysis.trial_rows import Fact
+from evaluations.analysis.trial_rows import TrialRow
 from evaluations.models import Comparison
 from evaluations.protocol.setups import Setup
 from evaluations.sessions.exportable import exportable
@@ -21,7 +21,9 @@ _Key = TypeVar("_Key", bound=Hashable)
 _LEFT_WINS = {"left": 1, "right": 0, "tie": 0.5, "both_bad": 0.5}
 
 
-def paired_cells(one: Mapping[_Key, list[Fact]], other: Mapping[_Key, list[Fact]]) -> list[Cell]:
+def paired_cells(
+    one: Mapping[_Key, list[TrialRow]], other: Mapping[_Key, list[TrialRow]]
+) -> list[Cell]:
     """Each side's success where both have run, and the difference. Every task weighs the same."""
     by_task: dict[tuple[str, str], list[tuple[float, float]]] = defaultdict(list)
     common = [key for key in one if key in other]
@@ -29,7 +31,7 @@ def paired_cells(one: Mapping[_Key, list[Fact]], other: Mapping[_Key, list[Fact]
         by_task[one[key][0].task.identity].append((_share(one[key]), _share(other[key])))
     if not common:
         return []
-    sides = [[fact for key in common for fact in side[key]] for side in (one, other)]
+    sides = [[trial for key in common for trial in side[key]] for side in (one, other)]
     firsts, seconds = (
         [fmean(pair[side] for pair in pairs) for pairs in by_task.values()] for side in (0, 1)
     )
@@ -66,19 +68,19 @@ def paired(results: Results, by: str) -> Table:
 def ranking(results: Results, by: str) -> Table:
     from evaluations.analysis.bradley_terry import strengths
 
-    facts = {fact.id: fact for fact in results.trials if fact.is_checked}
+    checked = {trial.id: trial for trial in results.trials if trial.is_checked}
     wins: dict[tuple[str, str], float] = defaultdict(float)
-    judged: dict[str, dict[object, Fact]] = defaultdict(dict)
+    judged: dict[str, dict[object, TrialRow]] = defaultdict(dict)
     games: Counter[str] = Counter()
     comparisons = exportable(Comparison.objects.filter(left__in=results.sessions))
     for left_id, right_id, choice in comparisons.values_list("left", "right", "choice"):
-        left, right = facts.get(left_id), facts.get(right_id)
+        left, right = checked.get(left_id), checked.get(right_id)
         if left and right and left.agent != right.agent:
             wins[left.agent, right.agent] += _LEFT_WINS[choice]
             wins[right.agent, left.agent] += 1 - _LEFT_WINS[choice]
-            for fact in (left, right):
-                judged[fact.agent][fact.id] = fact
-                games[fact.agent] += 1
+            for trial in (left, right):
+                judged[trial.agent][trial.id] = trial
+                games[trial.agent] += 1
     found = strengths(wins)
     reach = max((abs(end) for each in found for end in each.interval), default=1)
     is_split = any(each.group > 1 for each in found)
@@ -108,5 +110,5 @@ def _are_comparable(one: Setup, other: Setup) -> bool:
     return all(other.conditions.get(name, value) == value for name, value in one.circumstances)
 
 
-def _share(facts: Sequence[Fact]) -> float:
-    return sum(fact.passed for fact in facts) / len(facts)
+def _share(trials: Sequence[TrialRow]) -> float:
+    return sum(trial.passed for trial in trials) / len(trials)

@@ -8,14 +8,14 @@ from evaluations.analysis.head_to_head import paired_cells
 from evaluations.analysis.success_rates import TaskVersion, repeats
 from evaluations.analysis.tables import Cell, Table, count_cell, rate_cell
 from evaluations.analysis.trial_groups import Results
-from evaluations.analysis.trial_rows import Fact
+from evaluations.analysis.trial_rows import TrialRow
 from evaluations.protocol.setups import Setup, labels
 from evaluations.studies.judging.adjudication import final_verdicts
 from evaluations.text import counted
 
 _NEEDS_BOTH = "No agent has run a task with both a rater and a simulated user yet."
 
-Runs = dict[TaskVersion, list[Fact]]
+Runs = dict[TaskVersion, list[TrialRow]]
 
 
 def gap(results: Results, by: str) -> Table:
@@ -62,13 +62,15 @@ def order(results: Results, by: str) -> Table:
 
 def confusion(results: Results, by: str) -> Table:
     verdicts = final_verdicts(results.sessions)
-    cells: dict[tuple[bool, bool | None], list[Fact]] = defaultdict(list)
-    for fact in results.trials:
-        if fact.id and fact.is_checked and (verdict := verdicts.get(fact.id)):
-            cells[fact.passed, verdict.success].append(fact)
+    cells: dict[tuple[bool, bool | None], list[TrialRow]] = defaultdict(list)
+    for trial in results.trials:
+        if trial.id and trial.is_checked and (verdict := verdicts.get(trial.id)):
+            cells[trial.passed, verdict.success].append(trial)
     rows: dict[str, Sequence[Cell]] = {}
     for name, passed in (("The check passed", True), ("The check failed", False)) if cells else ():
-        agreed = [(fact, said == passed) for said in (True, False) for fact in cells[passed, said]]
+        agreed = [
+            (trial, said == passed) for said in (True, False) for trial in cells[passed, said]
+        ]
         rows[name] = [
             *(count_cell(cells[passed, said]) for said in (True, False, None)),
             rate_cell(agreed),
@@ -81,28 +83,33 @@ def confusion(results: Results, by: str) -> Table:
 
 def _run_both_ways(results: Results) -> dict[str, dict[str, tuple[Runs, Runs]]]:
     """By simulation and then agent: its trials with a rater, and those that were simulated."""
-    agents: dict[Setup, dict[str, list[Fact]]] = defaultdict(lambda: defaultdict(list))
-    for facts in results.by_agent.values():
-        agent, model = facts[0].setup.pooled(["users"]), facts[0].setup.conditions.get("user_model")
+    agents: dict[Setup, dict[str, list[TrialRow]]] = defaultdict(lambda: defaultdict(list))
+    for trials in results.by_agent.values():
+        agent, model = (
+            trials[0].setup.pooled(["users"]),
+            trials[0].setup.conditions.get("user_model"),
+        )
         words = {"rater": "rater", "script": "the script", "model": model or "a model"}
-        for fact in facts:
-            if user := words.get(fact.user_kind):
-                agents[agent][user].append(fact)
+        for trial in trials:
+            if user := words.get(trial.user_kind):
+                agents[agent][user].append(trial)
     names = labels(agents)
     found: dict[str, dict[str, tuple[Runs, Runs]]] = defaultdict(dict)
     for agent, users in agents.items():
         real = repeats(users.pop("rater", ()))
-        for simulation, facts in users.items():
-            if real.keys() & (simulated := repeats(facts)).keys():
+        for simulation, trials in users.items():
+            if real.keys() & (simulated := repeats(trials)).keys():
                 found[simulation][names[agent]] = real, simulated
     return found
 
 
 def _ranked(agents: dict[str, Runs]) -> Cell:
     def standing(agent: str) -> float:
-        shares = (sum(fact.passed for fact in each) / len(each) for each in agents[agent].values())
+        shares = (
+            sum(trial.passed for trial in each) / len(each) for each in agents[agent].values()
+        )
         return -round(sum(shares), 9)
 
     tiers = groupby(sorted(sorted(agents), key=standing), standing)
-    trials = [fact for runs in agents.values() for each in runs.values() for fact in each]
+    trials = [trial for runs in agents.values() for each in runs.values() for trial in each]
     return Cell(" > ".join(" = ".join(tier) for _, tier in tiers), trials)

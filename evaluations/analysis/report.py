@@ -68,7 +68,7 @@ def report(results: Results, by: str) -> dict[str, Any]:
         "by": by,
         "pooled": list(results.scope.pools),
         "total": summarise("all", results.trials),
-        "groups": [summarise(name, facts) for name, facts in grouped(results.trials, by).items()],
+        "groups": [summarise(name, trials) for name, trials in grouped(results.trials, by).items()],
         "shown_apart": sum(map(len, success_tables.not_unaided(results).values())),
         "tables": [as_data(build(results, by)) for build in TABLES.values()],
     }

@@ -7,7 +7,7 @@ from evaluations.analysis.dimensions import DIMENSIONS, grouped
 from evaluations.analysis.success_rates import bounds, changed_tasks, mean, with_result
 from evaluations.analysis.tables import Cell, Table, by_group, count_cell, rate_cell, success_cell
 from evaluations.analysis.trial_groups import Results
-from evaluations.analysis.trial_rows import Fact
+from evaluations.analysis.trial_rows import TrialRow
 from evaluations.sessions.trials import Standing
 from evaluations.text import counted
 
@@ -24,7 +24,7 @@ _FLAGS = {"touched_check": "Changed something that the check relies on"}
 
 def success_by(results: Results, by: str) -> Table:
     note = f"{_RATE} “The rest” are those that have none."
-    if changed := sum(fact.rechecked for fact in results.trials):
+    if changed := sum(trial.rechecked for trial in results.trials):
         note += f" A later check changed the outcome of {counted(changed, 'trial')}."
     if changed := changed_tasks(results.trials):
         note += f" Rows pool the versions of {counted(changed, 'task')} whose content changed."
@@ -35,8 +35,8 @@ def success_by(results: Results, by: str) -> Table:
 def headline(results: Results) -> Table:
     """Narrow enough for a terminal."""
     rows: dict[str, Sequence[Cell]] = {
-        agent: [*_outcomes(facts)[:4], success_cell(facts)]
-        for agent, facts in results.by_agent.items()
+        agent: [*_outcomes(trials)[:4], success_cell(trials)]
+        for agent, trials in results.by_agent.items()
     }
     return Table("headline", "Success", ("Agent", *_COLUMNS[:5]), rows)
 
@@ -44,16 +44,16 @@ def headline(results: Results) -> Table:
 def causes(results: Results, by: str) -> Table:
     """Every trial that is not simply as its first check found it."""
     rows: dict[str, Sequence[Cell]] = {}
-    for agent, facts in results.by_agent.items():
-        groups: dict[str, list[Fact]] = {standing.label: [] for standing in Standing}
-        for fact in facts:
-            found = [fact.standing_label] * (not fact.is_checked)
-            found += ["A later check changed its outcome"] * fact.rechecked
-            for cause in (*found, *(_FLAGS.get(flag, flag) for flag in fact.flags)):
-                groups.setdefault(cause, []).append(fact)
+    for agent, trials in results.by_agent.items():
+        groups: dict[str, list[TrialRow]] = {standing.label: [] for standing in Standing}
+        for trial in trials:
+            found = [trial.standing_label] * (not trial.is_checked)
+            found += ["A later check changed its outcome"] * trial.rechecked
+            for cause in (*found, *(_FLAGS.get(flag, flag) for flag in trial.flags)):
+                groups.setdefault(cause, []).append(trial)
         for cause, group in groups.items():
             if group:
-                cells = [[fact for fact in group if fact.result == each] for each in _RESULTS]
+                cells = [[trial for trial in group if trial.result == each] for each in _RESULTS]
                 rows[f"{agent}: {cause}"] = [count_cell(each) for each in cells]
     return Table(
         "causes",
@@ -71,8 +71,8 @@ def agents_by(results: Results, by: str) -> Table:
     busiest = sorted(results.by_agent, key=lambda name: -len(results.by_agent[name]))
     agents = sorted(busiest[:MOST_AGENT_COLUMNS], key=str.casefold)
     rows: dict[str, Sequence[Cell]] = {}
-    for name, facts in grouped(results.trials, by).items():
-        within = grouped(facts, "agent")
+    for name, trials in grouped(results.trials, by).items():
+        within = grouped(trials, "agent")
         rows[name] = [success_cell(within.get(agent, ())) for agent in agents]
     title = DIMENSIONS[by].title
     cut = f" These are the {len(agents)} agents with most trials." * (len(busiest) > len(agents))
@@ -80,14 +80,16 @@ def agents_by(results: Results, by: str) -> Table:
 
 
 def standard_and_interactive(results: Results, by: str) -> Table:
-    levels = list(grouped((fact for fact in results.trials if not fact.task.interactive), "level"))
+    levels = list(
+        grouped((trial for trial in results.trials if not trial.task.interactive), "level")
+    )
     levels = levels if 1 < len(levels) <= 6 else []
     rows: dict[str, Sequence[Cell]] = {}
-    for agent, facts in results.by_agent.items():
-        standard = [fact for fact in facts if not fact.task.interactive]
+    for agent, trials in results.by_agent.items():
+        standard = [trial for trial in trials if not trial.task.interactive]
         by_level = grouped(standard, "level")
         parts = [*(by_level.get(level, []) for level in levels), standard]
-        parts.append([fact for fact in facts if fact.task.interactive])
+        parts.append([trial for trial in trials if trial.task.interactive])
         rows[agent] = [success_cell(part) for part in parts]
     columns = ("Agent", *(f"Standard, {level}" for level in levels), "Standard", "Interactive")
     return Table("interactive", "Standard beside interactive", columns, rows, _BOUNDS)
@@ -95,10 +97,10 @@ def standard_and_interactive(results: Results, by: str) -> Table:
 
 def shown_apart(results: Results, by: str) -> Table:
     rows: dict[str, Sequence[Cell]] = {}
-    for name, facts in sorted(not_unaided(results).items()):
-        passed, failed = ([f for f in facts if f.outcome == each] for each in ("passed", "failed"))
-        rate = rate_cell([(fact, fact.outcome == "passed") for fact in (*passed, *failed)])
-        rows[name] = [count_cell(facts), count_cell(passed), count_cell(failed), rate]
+    for name, trials in sorted(not_unaided(results).items()):
+        passed, failed = ([f for f in trials if f.outcome == each] for each in ("passed", "failed"))
+        rate = rate_cell([(trial, trial.outcome == "passed") for trial in (*passed, *failed)])
+        rows[name] = [count_cell(trials), count_cell(passed), count_cell(failed), rate]
     return Table(
         "apart",
         "What came of people’s help",
@@ -110,7 +112,7 @@ def shown_apart(results: Results, by: str) -> Table:
     )
 
 
-def not_unaided(results: Results) -> dict[str, list[Fact]]:
+def not_unaided(results: Results) -> dict[str, list[TrialRow]]:
     """The ended sessions whose check says nothing of an agent alone, by kind."""
     kinds: dict[str, str] = {
         Standing.TAKEN_OVER: "Taken over",
@@ -118,24 +120,24 @@ def not_unaided(results: Results) -> dict[str, list[Fact]]:
         Standing.USER_REPLACED: "A rater took the user’s part",
     }
     groups = defaultdict(list)
-    for fact in results.everything:
-        kind = "Branches" if fact.is_branch else kinds.get(fact.standing)
-        if fact.outcome and fact.user_kind == "human":
-            groups["Human baseline"].append(fact)
-        elif fact.outcome and kind:
-            groups[f"{kind}: {fact.agent}"].append(fact)
+    for trial in results.everything:
+        kind = "Branches" if trial.is_branch else kinds.get(trial.standing)
+        if trial.outcome and trial.user_kind == "human":
+            groups["Human baseline"].append(trial)
+        elif trial.outcome and kind:
+            groups[f"{kind}: {trial.agent}"].append(trial)
     return groups
 
 
-def _outcomes(facts: Sequence[Fact]) -> list[Cell]:
-    counts = [count_cell([fact for fact in facts if fact.result == each]) for each in _RESULTS]
-    decided = with_result(facts)
-    score, started = mean(decided, "score"), [fact for fact in facts if fact.endings]
+def _outcomes(trials: Sequence[TrialRow]) -> list[Cell]:
+    counts = [count_cell([trial for trial in trials if trial.result == each]) for each in _RESULTS]
+    decided = with_result(trials)
+    score, started = mean(decided, "score"), [trial for trial in trials if trial.endings]
     return [
-        count_cell(facts),
+        count_cell(trials),
         *counts,
         success_cell(decided),
-        *(Cell(f"{end:.1%}", facts, number=end) for end in bounds(facts) or ()),
+        *(Cell(f"{end:.1%}", trials, number=end) for end in bounds(trials) or ()),
         Cell() if score is None else Cell(f"{score:.2f}", decided),
-        Cell(f"{sum(len(fact.endings) for fact in started):,}", started),
+        Cell(f"{sum(len(trial.endings) for trial in started):,}", started),
     ]

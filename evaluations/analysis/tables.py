@@ -6,7 +6,7 @@ from dataclasses import dataclass, field, replace
 from evaluations.analysis.dimensions import DIMENSIONS, with_total
 from evaluations.analysis.statistics import Estimate
 from evaluations.analysis.success_rates import bounds, rate_of, with_result
-from evaluations.analysis.trial_rows import Fact
+from evaluations.analysis.trial_rows import TrialRow
 from evaluations.text import counted
 
 NOTHING = "–"
@@ -15,7 +15,7 @@ NOTHING = "–"
 @dataclass(frozen=True)
 class Cell:
     text: str = NOTHING
-    trials: Sequence[Fact] = ()
+    trials: Sequence[TrialRow] = ()
     detail: str = ""
     estimate: Estimate | None = None
     span: tuple[float, float] = (0, 1)
@@ -44,52 +44,52 @@ class Table:
     """If the rows are lines in a chart, where each column lies along its axis."""
 
 
-Layout = tuple[Sequence[str], Callable[[Sequence[Fact]], list[Cell]]]
+Layout = tuple[Sequence[str], Callable[[Sequence[TrialRow]], list[Cell]]]
 """The headings of a row's cells, and what makes them."""
 
 
-def count_cell(facts: Sequence[Fact]) -> Cell:
-    return Cell(f"{len(facts):,}", facts)
+def count_cell(trials: Sequence[TrialRow]) -> Cell:
+    return Cell(f"{len(trials):,}", trials)
 
 
-def rate_cell(observations: Sequence[tuple[Fact, bool]]) -> Cell:
+def rate_cell(observations: Sequence[tuple[TrialRow, bool]]) -> Cell:
     if not (rate := rate_of(observations)):
         return Cell()
-    trials = list({fact.id: fact for fact, _ in observations}.values())
+    trials = list({trial.id: trial for trial, _ in observations}.values())
     return share_cell(rate, trials, f"{round(rate.value * rate.count):,} of {rate.count:,}")
 
 
-def success_cell(facts: Sequence[Fact]) -> Cell:
+def success_cell(trials: Sequence[TrialRow]) -> Cell:
     """Over those with a result. The others stand beside it, with what they could make of it."""
-    decided = with_result(facts)
-    cell = rate_cell([(fact, fact.passed) for fact in decided])
-    if not (lacking := len(facts) - len(decided)):
+    decided = with_result(trials)
+    cell = rate_cell([(trial, trial.passed) for trial in decided])
+    if not (lacking := len(trials) - len(decided)):
         return cell
-    least, most = bounds(facts) or (0, 1)
+    least, most = bounds(trials) or (0, 1)
     aside = f"{lacking:,} with no result: {least * 100:.0f}–{most:.0%}"
-    return replace(cell, trials=facts, no_result=lacking, aside=aside)
+    return replace(cell, trials=trials, no_result=lacking, aside=aside)
 
 
-def share_cell(share: Estimate, trials: Sequence[Fact], count: str) -> Cell:
+def share_cell(share: Estimate, trials: Sequence[TrialRow], count: str) -> Cell:
     assert share.interval
     low, high = share.interval
     return Cell(f"{share.value:.1%}", trials, f"{count}; {low * 100:.0f}–{high:.0%}", share)
 
 
-def difference_cell(gap: Estimate, trials: Sequence[Fact]) -> Cell:
+def difference_cell(gap: Estimate, trials: Sequence[TrialRow]) -> Cell:
     ends = " to ".join(f"{end * 100:+.0f}" for end in gap.interval or ()) or "no interval"
     detail = f"{counted(gap.count, 'task')}; {ends}"
     return Cell(f"{gap.value * 100:+.1f} points", trials, detail, gap, (-1, 1))
 
 
 def by_group(
-    key: str, title: str, facts: Sequence[Fact], by: str, layout: Layout, note: str
+    key: str, title: str, trials: Sequence[TrialRow], by: str, layout: Layout, note: str
 ) -> Table:
     """A row for each group. One that pools unlike agents says how many."""
     columns, cells_of = layout
-    groups = with_total(facts, by)
+    groups = with_total(trials, by)
     rows = {name: cells_of(group) for name, group in groups.items()}
-    agents = {name: len({fact.agent for fact in group}) for name, group in groups.items()}
+    agents = {name: len({trial.agent for trial in group}) for name, group in groups.items()}
     if by != "agent" and max(agents.values(), default=0) > 1:
         columns = (*columns, "Agents pooled")
         for name, count in agents.items():

@@ -10,11 +10,11 @@ from django.contrib.auth.models import User
 from django.db.models import Exists, Min, OuterRef, Q, QuerySet
 
 from evaluations.analysis.dimensions import grouped
-from evaluations.analysis.trial_rows import Fact, read_started, read_unstarted
+from evaluations.analysis.trial_rows import TrialRow, read_started, read_unstarted
 from evaluations.models import Assignment, Session, Study
 from evaluations.protocol import setups
 from evaluations.ratings.counting import counted_sessions
-from evaluations.sessions import trials
+from evaluations.sessions.trials import KINDS
 from evaluations.store import traces
 from evaluations.text import storable
 
@@ -61,26 +61,26 @@ class Results:
         return ended.filter(user_kind__in=users) if users else ended
 
     @cached_property
-    def everything(self) -> list[Fact]:
+    def everything(self) -> list[TrialRow]:
         """With branches and human baselines."""
         agents, users = self.scope.agents, self.scope.users
         # In this order, so that a trial which starts meanwhile is not counted twice.
-        facts = read_started(self.attempts) + read_unstarted(_unstarted(self.scope))
-        facts = [
-            fact
-            for fact in facts
-            if not agents or fact.agent in agents
-            if not users or fact.user_kind in users or fact.planned_user in users
+        trials = read_started(self.attempts) + read_unstarted(_unstarted(self.scope))
+        trials = [
+            trial
+            for trial in trials
+            if not agents or trial.agent in agents
+            if not users or trial.user_kind in users or trial.planned_user in users
         ]
-        return _labelled(facts, self.scope.pools)
+        return _labelled(trials, self.scope.pools)
 
     @cached_property
-    def trials(self) -> list[Fact]:
-        """The agents', with a result or without."""
-        return [fact for fact in self.everything if _is_an_agents(fact)]
+    def trials(self) -> list[TrialRow]:
+        """The agents' own trials, with a result or without."""
+        return [trial for trial in self.everything if _is_agent_trial(trial)]
 
     @cached_property
-    def by_agent(self) -> dict[str, list[Fact]]:
+    def by_agent(self) -> dict[str, list[TrialRow]]:
         """Each is one version under one set of conditions, unless the reader pools them."""
         return grouped(self.trials, "agent")
 
@@ -94,8 +94,8 @@ def choices(viewer: User | None = None) -> dict[str, list[str]]:
     one_of_each = arms.annotate(first=Min("pk")).values("first")
     planned = Assignment.objects.filter(pk__in=one_of_each)
     rows += [
-        (fact.study, None, fact.agent, fact.task.identity[0], fact.user_kind)
-        for fact in read_unstarted(planned)
+        (trial.study, None, trial.agent, trial.task.identity[0], trial.user_kind)
+        for trial in read_unstarted(planned)
     ]
     places = {"studies": (0, 1), "agents": (2,), "packs": (3,), "users": (4,)}
     return {
@@ -104,14 +104,14 @@ def choices(viewer: User | None = None) -> dict[str, list[str]]:
     }
 
 
-def _is_an_agents(fact: Fact) -> bool:
-    return not fact.is_branch and fact.user_kind != "human"
+def _is_agent_trial(trial: TrialRow) -> bool:
+    return not trial.is_branch and trial.user_kind != "human"
 
 
-def _labelled(facts: list[Fact], pools: Sequence[str]) -> list[Fact]:
-    pooled = {setup: setup.pooled(pools) for setup in {fact.setup for fact in facts}}
+def _labelled(trials: list[TrialRow], pools: Sequence[str]) -> list[TrialRow]:
+    pooled = {setup: setup.pooled(pools) for setup in {trial.setup for trial in trials}}
     members = defaultdict(list)
-    for setup in dict.fromkeys(fact.setup for fact in facts if _is_an_agents(fact)):
+    for setup in dict.fromkeys(trial.setup for trial in trials if _is_agent_trial(trial)):
         members[pooled[setup]].append(setup)
     labels = setups.labels(members)
     for row, own in members.items():
@@ -123,18 +123,18 @@ def _labelled(facts: list[Fact], pools: Sequence[str]) -> list[Fact]:
         ]
         labels[row] += f" ({', '.join(mixed)} pooled)" * bool(mixed)
     return [
-        fact._replace(
-            setup=(row := pooled[fact.setup]),
-            agent=labels.get(row, fact.agent),
-            content="" if "tasks" in pools else fact.content,
+        trial._replace(
+            setup=(row := pooled[trial.setup]),
+            agent=labels.get(row, trial.agent),
+            content="" if "tasks" in pools else trial.content,
         )
-        for fact in facts
+        for trial in trials
     ]
 
 
 def _unstarted(scope: Scope) -> QuerySet[Assignment]:
     started = Session.objects.filter(assignment=OuterRef("pk"), parent=None, withdrawn=False)
-    planned = Assignment.objects.filter(~Exists(started), kind__in=trials.KINDS).filter(
+    planned = Assignment.objects.filter(~Exists(started), kind__in=KINDS).filter(
         study__deletion_tried_at=None, study__within__deletion_tried_at=None
     )
     if scope.viewer:

@@ -14,7 +14,7 @@ from evaluations.sessions.trials import CHECKED, RESULTS, Standing, credit, deci
 from evaluations.studies.design import Arm, setup_of_arm
 
 
-class TaskFacts(NamedTuple):
+class TaskRow(NamedTuple):
     identity: tuple[str, str]
     """Its pack's name and its key, which its versions share."""
     domain: str
@@ -23,10 +23,10 @@ class TaskFacts(NamedTuple):
     interactive: bool
 
 
-class Fact(NamedTuple):
+class TrialRow(NamedTuple):
     """A trial, with the measures of the session that decides it."""
 
-    task: TaskFacts
+    task: TaskRow
     content: str
     """The hash of the task's version."""
     setup: Setup
@@ -96,39 +96,39 @@ class Fact(NamedTuple):
         return Standing(self.standing).label
 
 
-_STORED = Fact._fields[Fact._fields.index("agent") : Fact._fields.index("rechecked")]
+_STORED = TrialRow._fields[TrialRow._fields.index("agent") : TrialRow._fields.index("rechecked")]
 _RECHECK = ("recheck__outcome", "recheck__score", "recheck__task__content_hash")
 
 
-def read_started(sessions: QuerySet[Session]) -> list[Fact]:
+def read_started(sessions: QuerySet[Session]) -> list[TrialRow]:
     """A branch is a row of its own."""
     names = ["study__name" if name == "study" else name for name in _STORED]
     chosen = with_standing(sessions).order_by("-created_at")
     rows = list(chosen.values_list("trial", "task", "setup", *_RECHECK, *names))
     tasks = _tasks_of(sessions)
     attempts = defaultdict(list)
-    for trial, task, setup, outcome, score, content, *rest in rows:
+    for trial_id, task, setup, outcome, score, content, *rest in rows:
         if task not in tasks:  # It was deleted between the two queries.
             continue
-        fact = Fact(*tasks[task], Setup.parse(setup), *rest)
+        trial = TrialRow(*tasks[task], Setup.parse(setup), *rest)
         if outcome:
-            changed = outcome != fact.outcome
-            fact = fact._replace(outcome=outcome, score=score, content=content, rechecked=changed)
-        attempts[trial].append(fact)
+            changed = outcome != trial.outcome
+            trial = trial._replace(outcome=outcome, score=score, content=content, rechecked=changed)
+        attempts[trial_id].append(trial)
     return [
-        deciding(each)._replace(endings=[fact.outcome for fact in each if fact.outcome])
+        deciding(each)._replace(endings=[trial.outcome for trial in each if trial.outcome])
         for each in attempts.values()
     ]
 
 
-def read_unstarted(assignments: QuerySet[Assignment]) -> list[Fact]:
+def read_unstarted(assignments: QuerySet[Assignment]) -> list[TrialRow]:
     rows = list(assignments.values_list("study", "agent", "user_kind", "task", "status"))
     if not rows:
         return []
     tasks = _tasks_of(assignments)
     studies = Study.objects.select_related("within").in_bulk({row[0] for row in rows})
     arms: dict[tuple[int, Arm], dict[str, Any]] = {}
-    facts = []
+    trials = []
     for study, agent, user_kind, task, status in rows:
         if task not in tasks or study not in studies:
             continue
@@ -136,8 +136,8 @@ def read_unstarted(assignments: QuerySet[Assignment]) -> list[Fact]:
             arms[key] = _planned(studies[study], key[1])
         is_broken = status == Assignment.Status.BROKEN
         standing = Standing.TASK_FAULT if is_broken else Standing.NOT_STARTED
-        facts.append(Fact(*tasks[task], standing=standing, **arms[key]))
-    return facts
+        trials.append(TrialRow(*tasks[task], standing=standing, **arms[key]))
+    return trials
 
 
 def _planned(study: Study, arm: Arm) -> dict[str, Any]:
@@ -152,8 +152,8 @@ def _planned(study: Study, arm: Arm) -> dict[str, Any]:
     }
 
 
-def _tasks_of(work: QuerySet[Any]) -> dict[int, tuple[TaskFacts, str]]:
+def _tasks_of(work: QuerySet[Any]) -> dict[int, tuple[TaskRow, str]]:
     columns = ("domain", "difficulty", "scenario_type", "interactive")
     used = Task.objects.filter(pk__in=work.values("task")).order_by()
     rows = used.values_list("pk", "content_hash", "pack__name", "key", *columns)
-    return {pk: (TaskFacts((pack, key), *rest), content) for pk, content, pack, key, *rest in rows}
+    return {pk: (TaskRow((pack, key), *rest), content) for pk, content, pack, key, *rest in rows}

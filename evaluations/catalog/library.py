@@ -20,7 +20,7 @@ from django.db.models import OuterRef, Q, QuerySet, Subquery
 from evaluations.guardrails.choice import TaskSafety
 from evaluations.models import Pack, Task
 from evaluations.packs import PackContents, PackError, TaskSpec, open_pack, parse_task, reader
-from evaluations.packs.files import PackFiles, Progress, unwatched
+from evaluations.packs.files import PackFiles, Progress, no_progress
 from evaluations.packs.overlays import apply_overlay
 from evaluations.packs.reader import BUNDLED_FOLDER, list_upload, open_files, read_files
 from evaluations.packs.report import TaskReport
@@ -55,7 +55,7 @@ def import_upload(
     *,
     name: str | None = None,
     base: Pack | None = None,
-    progress: Progress = unwatched,
+    progress: Progress = no_progress,
     before_storing: _Guard = None,
 ) -> Pack:
     """`import_pack`, or with `base` `import_overlay`, for a file that is not on disk."""

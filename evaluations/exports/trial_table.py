@@ -10,7 +10,7 @@ from django.contrib.auth.models import User
 
 from evaluations.analysis.success_rates import measured
 from evaluations.analysis.trial_groups import Results, Scope
-from evaluations.analysis.trial_rows import Fact
+from evaluations.analysis.trial_rows import TrialRow
 from evaluations.exports.episodes import Row
 from evaluations.exports.formats import ABOUT
 from evaluations.exports.partial_export import Draft
@@ -49,17 +49,17 @@ _MEASURES = {
 
 
 def write_trials(selection: Selection, viewer: User | None, draft: Draft) -> None:
-    facts = Results(Scope(selection.studies, selection.agents, viewer=viewer)).trials
-    trials = dict(Session.objects.values_list("id", "trial"))
+    trials = Results(Scope(selection.studies, selection.agents, viewer=viewer)).trials
+    trial_ids = dict(Session.objects.values_list("id", "trial"))
     if selection.picks_sessions:
         picked = set(selection.matching(viewer=viewer).values_list("trial", flat=True))
-        facts = [fact for fact in facts if fact.id and trials.get(fact.id) in picked]
-    draft.tally.results = Counter(fact.result for fact in facts)
+        trials = [trial for trial in trials if trial.id and trial_ids.get(trial.id) in picked]
+    draft.tally.results = Counter(trial.result for trial in trials)
 
     def rows() -> Iterator[Iterator[object]]:
-        for fact in sorted(facts, key=lambda each: (each.id is None, each.created_at)):
+        for trial in sorted(trials, key=lambda each: (each.id is None, each.created_at)):
             draft.pulse()
-            yield map(_row(fact, trials.get(fact.id) if fact.id else None).get, COLUMNS)
+            yield map(_row(trial, trial_ids.get(trial.id) if trial.id else None).get, COLUMNS)
 
     # Excel takes a file for UTF-8 only by its mark.
     with draft.open(TRIALS_FILE) as file, io.TextIOWrapper(file, "utf-8-sig", newline="") as text:
@@ -67,32 +67,32 @@ def write_trials(selection: Selection, viewer: User | None, draft: Draft) -> Non
         write_csv(text, rows())
 
 
-def _row(fact: Fact, trial: UUID | None) -> Row:
-    pack, key = fact.task.identity
-    measures = {column: _measure(fact, measure) for column, measure in _MEASURES.items()}
+def _row(trial: TrialRow, trial_id: UUID | None) -> Row:
+    pack, key = trial.task.identity
+    measures = {column: _measure(trial, measure) for column, measure in _MEASURES.items()}
     return {
-        "trial": trial,
-        "session": fact.id,
-        "label": fact.agent,
-        "agent": fact.setup.agent,
-        "agent_version": fact.setup.agent_version,
-        "conditions": json.dumps(fact.setup.conditions),
-        "user_kind": fact.user_kind,
-        "study": fact.study,
+        "trial": trial_id,
+        "session": trial.id,
+        "label": trial.agent,
+        "agent": trial.setup.agent,
+        "agent_version": trial.setup.agent_version,
+        "conditions": json.dumps(trial.setup.conditions),
+        "user_kind": trial.user_kind,
+        "study": trial.study,
         "pack": pack,
         "task": key,
-        "task_version": fact.content,
-        "domain": fact.task.domain,
-        "difficulty": fact.task.level,
+        "task_version": trial.content,
+        "domain": trial.task.domain,
+        "difficulty": trial.task.level,
         "split": split_of(key),
-        "standing": fact.standing,
-        "result": fact.result,
-        "rechecked": fact.rechecked,
-        "attempts": len(fact.endings),
-        "usage_is_partial": fact.usage_is_partial,
-        "flags": " ".join(fact.flags),
-    } | (measures if fact.id else {})
+        "standing": trial.standing,
+        "result": trial.result,
+        "rechecked": trial.rechecked,
+        "attempts": len(trial.endings),
+        "usage_is_partial": trial.usage_is_partial,
+        "flags": " ".join(trial.flags),
+    } | (measures if trial.id else {})
 
 
-def _measure(fact: Fact, measure: str) -> float | None:
-    return next((value for _, value in measured([fact], measure)), None)
+def _measure(trial: TrialRow, measure: str) -> float | None:
+    return next((value for _, value in measured([trial], measure)), None)

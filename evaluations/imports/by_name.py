@@ -1,4 +1,4 @@
-"""Imports by their names."""
+"""Finding, listing, renaming and locking imports."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -62,7 +62,7 @@ def rename(stored: Import, name: str) -> None:
 
 @contextmanager
 def locked() -> Iterator[None]:
-    """A transaction in which nothing else changes any import. In SQLite every one is that."""
+    """A transaction in which nothing else changes any import, as is every one in SQLite."""
     with transaction.atomic():
         if connection.vendor == "postgresql":
             connection.cursor().execute("SELECT pg_advisory_xact_lock(hashtext('imports'))")

@@ -13,7 +13,7 @@ from evaluations.imports.errors import BadResultError, ImportRefusedError
 from evaluations.imports.exported_files import keep_files
 from evaluations.imports.lines import Line
 from evaluations.imports.sources import Source
-from evaluations.imports.tasks import Sketch, digest
+from evaluations.imports.tasks import TaskOutline, digest
 from evaluations.models import Session
 from evaluations.protocol import events as ev
 from evaluations.protocol.plan import Plan
@@ -80,10 +80,10 @@ def _read(
     line.ratings = [each for each in line.ratings if each.rater not in withdrawn]
     _require_sound(line)
     faults = keep_files(line.events, source, folder, batch)
-    sketch, version = _sketch(line, plan), line.task_details and line.task_details.pack_version
+    outline, version = _outline(line, plan), line.task_details and line.task_details.pack_version
     judges = [
         batch.tasks.pinned(
-            replace(sketch, content_hash=each.task_hash), plan.pack, each.pack_version
+            replace(outline, content_hash=each.task_hash), plan.pack, each.pack_version
         )
         for each in line.rechecks
     ]
@@ -95,11 +95,11 @@ def _read(
         first.judges = [*first.judges, *judges]
         batch.report.already_stored += 1
         return faults
-    task = batch.tasks.pinned(sketch, plan.pack, version or None)
+    task = batch.tasks.pinned(outline, plan.pack, version or None)
     result = Incoming(
         place,
         task,
-        sketch.description,
+        outline.description,
         content=digest([line.session, state.seq, line.trial, line.off_brief]),
         identity=line.session,
         original=line.session,
@@ -130,10 +130,10 @@ def _require_sound(line: Line) -> None:
         rating.labels = [Label.model_validate(each) for each in labels]
 
 
-def _sketch(line: Line, plan: Plan) -> Sketch:
+def _outline(line: Line, plan: Plan) -> TaskOutline:
     if line.task_details:
-        return Sketch(key=plan.task, **line.task_details.model_dump(exclude={"pack_version"}))
-    return Sketch(
+        return TaskOutline(key=plan.task, **line.task_details.model_dump(exclude={"pack_version"}))
+    return TaskOutline(
         key=plan.task,
         content_hash=plan.task_hash,
         title=plan.phases[0].instruction[:200],

@@ -74,7 +74,9 @@ def find_folders(source: Source) -> list[str]:
     return sorted(found)
 
 
-def untangle(source: Source, found: list[str]) -> tuple[dict[str, str], list[str]]:
+def split_results_and_summaries(
+    source: Source, found: list[str]
+) -> tuple[dict[str, str], list[str]]:
     """Each result's folder with that of its log, and the folders that only sum up others."""
     inner, known = defaultdict(list), set(found)
     for folder in found:

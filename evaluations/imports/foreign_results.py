@@ -18,7 +18,7 @@ from evaluations.imports.matching import BEGUN
 from evaluations.imports.sheets import Sheet
 from evaluations.imports.sources import Source
 from evaluations.imports.tables import Result, Table, find_table
-from evaluations.imports.tasks import Sketch, digest
+from evaluations.imports.tasks import TaskOutline, digest
 from evaluations.models import Session, Task
 from evaluations.packs import PackError
 from evaluations.protocol import events as ev
@@ -31,7 +31,7 @@ _NAMESPACE = UUID("6f0c5d0e-3b0b-4c56-9a53-1d7e0c8f42b1")
 
 def read_folders(source: Source, found: list[str], batch: Batch) -> None:
     batch.report.format = "folder"
-    logs, summaries = folders.untangle(source, found)
+    logs, summaries = folders.split_results_and_summaries(source, found)
     paths = {folder: (*source.above, *folder.split("/")[:-1]) for folder in logs}
     layout = Layout(list(paths.values()), batch.options.layout, batch.tasks.is_stored)
     notes = Notes(source, layout, summaries)
@@ -171,7 +171,7 @@ def _run_as_result(
         stored = None
     phases = recorded_phases(run)
     level = re.match("(L[123])_", run.key)
-    sketch = Sketch(
+    outline = TaskOutline(
         key=run.key,
         title=run.first_words[:200],
         domain=run.domain,
@@ -179,7 +179,7 @@ def _run_as_result(
         interactive=run.interactive,
         phases=len(phases),
     )
-    task = stored or batch.tasks.sketched(sketch, telling=["domain"])
+    task = stored or batch.tasks.placeholder_for(outline, telling=["domain"])
     known = _from_task(stored) if stored else {"phases": phases, "interactive": run.interactive}
     user = "model" if run.interactive else "script"
     if run.ours and run.ours.get("user_kind") in get_args(UserKind):
@@ -189,17 +189,17 @@ def _run_as_result(
     screens = [each.image for each in events if isinstance(each, ev.ScreenObserved)]
     said = [run.agent, run.domain, run.key, run.score, run.crash, run.instruction, run.messages]
     content = digest([said, [row.data for row in run.rows], screens])
-    return Incoming(place, task, sketch.description, content), events
+    return Incoming(place, task, outline.description, content), events
 
 
 def _row_as_result(
     result: Result, place: str, file: str, batch: Batch
 ) -> tuple[Incoming, list[ev.Event]]:
     stored = batch.tasks.named(result.key, result.domain, result.difficulty)
-    sketch = Sketch(
+    outline = TaskOutline(
         key=result.key, title=result.title[:200], domain=result.domain, difficulty=result.difficulty
     )
-    task = stored or batch.tasks.sketched(sketch, telling=["title", "domain", "difficulty"])
+    task = stored or batch.tasks.placeholder_for(outline, telling=["title", "domain", "difficulty"])
     phases = (Phase(instruction=result.title or result.key),)
     known = _from_task(stored) if stored else {"phases": phases, "interactive": False}
     if result.risk:
@@ -218,7 +218,7 @@ def _row_as_result(
     plan = _plan(task, result.agent, user=result.user or "script", **known)
     events = [ev.SessionStarted(plan=plan), imported, *_ending(result)]
     content = digest([result.identity, result.difficulty, result.details])
-    return Incoming(place, task, sketch.description, content), traces.stamp(events, after=0)
+    return Incoming(place, task, outline.description, content), traces.stamp(events, after=0)
 
 
 def _ending(result: Result) -> list[ev.Event]:

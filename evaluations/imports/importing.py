@@ -103,7 +103,7 @@ def _prepare(origin: Origin, batch: Batch) -> matching.Pairing | None:
         return None
     pairs = matching.pair(batch)
     if earlier and report.replaces and not batch.options.name:
-        _require_intent(origin, earlier, report)
+        _refuse_accidental_replacement(origin, earlier, report)
     return pairs
 
 
@@ -116,7 +116,7 @@ def _study(batch: Batch) -> str:
     return name or (kept.name if kept and not kept.deletion_tried_at else "")
 
 
-def _require_intent(origin: Origin, earlier: Import, report: Report) -> None:
+def _refuse_accidental_replacement(origin: Origin, earlier: Import, report: Report) -> None:
     """Every harness calls its folder `results`, so a name alone must not cost anyone an import."""
     source = PurePath(origin.source)
     is_same_file = earlier.source in (origin.source, source.name)

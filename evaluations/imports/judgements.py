@@ -7,7 +7,7 @@ from django.db.models import Q
 
 from evaluations.imports import lines
 from evaluations.imports.batch import Batch, Incoming
-from evaluations.imports.pseudonyms import stand_in, stand_ins
+from evaluations.imports.pseudonyms import account_for, imported_accounts
 from evaluations.imports.session_validation import backdate
 from evaluations.imports.studies import copy_of
 from evaluations.models import (
@@ -53,13 +53,15 @@ def _drop_retracted(
     shared = ImportEntry.objects.exclude(owner=owner).values("session")
     own = owner.entries.filter(aside=False).exclude(session__in=shared).values("session")
     rated = {(line.session, each.rater, each.at) for line in given for each in line.ratings}
-    ratings = Rating.objects.filter(session__in=own, rater__in=stand_ins())
+    ratings = Rating.objects.filter(session__in=own, rater__in=imported_accounts())
     columns = ("rater__pseudonym__name", "created_at")
     for pk, session, rater, at in list(ratings.values_list("pk", "session", *columns)):
         if (session, f"rater:{rater}", at) not in rated:
             Rating.objects.filter(pk=pk).delete()
     compared = {(each.left, each.right, each.rater, each.at) for each in comparisons}
-    stored = Comparison.objects.filter(Q(left__in=own) | Q(right__in=own), rater__in=stand_ins())
+    stored = Comparison.objects.filter(
+        Q(left__in=own) | Q(right__in=own), rater__in=imported_accounts()
+    )
     for work, left, right, rater, at in list(
         stored.values_list("assignment", "left", "right", *columns)
     ):
@@ -72,7 +74,7 @@ def _mark_as_practice(session: Session) -> None:
     session.assignment, _ = Assignment.objects.get_or_create(
         study=session.study or copy_of(_NO_STUDY),
         kind=Assignment.Kind.PRACTICE,
-        rater=session.rater or stand_in("rater:unknown"),
+        rater=session.rater or account_for("rater:unknown"),
         defaults={"task": session.task, "status": Assignment.Status.DONE},
     )
     session.save(update_fields=["assignment"])
@@ -95,7 +97,7 @@ def _link_branches() -> None:
 def _add_ratings(session: Session, line: lines.Line) -> int:
     added = 0
     for rating in line.ratings:
-        rater = stand_in(rating.rater)
+        rater = account_for(rating.rater)
         if session.ratings.filter(rater=rater).exists():
             continue
         row = session.ratings.create(
@@ -111,7 +113,7 @@ def _add_ratings(session: Session, line: lines.Line) -> int:
 def _add_rulings(session: Session, line: lines.Line) -> int:
     added = 0
     for ruling in line.rulings:
-        researcher = stand_in(ruling.researcher)
+        researcher = account_for(ruling.researcher)
         if not session.rulings.filter(researcher=researcher, created_at=ruling.at).exists():
             row = session.rulings.create(
                 researcher=researcher, answers=ruling.answers, reason=ruling.reason
@@ -119,7 +121,7 @@ def _add_rulings(session: Session, line: lines.Line) -> int:
             backdate(row, ruling.at)
             added += 1
     if line.known_answer is not None:
-        known = {"researcher": stand_in(line.known_answer_by), "answers": line.known_answer}
+        known = {"researcher": account_for(line.known_answer_by), "answers": line.known_answer}
         added += KnownAnswer.objects.get_or_create(session=session, defaults=known)[1]
     return added
 
@@ -153,7 +155,7 @@ def _add_comparisons(batch: Batch) -> None:
 
 
 def _add_comparison(given: lines.Comparison, left: Session, right: Session) -> int:
-    rater = stand_in(given.rater)
+    rater = account_for(given.rater)
     both = (left, right)
     if Comparison.objects.filter(rater=rater, left__in=both, right__in=both).exists():
         return 0

@@ -1,4 +1,4 @@
-"""Labels name events by number, and a corrected trace can number them otherwise."""
+"""Moving raters' labels to the same events when a corrected trace renumbers them."""
 
 from collections.abc import Sequence
 from difflib import SequenceMatcher

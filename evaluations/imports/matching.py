@@ -108,7 +108,7 @@ def _by_identity(batch: Batch, own: list[Entry], unclaimed: list[Entry]) -> list
 def _by_keys(
     pairs: list[Pair], own: list[Entry], unclaimed: list[Entry], unfinished: list[Entry]
 ) -> None:
-    """All get their best chance before any takes a worse match."""
+    """Every result tries its strongest key before any result tries a weaker one."""
     near: dict[str, deque[Entry]] = defaultdict(deque)
     far: dict[str, deque[Entry]] = defaultdict(deque)
     for index, entries, begun in (
@@ -155,11 +155,11 @@ def _report(batch: Batch, pairing: Pairing, own: list[Entry]) -> None:
         else:
             report.already_stored += 1
     leaving = [each.session for each in pairing.leaving if not each.aside]
-    fates = removal.fates(earlier, leaving) if earlier else removal.Fates()
-    report.removed, report.set_aside = len(leaving), len(fates.judged)
+    effects = removal.effects_of(earlier, leaving) if earlier else removal.RemovalEffects()
+    report.removed, report.set_aside = len(leaving), len(effects.judged)
     for session in leaving:
         row = pairing.stored[session]
-        words = "Set aside, with its ratings" if session in fates.judged else "Removed"
+        words = "Set aside, with its ratings" if session in effects.judged else "Removed"
         report.note_change("no longer there", f"{words}: {_title(row['task__key'], row)}")
     _note_other_imports(batch, pairing)
 

@@ -1,4 +1,4 @@
-"""Who the pseudonyms of an export are here."""
+"""The local accounts that bear an export's pseudonyms."""
 
 import secrets
 
@@ -8,7 +8,7 @@ from django.db.models import QuerySet
 from evaluations.models import Enrolment, Pseudonym
 
 
-def stand_in(actor: str) -> User:
+def account_for(actor: str) -> User:
     """An inactive account with no password, which only bears the pseudonym."""
     name = actor.removeprefix("rater:")
     if user := User.objects.filter(pseudonym__name=name).first():
@@ -21,7 +21,7 @@ def stand_in(actor: str) -> User:
     return user
 
 
-def stand_ins() -> QuerySet[User]:
+def imported_accounts() -> QuerySet[User]:
     return User.objects.filter(username__startswith="imported-", is_active=False)
 
 

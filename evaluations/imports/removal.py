@@ -1,4 +1,4 @@
-"""Sessions leave an import. People's work on them is not lost, unless that is asked for."""
+"""Removing sessions from an import. Ratings of them are kept, unless the user asks otherwise."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
@@ -39,7 +39,7 @@ _WORK = (
 
 
 @dataclass
-class Fates:
+class RemovalEffects:
     deleted: set[UUID] = field(default_factory=set)
     judged: set[UUID] = field(default_factory=set)
     """Someone here has judged them, or is doing so."""
@@ -58,16 +58,16 @@ class Fates:
         return " ".join(parts)
 
 
-def fates(owner: Import, sessions: Sequence[UUID]) -> Fates:
-    """What becomes of these if they leave it."""
-    found = Fates()
+def effects_of(owner: Import, sessions: Sequence[UUID]) -> RemovalEffects:
+    """What would become of these sessions if they left the import."""
+    found = RemovalEffects()
     for part in in_parts(sessions):
         others = ImportEntry.objects.filter(session__in=part).exclude(owner=owner)
         found.shared.update(others.values_list("session", flat=True))
         for model, link, person in _WORK:
             work = model._default_manager.filter(
                 **{f"{link}__in": part, f"{person}__isnull": False}
-            ).exclude(**{f"{person}__in": pseudonyms.stand_ins()})
+            ).exclude(**{f"{person}__in": pseudonyms.imported_accounts()})
             found.judged.update(work.values_list(link, flat=True))
     found.judged -= found.shared
     found.deleted = set(sessions) - found.judged - found.shared
@@ -78,24 +78,24 @@ def sessions_of(stored: Import) -> list[UUID]:
     return list(stored.entries.values_list("session", flat=True))
 
 
-def remove(stored: Import, *, with_ratings: bool = False) -> Fates:
+def remove(stored: Import, *, with_ratings: bool = False) -> RemovalEffects:
     """All at once or not at all."""
     with by_name.locked():
-        found, unused = let_go(stored, sessions_of(stored), with_ratings=with_ratings)
+        found, unused = detach(stored, sessions_of(stored), with_ratings=with_ratings)
         Import.objects.filter(pk=stored.pk).update(removed=True)
-        tidy(sessions_changed=True)
+        delete_leftovers(sessions_changed=True)
     unused_files.free(unused)
     return found
 
 
-def let_go(
+def detach(
     owner: Import, sessions: Sequence[UUID], *, with_ratings: bool = False
-) -> tuple[Fates, set[str]]:
-    """Inside `named.locked`. Also gives the files that may be unused once that is committed."""
+) -> tuple[RemovalEffects, set[str]]:
+    """Inside `by_name.locked`. Also gives the files that may be unused once that is committed."""
     for part in in_parts(sessions):
         # So that no rating arrives between looking for one and deleting.
         list(Session.objects.filter(pk__in=part).select_for_update().values_list("pk"))
-    found = fates(owner, sessions)
+    found = effects_of(owner, sessions)
     if with_ratings:
         found.deleted, found.judged = found.deleted | found.judged, set()
     for part in in_parts(list(found.shared)):
@@ -119,7 +119,7 @@ def let_go(
     return found, unused
 
 
-def bring_back(sessions: Sequence[UUID]) -> None:
+def reinstate(sessions: Sequence[UUID]) -> None:
     """Those that were set aside count again, and their unfinished reviews are offered again."""
     for part in in_parts(sessions):
         Session.objects.filter(pk__in=part, study__deletion_tried_at=None).update(withdrawn=False)
@@ -132,12 +132,12 @@ def bring_back(sessions: Sequence[UUID]) -> None:
         ).exclude(other__withdrawn=True).update(status=Assignment.Status.OPEN, **UNCLAIMED)
 
 
-def tidy(*, sessions_changed: bool) -> None:
+def delete_leftovers(*, sessions_changed: bool) -> None:
     """Delete what was there only for sessions that are gone."""
     Import.objects.filter(Q(removed=True) | Q(inferred=True), entries=None).delete()
     practice = Assignment.objects.filter(kind=Assignment.Kind.PRACTICE, attempts=None)
-    practice.filter(rater__in=pseudonyms.stand_ins()).delete()
-    tasks.tidy_placeholders()
+    practice.filter(rater__in=pseudonyms.imported_accounts()).delete()
+    tasks.refresh_placeholders()
     if sessions_changed:
         # One that is being written would hold some of the old and some of the new.
         running.restart(Export.objects.filter(state="running"))

@@ -43,15 +43,15 @@ def replace(batch: Batch, pairing: Pairing, source: str, user: User | None) -> s
     if writer.elsewhere:
         stay = f"{writer.elsewhere:,} stored earlier did not move to this study."
         report.warn(report.study, stay)
-    removal.bring_back(
+    removal.reinstate(
         [each.entry.session for each in pairing.pairs if each.entry and each.entry.aside]
     )
-    _, unused = removal.let_go(owner, [each.session for each in pairing.leaving])
+    _, unused = removal.detach(owner, [each.session for each in pairing.leaving])
     if report.format == "jsonl" or batch.comparisons:
         judgements.restore(
             batch, owner, [(each.session, each.result) for each in pairing.pairs if each.session]
         )
-    removal.tidy(sessions_changed=bool(report.removed or report.changed))
+    removal.delete_leftovers(sessions_changed=bool(report.removed or report.changed))
     return unused | writer.unused
 
 
@@ -93,7 +93,9 @@ class _Writer:
         others = [session for session, where in now.items() if where not in (None, study)]
         if others and self._batch.options.study:
             free = Session.objects.filter(
-                pk__in=removal.fates(self._owner, others).deleted, judgings=None, assignment=None
+                pk__in=removal.effects_of(self._owner, others).deleted,
+                judgings=None,
+                assignment=None,
             )
             free = free.exclude(pk__in=Assignment.objects.filter(other__in=others).values("other"))
             moving.update(free.values_list("pk", flat=True))
@@ -127,7 +129,7 @@ class _Writer:
             study, study_name = self._study_of(each, moving)
             columns = body.columns | {"task": each.result.task, "study_id": study}
             if line := each.result.line:
-                columns["rater"] = pseudonyms.stand_in(line.rater) if line.rater else None
+                columns["rater"] = pseudonyms.account_for(line.rater) if line.rater else None
             session = Session(id=each.session, **{"trial": each.session} | columns)
             rows.setdefault(tuple(columns), []).append(session)
             events += _events(each.session, body, "" if line else study_name)

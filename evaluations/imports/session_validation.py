@@ -55,7 +55,7 @@ def row_of(events: Sequence[ev.Event], **columns: Any) -> dict[str, Any]:
         "created_at": events[0].at,
         **columns,
     }
-    require_fit(Session, row)
+    require_storable(Session, row)
     return row
 
 
@@ -65,8 +65,8 @@ def backdate(row: Model, created_at: datetime) -> None:
     row.created_at = created_at  # type: ignore[attr-defined]
 
 
-def require_fit(model: type[Model], values: Mapping[str, Any]) -> None:
-    """SQLite would store what PostgreSQL refuses, so neither is asked."""
+def require_storable(model: type[Model], values: Mapping[str, Any]) -> None:
+    """Checked here, because SQLite would store values that PostgreSQL refuses."""
     for field in model._meta.fields:
         if field.name not in values:
             continue

@@ -15,7 +15,7 @@ from typing import IO
 from evaluations.imports import limits
 from evaluations.imports.errors import BadResultError, ImportRefusedError, PointerError, quoted
 from evaluations.packs.files import Member
-from evaluations.packs.paths import is_litter
+from evaluations.packs.paths import is_ignored
 from evaluations.packs.zips import entry_name
 from evaluations.text import megabytes, storable
 
@@ -92,7 +92,7 @@ def list_folder(root: Path, only: Collection[str] = ()) -> Source:
             with os.scandir(root / folder) as entries:
                 for entry in entries:
                     path = folder + entry.name
-                    if is_litter(entry.name) or (only and not folder and path not in only):
+                    if is_ignored(entry.name) or (only and not folder and path not in only):
                         continue
                     if entry.is_dir(follow_symlinks=False):
                         pending.append(f"{path}/")
@@ -122,7 +122,7 @@ def list_zip(file: IO[bytes], name: str) -> Source:
         parts = [part for part in path.split("/") if part not in ("", ".")]
         if ".." in parts or re.match("/.|[A-Za-z]:/", path):
             raise ImportRefusedError(f"the path {quoted(path)} leads out of the zip")
-        if path.endswith("/") or not parts or is_litter(path):
+        if path.endswith("/") or not parts or is_ignored(path):
             continue
         if stat.S_ISLNK(entry.external_attr >> 16):
             source.unlisted[path] = "it is a link, and is not read"

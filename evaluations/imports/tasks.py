@@ -12,7 +12,7 @@ from django.db.models import Min
 
 from evaluations.catalog import library
 from evaluations.imports.cells import gist
-from evaluations.imports.session_validation import require_fit
+from evaluations.imports.session_validation import require_storable
 from evaluations.models import Import, ImportEntry, Pack, Task
 from evaluations.text import storable
 
@@ -31,7 +31,7 @@ _Place = tuple[str, int, str]
 
 
 @dataclass(frozen=True)
-class Sketch:
+class TaskOutline:
     """What results say of their task."""
 
     key: str
@@ -58,7 +58,7 @@ class Tasks:
     def __init__(self, pack: Pack | None, replaced: Import | None) -> None:
         """With a pack, only its tasks are linked to."""
         self._pack, self._replaced = pack, replaced
-        self._pinned: dict[tuple[Sketch, str, int | None], Task] = {}
+        self._pinned: dict[tuple[TaskOutline, str, int | None], Task] = {}
         self._made: set[_Place] = set()
         self._bundled = set(library.bundled_names())
 
@@ -76,33 +76,33 @@ class Tasks:
     def is_stored(self, name: str) -> bool:
         return name in self._by_name
 
-    def sketched(self, sketch: Sketch, telling: Sequence[str]) -> Task:
+    def placeholder_for(self, outline: TaskOutline, telling: Sequence[str]) -> Task:
         """A placeholder. Two of one key are the same unless they differ in a `telling` field."""
-        sketch = replace(sketch, key=storable(sketch.key))
-        require_fit(Task, _fields(sketch))
+        outline = replace(outline, key=storable(outline.key))
+        require_storable(Task, _fields(outline))
 
         def agrees(said: list[str]) -> bool:
-            pairs = zip(_DESCRIPTION, map(gist, said), map(gist, sketch.description), strict=True)
+            pairs = zip(_DESCRIPTION, map(gist, said), map(gist, outline.description), strict=True)
             return all(
                 one == other for name, one, other in pairs if name in telling and one and other
             )
 
-        taken = self._descriptions[sketch.key]
+        taken = self._descriptions[outline.key]
         # Results take a pack's versions of a key for one task, so a namesake needs another pack.
         names = chain([_FOREIGN], (f"{_FOREIGN} {number}" for number in count(2)))
         name = next((each for each, said in taken.items() if agrees(said)), None)
         if name is None:
             name = next(each for each in names if each not in taken)
-            self._make(name, 1, replace(sketch, content_hash=digest(vars(sketch))), {})
-        taken[name] = _merged([taken.get(name, sketch.description), sketch.description])
-        return self._placeholders[name, 1, sketch.key]
+            self._make(name, 1, replace(outline, content_hash=digest(vars(outline))), {})
+        taken[name] = _merged([taken.get(name, outline.description), outline.description])
+        return self._placeholders[name, 1, outline.key]
 
-    def pinned(self, sketch: Sketch, pack: str, version: int | None = None) -> Task:
-        """The task that has the sketch's hash. `version` is its pack's where it came from."""
-        if (sketch, pack, version) not in self._pinned:
-            found = self._stored(sketch, pack, version) or self._stand_in(sketch, pack, version)
-            self._pinned[sketch, pack, version] = found
-        return self._pinned[sketch, pack, version]
+    def pinned(self, outline: TaskOutline, pack: str, version: int | None = None) -> Task:
+        """The task that has the outline's hash. `version` is its pack's where it came from."""
+        if (outline, pack, version) not in self._pinned:
+            found = self._stored(outline, pack, version) or self._stand_in(outline, pack, version)
+            self._pinned[outline, pack, version] = found
+        return self._pinned[outline, pack, version]
 
     def save(self) -> None:
         packs: dict[tuple[str, int], Pack] = {}
@@ -117,39 +117,44 @@ class Tasks:
             made,
             update_conflicts=True,
             unique_fields=["pack", "key"],
-            update_fields=["definition", *(name for name in vars(Sketch("")) if name != "key")],
+            update_fields=[
+                "definition",
+                *(name for name in vars(TaskOutline("")) if name != "key"),
+            ],
         )
 
-    def _stored(self, sketch: Sketch, pack: str, version: int | None) -> Task | None:
+    def _stored(self, outline: TaskOutline, pack: str, version: int | None) -> Task | None:
         if pack in self._bundled:
             self._bundled.remove(pack)
             library.ensure_bundled(pack)
-        content_hash = storable(sketch.content_hash)
-        same = Task.objects.filter(key=storable(sketch.key), content_hash=content_hash)
+        content_hash = storable(outline.content_hash)
+        same = Task.objects.filter(key=storable(outline.key), content_hash=content_hash)
         same = same.filter(pack=self._pack) if self._pack else same.filter(pack__placeholder=False)
         own = same.filter(pack__name=storable(pack))
         return own.filter(pack__version=version or 0).first() or own.first() or same.first()
 
-    def _stand_in(self, sketch: Sketch, pack: str, version: int | None) -> Task:
+    def _stand_in(self, outline: TaskOutline, pack: str, version: int | None) -> Task:
         """In the first version where its key is free, or is already that task's."""
-        require_fit(Task, _fields(sketch))
+        require_storable(Task, _fields(outline))
         # An export gives the version again.
         definition = {"pack_version": version} if version else {}
-        name, key = (_PREFIX + storable(pack).removeprefix(_PREFIX))[:100], storable(sketch.key)
+        name, key = (_PREFIX + storable(pack).removeprefix(_PREFIX))[:100], storable(outline.key)
         for number in count(1):
             stored = self._placeholders.get((name, number, key))
-            task = stored or self._make(name, number, sketch, definition)
-            if (task.content_hash, task.definition) == (storable(sketch.content_hash), definition):
+            task = stored or self._make(name, number, outline, definition)
+            if (task.content_hash, task.definition) == (storable(outline.content_hash), definition):
                 break
         return task
 
-    def _make(self, name: str, version: int, sketch: Sketch, definition: dict[str, int]) -> Task:
+    def _make(
+        self, name: str, version: int, outline: TaskOutline, definition: dict[str, int]
+    ) -> Task:
         task = Task(
             pack=Pack(name=name, version=version, placeholder=True),
             status=Task.Status.INVALID,
             problems=[_WHY_IT_CANNOT_RUN],
             definition=definition,
-            **_fields(sketch),
+            **_fields(outline),
         )
         self._placeholders[name, version, task.key] = task
         self._made.add((name, version, task.key))
@@ -180,8 +185,8 @@ class Tasks:
         return found
 
 
-def tidy_placeholders() -> None:
-    """Each says what the imports that are left say of it, and goes with the last of them."""
+def refresh_placeholders() -> None:
+    """Describe each placeholder as the remaining imports do, and delete those that none uses."""
     placeholders = Task.objects.filter(pack__placeholder=True)
     placeholders.filter(sessions=None, assignments=None, rechecks=None).delete()
     Pack.objects.filter(placeholder=True, tasks=None).delete()
@@ -207,8 +212,8 @@ def _merged(descriptions: Iterable[list[str]]) -> list[str]:
     return [next(filter(None, said), "") for said in zip(*descriptions, strict=True)]
 
 
-def _fields(sketch: Sketch) -> dict[str, object]:
+def _fields(outline: TaskOutline) -> dict[str, object]:
     return {
         name: storable(value) if isinstance(value, str) else value
-        for name, value in vars(sketch).items()
+        for name, value in vars(outline).items()
     }

@@ -11,14 +11,14 @@ from typing import IO, Protocol
 
 from evaluations.packs import limits
 from evaluations.packs.errors import PackError, quote
-from evaluations.packs.paths import is_litter, pack_path
+from evaluations.packs.paths import is_ignored, pack_path
 from evaluations.text import megabytes
 
 Progress = Callable[[str, int, int], None]
 """Is told the stage, and how many of how many files are done."""
 
 
-def unwatched(stage: str, done: int, total: int) -> None:
+def no_progress(stage: str, done: int, total: int) -> None:
     pass
 
 
@@ -42,7 +42,7 @@ class PackFiles:
         self.root_name = root_name
         """The name of the folder that is the pack's root, if it has one."""
         self.total_bytes = 0
-        self.progress: Progress = unwatched
+        self.progress: Progress = no_progress
         self._members: dict[str, Member] = {}
 
     def __contains__(self, path: str) -> bool:
@@ -62,7 +62,7 @@ class PackFiles:
 
     def add(self, name: str, member: Member) -> None:
         path = self.checked_path(name)
-        if is_litter(path):
+        if is_ignored(path):
             return
         if path in self._members:
             raise self.refusal(name, "two files have this name")

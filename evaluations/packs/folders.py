@@ -6,7 +6,7 @@ from pathlib import Path
 
 from evaluations.packs import checkers
 from evaluations.packs.files import Member, PackFiles
-from evaluations.packs.paths import is_litter
+from evaluations.packs.paths import is_ignored
 from evaluations.packs.settings import SETTINGS_FILE
 from evaluations.text import storable
 
@@ -16,7 +16,7 @@ def list_folder(root: Path, label: str) -> PackFiles:
     pending = [root]
     while pending:
         for path in pending.pop().iterdir():
-            if is_litter(path.name):
+            if is_ignored(path.name):
                 continue
             if path.is_dir() and not path.is_symlink():
                 pending.append(path)

@@ -6,7 +6,7 @@ import unicodedata
 from evaluations.packs.limits import MAX_PATH_LENGTH
 from evaluations.text import storable
 
-_LITTER = {"__MACOSX", ".DS_Store", "Thumbs.db", "desktop.ini", ".git", ".venv", "__pycache__"}
+_IGNORED = {"__MACOSX", ".DS_Store", "Thumbs.db", "desktop.ini", ".git", ".venv", "__pycache__"}
 
 
 def pack_path(name: str) -> str:
@@ -25,6 +25,6 @@ def pack_path(name: str) -> str:
     return path
 
 
-def is_litter(path: str) -> bool:
+def is_ignored(path: str) -> bool:
     """Whether a file manager or a tool left this behind."""
-    return any(part in _LITTER or part.startswith("._") for part in path.split("/"))
+    return any(part in _IGNORED or part.startswith("._") for part in path.split("/"))

@@ -153,7 +153,7 @@ def test_an_interrupted_replacement_leaves_the_earlier_import_whole(load, monkey
 
     corrected = run("a", actions=["DONE"], score="0") | run("c")
     with monkeypatch.context() as patch:
-        patch.setattr(replacing.removal, "tidy", interrupt)
+        patch.setattr(replacing.removal, "delete_leftovers", interrupt)
         with pytest.raises(KeyboardInterrupt):
             load(corrected)
     assert (snapshot(), files()) == before
@@ -211,8 +211,8 @@ def test_removal_sets_raters_work_aside_and_importing_again_brings_it_back(
     reviewed, load, tmp_path
 ):
     three, rater = reviewed
-    fates = removal.remove(by_name.find("out"))
-    assert (len(fates.deleted), len(fates.judged), rate()) == (1, 2, (0, 0))
+    effects = removal.remove(by_name.find("out"))
+    assert (len(effects.deleted), len(effects.judged), rate()) == (1, 2, (0, 0))
     assert isinstance(next_work.claim_next(rater), next_work.NothingToDo)
     assert write_export("jsonl", Selection(), tmp_path / "export").sessions == 0
     assert load(three, "elsewhere", study="spring").imported == 3
