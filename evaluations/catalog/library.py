@@ -21,11 +21,11 @@ from evaluations.guardrails.choice import TaskSafety
 from evaluations.models import Pack, Task
 from evaluations.packs import PackContents, PackError, TaskSpec, open_pack, parse_task, reader
 from evaluations.packs.files import PackFiles, Progress, no_progress
+from evaluations.packs.listing import list_zip
 from evaluations.packs.overlays import apply_overlay
 from evaluations.packs.reader import BUNDLED_FOLDER, list_upload, open_files, read_files
 from evaluations.packs.report import TaskReport
 from evaluations.packs.task_files import named_files
-from evaluations.packs.zips import list_zip
 from evaluations.text import storable
 
 log = logging.getLogger(__name__)

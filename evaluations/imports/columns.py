@@ -1,9 +1,11 @@
-"""What the columns of a results table are called."""
+"""What the columns of a results table are called, and what a full score in one is."""
 
-from collections.abc import Sequence
+import re
+from collections.abc import Iterable, Sequence
+from contextlib import suppress
 
-from evaluations.imports.cells import Cell, folded, text_of
-from evaluations.imports.score_scales import without_scale
+from evaluations.imports.cells import Cell, Numbers, folded, plain, text_of
+from evaluations.imports.errors import ImportRefusedError, quoted
 
 # Where a table has two names for one thing, the earlier here counts.
 _NAMES = {
@@ -34,6 +36,11 @@ _NAMES = {
 }
 _FOLDED = {field: [folded(name) for name in names.split()] for field, names in _NAMES.items()}
 _KNOWN = {name for names in _FOLDED.values() for name in names}
+_UNIT = re.compile(
+    r"(?:\bin\s+)?(?P<percent>%|(?<![a-z])(?:pct|percent|percentage|prozent)\b)"
+    r"|(?:(?<![\d.])0\s*(?:-|–|to|\.\.)|/|out[\s_]+of|max\.?)[\s_]*(?P<top>[1-9]\d{0,3})\b",
+    re.IGNORECASE,
+)
 
 
 def header_strength(row: Sequence[Cell]) -> int:
@@ -51,9 +58,49 @@ def find_columns(header: Sequence[Cell]) -> dict[str, int]:
 
 
 def _name(heading: Cell) -> str:
-    bare = folded(without_scale(text_of(heading)))
+    bare = folded(_without_scale(text_of(heading)))
     return bare if bare in (*_FOLDED["score"], *_FOLDED["outcome"]) else folded(text_of(heading))
 
 
 def is_header(columns: dict[str, int]) -> bool:
     return bool({"task", "title"} & columns.keys() and {"outcome", "score"} & columns.keys())
+
+
+def _without_scale(heading: str) -> str:
+    return _UNIT.sub("", plain(heading))
+
+
+def full_score(heading: str, cells: Iterable[tuple[int, Cell]], numbers: Numbers) -> float:
+    """One for the whole column, as a bare 1 can be all or 1%. `cells` come with row numbers."""
+    bare: list[tuple[float, int, Cell]] = []
+    has_signs = False
+    for row, cell in cells:
+        text = plain(cell) if isinstance(cell, str) else cell
+        # Any other is a word, or is refused with its row.
+        with suppress(ValueError):
+            if text_of(text).endswith("%"):
+                numbers.amount(text_of(text)[:-1])
+                has_signs = True
+            elif value := numbers.amount(text):
+                bare.append((value, row, cell))
+    unit = _UNIT.search(plain(heading))
+    top = (100 if unit["percent"] else int(unit["top"])) if unit else 1
+    if not bare:
+        return top
+    highest, row, cell = max(bare, key=lambda each: each[0])
+    name = _without_scale(heading).strip(" _()[]")
+    if unit and unit["percent"] and highest <= 1:
+        doubt = "no value is over 1, so they could be fractions or percentages"
+        ways = f"“{name} (0-1)” or “{name} (0-100)”"
+    elif not unit and highest > 1 + Numbers.ROUNDING:
+        doubt = f"row {row} has {quoted(text_of(cell))}, so a full score is not 1"
+        ways = f"“{name} (%)” or “{name} (0-10)”"
+    elif not unit and has_signs:
+        doubt = f"some cells have a percent sign, and {quoted(text_of(cell))} in row {row} has none"
+        ways = f"“{name} (0-1)” or “{name} (0-100)”"
+    else:
+        return top
+    raise ImportRefusedError(
+        f"the scale of {quoted(heading)} cannot be told: {doubt}. "
+        f"State it in the heading, as in {ways}"
+    )

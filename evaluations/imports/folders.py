@@ -1,6 +1,6 @@
 """Finding and reading the result folders of OSWorld and DeskCraft."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
@@ -10,8 +10,9 @@ from urllib.parse import unquote
 
 from evaluations.imports import limits
 from evaluations.imports.errors import BadResultError, PointerError, quoted
-from evaluations.imports.layouts import Names, is_trial
+from evaluations.imports.layouts import Layout, Names, is_trial
 from evaluations.imports.log_rows import Row, count, moment, read_log
+from evaluations.imports.report import Report
 from evaluations.imports.sources import Source
 from evaluations.packs.jsontext import JsonError, parse_json, parse_json_lines
 from evaluations.text import decode
@@ -21,6 +22,8 @@ _RESULTS = ("result.txt", "score.txt", "reward.txt", "result.json")
 _TELLING_FILES = (*LOGS, "result.txt", "interaction_log.json", "task_instruction.jsonl")
 _SCORE_FIELDS = ("score", "reward", "result", "success")
 _ACTORS = {"person": "rater:unknown", "script": "script"}
+_DATA = (".json", ".jsonl", ".txt")
+_MOST_NAMED = 12
 
 
 @dataclass(frozen=True)
@@ -198,3 +201,50 @@ def _read_messages(run: Run, content: bytes) -> None:
         actor = _ACTORS.get(str(entry.get("made_by")), "model:simulator")
         run.messages.append(Message(text, phase, turn, at, entry.get("type") == "clarify", actor))
     run.interactive = run.interactive or bool(entries)
+
+
+class Notes:
+    """What was not understood in the folders. What many of them share is said once."""
+
+    def __init__(self, source: Source, layout: Layout, summaries: list[str]) -> None:
+        self._layout = layout
+        self._places: dict[str, list[str]] = defaultdict(list)
+        self._files = defaultdict(list)
+        self._unread: Counter[str] = Counter()
+        self._fields: Counter[str] = Counter()
+        self._example: tuple[str, Run] | None = None
+        for path in source:
+            if path.endswith(_DATA):
+                name = path.rpartition("/")[2]
+                self._files[path.removesuffix(name)].append(name)
+        for folder in summaries:
+            inside = "It is left out as a summary, since there are results inside it."
+            self._places[inside].append(folder.rstrip("/") or source.above[-1])
+
+    def add(self, folder: str, place: str, run: Run) -> None:
+        for warning in run.warnings:
+            self._places[warning].append(place)
+        self._unread.update(each for each in self._files[folder] if each not in run.files)
+        self._fields.update(run.unknown_fields)
+        if not self._example and (run.trial or not run.domain or self._layout.is_a_guess):
+            self._example = place, run
+
+    def tell(self, report: Report) -> None:
+        if self._example:
+            place, run = self._example
+            parts = {"agent": run.agent, "domain": run.domain, "task": run.key, "trial": run.trial}
+            read = ", ".join(f"{role} “{name}”" for role, name in parts.items() if name)
+            wrong = "If that is wrong, give a layout, such as agent/domain/task/trial."
+            report.warn(place, f"Read as {read}, and the others alike. {wrong}")
+        if self._unread:
+            report.warn("files", f"Not read: {_named(self._unread)}.")
+        if self._fields:
+            report.warn("logs", f"Fields that were not understood: {_named(self._fields)}.")
+        for warning, (first, *rest) in self._places.items():
+            report.warn(f"{first} and {len(rest):,} more" if rest else first, warning)
+
+
+def _named(found: Counter[str]) -> str:
+    names = sorted(found, key=lambda name: (-found[name], name))
+    more = f" and {len(names) - _MOST_NAMED:,} more" * (len(names) > _MOST_NAMED)
+    return ", ".join(name[:40] for name in names[:_MOST_NAMED]) + more

@@ -11,8 +11,8 @@ from evaluations.imports import folders, session_validation
 from evaluations.imports.batch import Batch, Incoming, Key
 from evaluations.imports.cells import plain
 from evaluations.imports.errors import BadResultError, ImportRefusedError, quoted
-from evaluations.imports.folder_notes import Notes
 from evaluations.imports.folder_traces import recorded_phases, trace_of
+from evaluations.imports.folders import Notes
 from evaluations.imports.layouts import Layout, is_trial
 from evaluations.imports.matching import BEGUN
 from evaluations.imports.sheets import Sheet

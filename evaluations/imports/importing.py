@@ -12,12 +12,27 @@ from django.conf import settings
 from django.contrib.auth.models import User
 
 from evaluations.exports.jsonl import SESSIONS_FILE
-from evaluations.imports import by_name, matching, reading, replacing, unused_files
+from evaluations.imports import (
+    by_name,
+    exported,
+    folders,
+    foreign_results,
+    limits,
+    matching,
+    removal,
+    replacing,
+    sheets,
+)
 from evaluations.imports.batch import Batch, Options
 from evaluations.imports.errors import BadResultError, ImportRefusedError, quoted
 from evaluations.imports.report import Progress, Report
+from evaluations.imports.sources import Source, list_folder, list_zip, refuse_pointer
 from evaluations.models import Import, Study
-from evaluations.text import storable
+from evaluations.store import event_files
+from evaluations.text import megabytes, storable
+
+_TABLES = (".csv", ".tsv", ".xlsx")
+_NOTHING = f"it holds no result folder (with traj.jsonl or result.txt), {SESSIONS_FILE} or table"
 
 
 @dataclass(frozen=True)
@@ -34,12 +49,12 @@ def at_path(path: Path) -> Origin:
     # By what the user called it, though that be a link.
     called = whole if path.name in ("", "..", SESSIONS_FILE) else path
     name = by_name.name_after(called.name if whole.is_dir() else called.stem)
-    return Origin(name, storable(str(whole)), partial(reading.read_path, path))
+    return Origin(name, storable(str(whole)), partial(_read_path, path))
 
 
 def in_file(file: IO[bytes], filename: str) -> Origin:
     name = by_name.name_after(PurePath(filename).stem)
-    return Origin(name, storable(filename), partial(reading.read_file, file, filename))
+    return Origin(name, storable(filename), partial(_read_file, file, filename))
 
 
 def run_import(
@@ -58,7 +73,7 @@ def run_import(
     """
     unused: set[str] = set()
     try:
-        with unused_files.storing():
+        with removal.storing_files():
             while True:
                 revision, earlier = by_name.revision(), _earlier(origin, options)
                 with tempfile.TemporaryFile(dir=settings.DESKCRAFT_HOME) as spool:
@@ -77,7 +92,7 @@ def run_import(
                     unused = freed
                     return batch.report
     finally:
-        unused_files.free(unused)
+        removal.free_files(unused)
 
 
 def _earlier(origin: Origin, options: Options) -> Import | None:
@@ -132,3 +147,67 @@ def _refuse_accidental_replacement(origin: Origin, earlier: Import, report: Repo
         )
     keep = "To count both, give this one a name of its own."
     report.warn(earlier.name, f"This is taken for a copy of that import, from {came}. {keep}")
+
+
+def _read_path(path: Path, batch: Batch) -> None:
+    if path.is_dir():
+        _read_source(list_folder(path), batch)
+    elif path.suffix.lower() == ".jsonl" and path.name not in folders.LOGS and path.is_file():
+        source = list_folder(path.parent, only=(path.name, *event_files.STORES))
+        exported.read_exports(source, [path.name], batch)
+    else:
+        with _opened(path) as file:
+            _read_file(file, path.name, batch)
+
+
+def _read_file(file: IO[bytes], name: str, batch: Batch) -> None:
+    """A zip or a table."""
+    file.seek(0)
+    refuse_pointer(start := file.read(100), "it")
+    if name.lower().endswith(".jsonl"):
+        raise ImportRefusedError("it is only a part; give the folder that holds it, or its zip")
+    if start[:4] in (b"PK\3\4", b"PK\5\6") and not _is_workbook(source := list_zip(file, name)):
+        _read_source(source, batch)
+    else:
+        file.seek(0)
+        _read_table(file.read(limits.MAX_TABLE_BYTES + 1), storable(name), batch)
+
+
+def _opened(path: Path) -> IO[bytes]:
+    if path.exists() and not path.is_file():
+        raise ImportRefusedError("it is neither a file nor a folder")
+    try:
+        return path.open("rb")
+    except OSError as error:
+        raise ImportRefusedError(str(error.strerror)) from None
+
+
+def _is_workbook(source: Source) -> bool:
+    if "mimetype" in source and "content.xml" in source:
+        raise ImportRefusedError("it is an OpenDocument file; save it as .xlsx or CSV")
+    return "[Content_Types].xml" in source
+
+
+def _read_source(source: Source, batch: Batch) -> None:
+    for path, cause in source.unlisted.items():
+        batch.report.warn(path, f"{cause.capitalize()}.")
+    exports = [path for path in source if path.rpartition("/")[2] == SESSIONS_FILE]
+    runs = folders.find_folders(source)
+    if exports:
+        exported.read_exports(source, exports, batch)
+    if runs:
+        foreign_results.read_folders(source, runs, batch)
+    if exports or runs:
+        return
+    tables = [path for path in source if path.lower().endswith(_TABLES)]
+    if len(tables) != 1:
+        many = f"it holds {len(tables):,} tables; import one at a time"
+        raise ImportRefusedError(many if tables else _NOTHING)
+    _read_table(source.read(tables[0], limits.MAX_TABLE_BYTES), tables[0], batch)
+
+
+def _read_table(content: bytes, name: str, batch: Batch) -> None:
+    if len(content) > limits.MAX_TABLE_BYTES:
+        raise ImportRefusedError(f"a table may have up to {megabytes(limits.MAX_TABLE_BYTES)}")
+    read = sheets.read_workbook if content.startswith(b"PK\3\4") else sheets.read_text
+    foreign_results.read_sheets(read(content), name, batch)

@@ -1,12 +1,19 @@
 """Removing sessions from an import. Ratings of them are kept, unless the user asks otherwise."""
 
-from collections.abc import Sequence
+import fcntl
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, field
+from datetime import timedelta
+from pathlib import Path
+from typing import IO
 from uuid import UUID
 
+from django.conf import settings
 from django.db.models import Q
+from django.utils import timezone
 
-from evaluations.imports import by_name, pseudonyms, tasks, unused_files
+from evaluations.imports import by_name, pseudonyms, tasks
 from evaluations.imports.limits import in_parts
 from evaluations.jobs import running
 from evaluations.models import (
@@ -36,6 +43,7 @@ _WORK = (
     (Assignment, "subject", "rater"),
     (Assignment, "other", "rater"),
 )
+_LONGEST_IMPORT = timedelta(days=1)
 
 
 @dataclass
@@ -84,7 +92,7 @@ def remove(stored: Import, *, with_ratings: bool = False) -> RemovalEffects:
         found, unused = detach(stored, sessions_of(stored), with_ratings=with_ratings)
         Import.objects.filter(pk=stored.pk).update(removed=True)
         delete_leftovers(sessions_changed=True)
-    unused_files.free(unused)
+    free_files(unused)
     return found
 
 
@@ -141,3 +149,28 @@ def delete_leftovers(*, sessions_changed: bool) -> None:
     if sessions_changed:
         # One that is being written would hold some of the old and some of the new.
         running.restart(Export.objects.filter(state="running"))
+
+
+@contextmanager
+def storing_files() -> Iterator[None]:
+    """An import stores its files before any trace names them."""
+    with _lock_file() as file:
+        fcntl.flock(file, fcntl.LOCK_SH)
+        yield
+
+
+def free_files(digests: set[str]) -> None:
+    """Delete those that nothing uses, unless a running import may be about to."""
+    if not digests:
+        return
+    with _lock_file() as file:
+        stored_before = timezone.now()
+        try:
+            fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        except BlockingIOError:
+            stored_before -= _LONGEST_IMPORT
+        stored_files.delete_unused(digests, stored_before)
+
+
+def _lock_file() -> IO[str]:
+    return Path(settings.DESKCRAFT_HOME, "importing.lock").open("a")

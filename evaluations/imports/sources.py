@@ -15,8 +15,8 @@ from typing import IO
 from evaluations.imports import limits
 from evaluations.imports.errors import BadResultError, ImportRefusedError, PointerError, quoted
 from evaluations.packs.files import Member
+from evaluations.packs.listing import entry_name
 from evaluations.packs.paths import is_ignored
-from evaluations.packs.zips import entry_name
 from evaluations.text import megabytes, storable
 
 ZIP_FAULTS = (zipfile.BadZipFile, zlib.error, EOFError, NotImplementedError, OverflowError)

@@ -18,10 +18,9 @@ from evaluations.imports.cells import (
     plain,
     text_of,
 )
-from evaluations.imports.columns import find_columns, header_strength, is_header
+from evaluations.imports.columns import find_columns, full_score, header_strength, is_header
 from evaluations.imports.errors import BadResultError, ImportRefusedError, quoted
 from evaluations.imports.layouts import UNKNOWN_AGENT
-from evaluations.imports.score_scales import full_score
 from evaluations.imports.sheets import Sheet
 from evaluations.protocol.events import Outcome, Totals
 from evaluations.protocol.plan import UserKind

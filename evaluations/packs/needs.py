@@ -5,13 +5,14 @@ A need is `network`, `sudo`, `program:NAME`, `python:MODULE` or `blender:VERSION
 
 import re
 import shlex
+import zlib
 from collections.abc import Container, Iterator
 from contextlib import suppress
 from pathlib import PurePosixPath
 
+import zstandard
 from pydantic import JsonValue
 
-from evaluations.packs.blender_version import HEAD_BYTES, blender_version
 from evaluations.packs.errors import PackError
 from evaluations.packs.files import PackFiles
 from vmcontrol.interfaces import Software
@@ -40,6 +41,11 @@ _OPENERS = {
     ".xcf": "gimp",
     **dict.fromkeys((".docx", ".odp", ".ods", ".odt", ".pptx", ".xlsx"), "libreoffice"),
 }
+_BLEND_HEAD_BYTES = 2**18
+"""Enough for the first block of a compressed file."""
+
+_BLEND_HEADER = re.compile(rb"BLENDER(?:[_-][vV](\d)(\d\d)|17-01v(\d\d)(\d\d))")
+_BLEND_HEADER_BYTES = 17
 
 
 def find_needs(definition: dict[str, JsonValue], files: PackFiles | None = None) -> list[str]:
@@ -130,7 +136,9 @@ def _openers(config: JsonValue) -> Iterator[str]:
 def _blender_versions(parts: JsonValue, files: PackFiles) -> Iterator[tuple[int, int]]:
     for path in {path for path, *_ in _values(parts, "local_path")}:
         with suppress(PackError):  # A missing file is a problem of its own.
-            if path.endswith(".blend") and (found := blender_version(files.read(path, HEAD_BYTES))):
+            if path.endswith(".blend") and (
+                found := _blender_version(files.read(path, _BLEND_HEAD_BYTES))
+            ):
                 yield found
 
 
@@ -145,3 +153,18 @@ def _values(data: JsonValue, key: str) -> Iterator[list[str]]:
                 yield list(map(str, value)) if isinstance(value, list) and value else [str(value)]
             elif name != "rules":
                 yield from _values(value, key)
+
+
+def _blender_version(head: bytes) -> tuple[int, int] | None:
+    """None if `head` is not the start of a Blender file."""
+    try:
+        if head.startswith(b"\x1f\x8b"):
+            head = zlib.decompressobj(wbits=31).decompress(head, _BLEND_HEADER_BYTES)
+        elif head.startswith(zstandard.FRAME_HEADER):
+            head = zstandard.ZstdDecompressor().stream_reader(head).read(_BLEND_HEADER_BYTES)
+    except (zlib.error, zstandard.ZstdError):
+        return None
+    if not (found := _BLEND_HEADER.match(head)):
+        return None
+    major, minor = filter(None, found.groups())
+    return int(major), int(minor)

@@ -11,12 +11,11 @@ from evaluations.packs.checkers import find_checkers
 from evaluations.packs.discovery import find_tasks
 from evaluations.packs.errors import PackError, Problem
 from evaluations.packs.files import Member, PackFiles
-from evaluations.packs.folders import list_folder, list_task_file
 from evaluations.packs.limits import MAX_JSON_BYTES
+from evaluations.packs.listing import list_folder, list_task_file, list_zip
 from evaluations.packs.report import TaskReport, hash_json, report_task
 from evaluations.packs.settings import SETTINGS_FILE, pack_image
 from evaluations.packs.task_files import TASK_SUFFIXES, Candidate, read_candidates
-from evaluations.packs.zips import list_zip
 from evaluations.text import storable
 
 BUNDLED_FOLDER = Path(__file__).parent / "bundled"

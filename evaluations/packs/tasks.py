@@ -3,21 +3,22 @@
 from collections.abc import Container
 from dataclasses import dataclass, field
 from posixpath import normpath
-from typing import Annotated, get_args
+from typing import Annotated, Any, get_args
 
-from pydantic import AfterValidator, Field, JsonValue
+from pydantic import AfterValidator, Field, JsonValue, field_validator
 
-from evaluations.guardrails.choice import TaskSafety
+from evaluations.guardrails.choice import Domains, Entries, SecretNames, TaskSafety
 from evaluations.packs.checkers import Checkers
 from evaluations.packs.errors import InvalidTaskError, Problem, unknown_name
 from evaluations.packs.evaluator import Evaluator, parse_evaluator
 from evaluations.packs.fields import Part, Text, parse_part
-from evaluations.packs.guardrail_keys import parse_safety
 from evaluations.packs.milestones import MilestoneCheck, parse_milestones
 from evaluations.packs.paths import pack_path
 from evaluations.packs.steps import Step, UploadFile, parse_steps
 from evaluations.protocol.plan import Phase, Trigger
+from evaluations.protocol.policy import Risk
 from evaluations.protocol.scripts import ScriptError, parse_script
+from vmcontrol.network import is_address
 
 _TRIGGERS = get_args(Trigger.model_fields["type"].annotation)
 _DEFAULT_COUNTS = {"step_count": Trigger().value, "agent_idle": 3}
@@ -142,7 +143,7 @@ def parse_task(definition: object) -> TaskSpec:
         for step in (*config, *evaluator.postconfig)
         if step.parameters is None
     ]
-    safety, unsafe = parse_safety(definition)
+    safety, unsafe = _parse_safety(definition)
     persona = fields.user_persona or {}
     return TaskSpec(
         phases=phases,
@@ -204,3 +205,38 @@ def _solution(fields: _Fields) -> tuple[dict[str, JsonValue], ...] | None:
     except ScriptError as error:
         raise InvalidTaskError("bad_solution", f"solution, {error}") from None
     return tuple(fields.solution)
+
+
+class _GuardrailKeys(Part):
+    safety_risk: Risk = "low"
+    allowed_domains: Domains = ()
+    allowed_programs: Entries = ()
+    secrets: SecretNames = ()
+
+    @field_validator("safety_risk", mode="before")
+    @classmethod
+    def _in_any_case(cls, risk: object) -> object:
+        return risk.strip().lower() if isinstance(risk, str) else risk
+
+    @field_validator("allowed_domains")
+    @classmethod
+    def _are_names(cls, domains: tuple[str, ...]) -> tuple[str, ...]:
+        if any(map(is_address, domains)):
+            raise ValueError("may hold only names: an address is for a study's policy to allow")
+        return domains
+
+
+def _parse_safety(definition: dict[str, Any]) -> tuple[TaskSafety, list[Problem]]:
+    """A fault here blocks the task, and leaves its earlier sessions readable."""
+    given = {key: value for key, value in definition.items() if value is not None}
+    try:
+        keys = parse_part(_GuardrailKeys, given, "", "bad_safety")
+    except InvalidTaskError as error:
+        return TaskSafety(), [Problem("bad_safety", str(error))]
+    safety = TaskSafety(
+        risk=keys.safety_risk,
+        domains=keys.allowed_domains,
+        programs=keys.allowed_programs,
+        secrets=keys.secrets,
+    )
+    return safety, []

@@ -1,19 +1,62 @@
-"""Listing a zip's files without unpacking any."""
+"""Listing a pack's files: those of a folder, of one task file, or of a zip that stays packed."""
 
 import stat
 import zipfile
+from collections.abc import Iterable
 from functools import partial
+from pathlib import Path
 from typing import IO
 
-from evaluations.packs import limits
+from evaluations.packs import checkers, limits
 from evaluations.packs.errors import PackError
 from evaluations.packs.files import Member, PackFiles
-from evaluations.text import megabytes
+from evaluations.packs.paths import is_ignored
+from evaluations.packs.settings import SETTINGS_FILE
+from evaluations.text import megabytes, storable
 
 _ENCRYPTED = 0x1
 _UTF8_NAME = 0x800
 # Python unpacks the other methods with no bound on memory.
 _METHODS = (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED)
+
+
+def list_folder(root: Path, label: str) -> PackFiles:
+    files = PackFiles(label, storable(root.resolve().name))
+    pending = [root]
+    while pending:
+        for path in pending.pop().iterdir():
+            if is_ignored(path.name):
+                continue
+            if path.is_dir() and not path.is_symlink():
+                pending.append(path)
+            else:
+                _add(files, path.relative_to(root).as_posix(), path)
+    return files
+
+
+def list_task_file(task: Path, assets: Iterable[str], label: str) -> PackFiles:
+    """The task, and those of its assets, settings and checkers that lie beneath its folder."""
+    root = task.parent.resolve()
+    files = PackFiles(label, storable(root.name))
+    _add(files, task.name, task.resolve())
+    package = (path.relative_to(root).as_posix() for path in (root / checkers.PACKAGE).rglob("*"))
+    for name in (*assets, SETTINGS_FILE, checkers.SCRIPT, checkers.REQUIREMENTS, *package):
+        path = root / name
+        # A downloaded task lies among the owner's own files: keep it from their hidden ones.
+        if not name.startswith(".") and name not in files and path.is_file():
+            if path.resolve() != path:
+                raise files.refusal(name, "a pack may not hold a symbolic link")
+            _add(files, name, path)
+    return files
+
+
+def _add(files: PackFiles, name: str, path: Path) -> None:
+    status = path.lstat()
+    if stat.S_ISLNK(status.st_mode):
+        raise files.refusal(name, "a pack may not hold a symbolic link")
+    if not stat.S_ISREG(status.st_mode):
+        raise files.refusal(name, "not a regular file")
+    files.add(name, Member(status.st_size, lambda: path.open("rb")))
 
 
 def list_zip(file: IO[bytes], label: str) -> PackFiles:
