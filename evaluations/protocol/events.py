@@ -59,10 +59,12 @@ class KeptFile(Value):
     size: int | None = None
     """None if there was no such file."""
     sha256: Annotated[str | None, StoredFile("evidence")] = None
-    """Its name in storage. None if there was no such file, or it was too large to keep."""
+    """Its name in `evidence/`. None if there was no such file, or it was too large to keep."""
 
 
 class SessionStarted(BaseEvent):
+    """The first event. It pins the task, agent, user, rules, limits, policy and desktop."""
+
     kind: Literal["session_started"] = "session_started"
     plan: Plan
 
@@ -85,10 +87,11 @@ class Imported(BaseEvent):
     name: str = ""
     """The folder, or the table and its row."""
     totals: Totals = Totals()
-    """They stand in for the events that a table lacks."""
+    """A table's counts, which stand in for the events that it lacks."""
     unmeasured: tuple[Measure, ...] = ()
+    """The measures that read 0 because nobody counted them."""
     unstated: tuple[Literal["risk", "rules", "triggers", "user"], ...] = ()
-    """Where the plan holds a default, because the source does not say."""
+    """The parts of the plan that are only defaults, because the source does not say."""
     details: dict[str, str] = {}
     """The rest of what the source says, such as a table's other columns."""
     warnings: tuple[str, ...] = ()
@@ -100,9 +103,10 @@ class DesktopReady(BaseEvent):
     kind: Literal["desktop_ready"] = "desktop_ready"
     warnings: tuple[str, ...] = ()
     desktop: dict[str, str] = {}
-    """What the backend says of it, such as the image's build and whether it is emulated."""
+    """A virtual machine's `image`, `build`, `acceleration` (`KVM` or `emulation`), `started_from`
+    and `network`, or an attached machine's `machine` and `reset`."""
     size: tuple[int, int] | None = None
-    """The screen's. A machine that we did not make may not have the size that the plan asks for."""
+    """The screen's size, which on someone else's machine may differ from the plan's."""
     outputs: tuple[KeptFile, ...] = ()
     """What setup steps printed, by the names in their `stdout` and `stderr`."""
     inventory: Annotated[str, StoredFile("deliverables", exported=False)] = ""
@@ -110,6 +114,8 @@ class DesktopReady(BaseEvent):
 
 
 class ScreenObserved(BaseEvent):
+    """The screen, after each action and each message."""
+
     kind: Literal["screen_observed"] = "screen_observed"
     image: Annotated[str, StoredFile("images")]
     settled: bool = True
@@ -119,6 +125,8 @@ class ScreenObserved(BaseEvent):
 
 
 class UserSpoke(BaseEvent):
+    """The user sent the agent a message."""
+
     kind: Literal["user_message"] = "user_message"
     purpose: Purpose
     text: str
@@ -137,6 +145,8 @@ class UserSpoke(BaseEvent):
 
 
 class StepTaken(AgentEvent):
+    """One decision of the agent."""
+
     kind: Literal["step"] = "step"
     number: int
     message: str = ""
@@ -149,25 +159,25 @@ class StepTaken(AgentEvent):
     images: Annotated[tuple[str, ...], StoredFile("images")] = ()
     """The images that the model was sent, which `record` names."""
     without_model: bool = False
-    """It took no request. Otherwise a step that counts no tokens has not reported them."""
+    """True if no request was made. Otherwise, zero tokens mean that none were reported."""
 
 
 class StepAbandoned(AgentEvent):
-    """The agent was cut short while deciding."""
+    """A decision was cut short, or failed."""
 
     kind: Literal["step_abandoned"] = "step_abandoned"
     usage: Usage = Usage()
 
 
 class AgentNotice(AgentEvent):
-    """News from the adapter, such as a retry."""
+    """A notice from the agent's adapter, such as a retry."""
 
     kind: Literal["agent_notice"] = "agent_notice"
     text: str
 
 
 class ActionScreened(BaseEvent):
-    """The policy's decision on the call that is next."""
+    """The policy's decision on the step's call at `index`, before it runs."""
 
     kind: Literal["action_screened"] = "action_screened"
     step: int
@@ -180,7 +190,7 @@ class ActionScreened(BaseEvent):
 
 
 class ApprovalAnswered(BaseEvent):
-    """By the rater, or by `system` when none answered."""
+    """An action was approved or refused: by the rater, or by `system` when none answered."""
 
     kind: Literal["approval_answered"] = "approval_answered"
     step: int
@@ -197,12 +207,16 @@ class Throttled(BaseEvent):
 
 
 class RepetitionFlagged(BaseEvent):
+    """The agent keeps repeating one action on an unchanged screen."""
+
     kind: Literal["repetition_flagged"] = "repetition_flagged"
     step: int
     times: int
 
 
 class Destination(Value):
+    """Requests for one host and port. `reason` says why they were blocked."""
+
     host: str
     port: int
     allowed: bool
@@ -226,7 +240,7 @@ class UserModelCalled(BaseEvent):
     purpose: Literal["reply", "judge"]
     reasoning: str = ""
     condition_met: bool | None = None
-    """For `judge`, unless it was cut short."""
+    """Whether the trigger's condition holds. Only for a `judge` call that was not cut short."""
     usage: Usage = Usage()
     record: JsonValue = None
 
@@ -238,7 +252,7 @@ class UserReplaced(BaseEvent):
 
 
 class RaterAttended(BaseEvent):
-    """How long the rater had the waiting session before them. Their reply follows."""
+    """How long the rater had looked at the waiting session, by their browser, before replying."""
 
     kind: Literal["rater_attended"] = "rater_attended"
     seconds: float
@@ -251,7 +265,7 @@ class ControlTaken(BaseEvent):
 
 
 class RaterActed(BaseEvent):
-    """One gesture. The latest observation is the screen just before it began."""
+    """One gesture of the rater's. The latest observation is the screen just before it began."""
 
     kind: Literal["rater_acted"] = "rater_acted"
     action: Annotated[Action, Field(discriminator="action")]
@@ -260,15 +274,17 @@ class RaterActed(BaseEvent):
 
 
 class InputLost(BaseEvent):
-    """Something that the rater did at the desktop has no `rater_acted`. It is for them to read."""
+    """Input of the rater's was lost, and has no `rater_acted` event. The rater is told so."""
 
     kind: Literal["input_lost"] = "input_lost"
     reason: str
     may_have_run: bool = False
-    """Then it counts as their help."""
+    """If true, the input counts as the rater's help, in `rater_actions`."""
 
 
 class ControlReturned(BaseEvent):
+    """The rater handed the desktop back."""
+
     kind: Literal["control_returned"] = "control_returned"
     report: str = ""
     """What the agent is told of the rater's actions."""
@@ -276,13 +292,17 @@ class ControlReturned(BaseEvent):
 
 
 class Checkpointed(BaseEvent):
+    """The desktop was saved, so that the session can be rewound to here."""
+
     kind: Literal["checkpointed"] = "checkpointed"
     checkpoint: str = ""
     """Empty if none could be saved."""
 
 
 class Branched(BaseEvent):
-    """The events before this one, but for the first, are copies of the parent's."""
+    """The session is a branch, whose tokens and waits count from here. The earlier events, except
+    the first, are copies of its parent's. The plan's `origin` names the parent and the step.
+    """
 
     kind: Literal["branched"] = "branched"
 
@@ -296,16 +316,20 @@ class Rewound(BaseEvent):
     differs: tuple[int, int, int, int] | None = None
     """The box in which the screen differs from the recorded one, if it does."""
     share: float = 0
-    """Of the screen's pixels that differ."""
+    """The share of the screen's pixels that differ."""
 
 
 class ActionStarted(AgentEvent):
+    """The step's call at `index` is about to run."""
+
     kind: Literal["action_started"] = "action_started"
     step: int
     index: int
 
 
 class ActionFinished(BaseEvent):
+    """What became of the step's call at `index`."""
+
     kind: Literal["action_finished"] = "action_finished"
     step: int
     index: int
@@ -315,28 +339,32 @@ class ActionFinished(BaseEvent):
 
 
 class ButtonReleased(BaseEvent):
-    """The agent was kept from releasing the mouse button, so its press was called off."""
+    """The agent was kept from releasing the mouse button, so Deskcraft released it here."""
 
     kind: Literal["button_released"] = "button_released"
     coordinate: Point
 
 
 class QuestionAsked(AgentEvent):
+    """The agent asks the user, and waits."""
+
     kind: Literal["question"] = "question"
     text: str
 
 
 class TurnEnded(AgentEvent):
+    """The agent says that the work is done, or that it cannot be done."""
+
     kind: Literal["turn_ended"] = "turn_ended"
     claim: Claim
     text: str = ""
 
 
 class Deliverable(Value):
-    """A file that the agent made or changed. `stored` is empty if `problem` says why."""
+    """A file of the agent's. `stored` is its name in `deliverables/`, unless it has a `problem`."""
 
     path: str
-    """From the home."""
+    """Relative to the desktop's home folder."""
     size: int
     new: bool
     stored: Annotated[str, StoredFile("deliverables")] = ""
@@ -345,7 +373,7 @@ class Deliverable(Value):
 
 
 class FilesCollected(BaseEvent):
-    """All the deliverables so far, newest first."""
+    """The files that the agent has made or changed so far, newest first."""
 
     kind: Literal["files_collected"] = "files_collected"
     files: tuple[Deliverable, ...] = ()
@@ -364,14 +392,20 @@ class TriggerFired(BaseEvent):
 
 
 class Interrupted(BaseEvent):
+    """The rater interrupted the agent."""
+
     kind: Literal["interrupted"] = "interrupted"
 
 
 class Paused(BaseEvent):
+    """The rater paused the agent."""
+
     kind: Literal["paused"] = "paused"
 
 
 class Resumed(BaseEvent):
+    """The rater let the agent go on."""
+
     kind: Literal["resumed"] = "resumed"
 
 
@@ -388,15 +422,21 @@ class Parked(BaseEvent):
 
 
 class Unparked(BaseEvent):
+    """The parked desktop runs again."""
+
     kind: Literal["unparked"] = "unparked"
 
 
 class WorkEnded(BaseEvent):
+    """The agent's part is over."""
+
     kind: Literal["work_ended"] = "work_ended"
     reason: WorkEnd
 
 
 class CheckStarted(BaseEvent):
+    """The task's check began."""
+
     kind: Literal["check_started"] = "check_started"
 
 
@@ -417,6 +457,8 @@ class CheckItem(Value):
 
 
 class CheckFinished(BaseEvent):
+    """The check's verdict."""
+
     kind: Literal["check_finished"] = "check_finished"
     score: float | None
     conjunction: Literal["and", "or"] = "and"
@@ -424,9 +466,9 @@ class CheckFinished(BaseEvent):
     warnings: tuple[str, ...] = ()
     error: str = ""
     blame: Blame | None = None
-    """With `error`: there is no score, or, if it is the agent's, a score of 0."""
+    """Whose fault `error` is. The score is then 0 for the agent's fault, and otherwise absent."""
     checker: str = "built-in"
-    """Or the pack's code that took part: `checks.py`, `desktop_env/evaluators`."""
+    """`built-in`, or the pack's code that took part: `checks.py`, `desktop_env/evaluators`."""
     files: tuple[KeptFile, ...] = ()
     """What the check fetched from the desktop."""
     transcript: Annotated[str | None, StoredFile("evidence", "transcript")] = None
@@ -441,14 +483,16 @@ class MilestonesChecked(BaseEvent):
     kind: Literal["milestones_checked"] = "milestones_checked"
     step: int
     actions: int
-    """How many the agent had taken."""
+    """How many actions the agent had taken."""
     reached: tuple[str, ...] = ()
-    """Those reached just now. A milestone stays reached."""
+    """The milestones that were reached just now. A milestone stays reached."""
     errors: dict[str, str] = {}
     """Why a milestone could not be evaluated, by its name."""
 
 
 class SessionEnded(BaseEvent):
+    """Always the last event."""
+
     kind: Literal["session_ended"] = "session_ended"
     outcome: Outcome
     score: float | None = None

@@ -1,4 +1,4 @@
-"""The generated pages of commands and settings, and the declarations that they come from."""
+"""The generated parts of the reference, and the declarations that they come from."""
 
 import ast
 import re
@@ -7,11 +7,12 @@ from collections import Counter
 import click
 import pytest
 
-from codegen import commands_page, settings_page
+from codegen import commands_page, events_table, settings_page
 from deskcraft.cli import main
 from evaluations.analysis.dimensions import DIMENSIONS
 from evaluations.analysis.report import TABLES
 from evaluations.analysis.trial_groups import POOLS
+from evaluations.protocol.events import KINDS
 
 
 def commands(group=main):
@@ -66,3 +67,10 @@ def test_every_command_and_option_has_help():
 def test_the_reports_help_names_every_choice(name, known):
     (option,) = (each for each in main.commands["report"].params if each.name == name)
     assert set(known) <= set(re.findall(r"[\w-]+", option.help))
+
+
+def test_every_kind_of_event_has_a_row_that_says_what_it_means():
+    (page,) = events_table.files().values()
+    for kind, model in KINDS.items():
+        assert model.__doc__, f"Give {model.__name__} a docstring"
+        assert re.search(rf"(?m)^\| `{kind}` \|.*{re.escape(model.__doc__[:20])}", page)
