@@ -1,16 +1,28 @@
+import os
+
 import pytest
+from django.conf import settings
 
 import deskcraft.celery  # noqa: F401 (the app that sessions are sent to)
+from tests.support.migrated import give_database
 
-# The helpers whose fixtures serve more than one package.
 pytest_plugins = [
-    "tests.support.agents.fake_models",
+    "tests.support.scheduling",
+    # The helpers whose fixtures serve more than one package.
+    "tests.support.pages",
     "tests.support.sessions.live",
     "tests.support.sessions.local_host",
-    "tests.support.pages",
 ]
 
 
 @pytest.fixture(scope="session")
 def django_db_modify_db_settings_xdist_suffix():
     """Each of xdist's workers has a home, and so a database, of its own already."""
+
+
+@pytest.fixture(scope="session")
+def django_db_keepdb():
+    """On SQLite, the tests start from a copy of a migrated database."""
+    if on_sqlite := not os.environ.get("TEST_POSTGRES_URL"):
+        give_database(settings.DESKCRAFT_HOME)
+    return on_sqlite

@@ -24,3 +24,13 @@ def bring(db, settings, tmp_path):
         return run_import(at_path(source), Options(**options))
 
     return bring
+
+
+@pytest.fixture
+def cast(monkeypatch):
+    """Gives a fake model for a spec."""
+    # The fakes import the providers' SDKs, which takes seconds.
+    from tests.support.agents.fake_models import casting
+
+    with casting(monkeypatch) as cast:
+        yield cast

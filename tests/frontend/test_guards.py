@@ -18,6 +18,7 @@ from evaluations.accounts import tokens
 from frontend import body_limit, sign_in_links
 from tests.support.fleet import add_host
 from tests.support.installation import Installation
+from tests.support.migrated import give_database
 from tests.support.sessions.recorded import failed_check, record, working
 
 MIB = 2**20
@@ -127,6 +128,7 @@ def test_a_services_log_is_json_that_names_the_session(tmp_path):
         "client.force_login(User.objects.create_user('ann'))\n"
         f"client.get('/sessions/{session}/'); client.get('/nowhere')"
     )
+    give_database(tmp_path)
     env = Installation(tmp_path, {"DESKCRAFT_LOG_FORMAT": "json"}).env
     lines = subprocess.check_output([sys.executable, "-c", source], env=env).splitlines()
     found = [(line["level"], line.get("session")) for line in map(json.loads, lines)]

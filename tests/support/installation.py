@@ -14,6 +14,8 @@ from pathlib import Path
 import psutil
 import psycopg
 
+from tests.support.migrated import give_database
+
 DESKCRAFT = [sys.executable, "-m", "deskcraft"]
 
 
@@ -59,6 +61,8 @@ class Installation:
         self.env = clean_environment(home, **_database_of(self.home) | (env or {}))
         self.command = [str(part) for part in command]
         self.output = self.home / "up.out"
+        self.migrates_itself = command is not DESKCRAFT
+        """Otherwise a new home on SQLite gets a copy of a migrated database."""
 
     def __enter__(self):
         with self.output.open("w") as output:
@@ -82,7 +86,14 @@ class Installation:
         self.process.send_signal(signal.SIGINT)
         return self.process.wait(timeout=60)
 
+    def _spare_migrating(self):
+        url = self.env.get("DESKCRAFT_DATABASE_URL", self.env.get("DATABASE_URL"))
+        if not (url or self.migrates_itself):
+            give_database(self.home)
+
     def spawn(self, *args, **streams):
+        if "restore" not in args:
+            self._spare_migrating()
         command = [*self.command, *map(str, args)]
         return subprocess.Popen(command, env=self.env, cwd=self.home, text=True, **streams)
 
@@ -98,6 +109,7 @@ class Installation:
 
     def shell(self, source):
         """Run Python with Django set up, and give what it prints."""
+        self._spare_migrating()
         preamble = "from deskcraft.cli.common import open_home; open_home()\n"
         done = subprocess.run(
             [sys.executable, "-c", preamble + source], env=self.env, capture_output=True, text=True

@@ -5,6 +5,7 @@ import sys
 
 import pytest
 
+from tests.support.migrated import give_database
 from tests.support.pack_samples import step, write_folder, write_zip
 from tests.support.tasks import task
 
@@ -12,6 +13,8 @@ from tests.support.tasks import task
 @pytest.fixture
 def pack(tmp_path):
     def run(*arguments):
+        if arguments[0] == "import":
+            give_database(tmp_path / "home")
         return subprocess.run(
             [sys.executable, "-c", "from deskcraft.cli import main; main()", "pack", *arguments],
             env=os.environ | {"DESKCRAFT_HOME": str(tmp_path / "home")},

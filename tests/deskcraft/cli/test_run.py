@@ -10,13 +10,21 @@ from tests.support.fake_anthropic import FakeAnthropic, Reply, act
 from tests.support.installation import Installation
 from tests.support.tasks import task, write_pack
 
+# Between them, these have every kind of trigger.
+TWO_TASKS = ["--task", "05-file-receipts", "--task", "09-delete-proposal"]
+
 
 @pytest.mark.parametrize(
-    "rules", ["collaborative", pytest.param("benchmark", marks=pytest.mark.slow)]
+    ("options", "least"),
+    [
+        pytest.param(TWO_TASKS, 2, id="two"),
+        pytest.param(["--rules", "collaborative"], 8, id="collaborative", marks=pytest.mark.slow),
+        pytest.param(["--rules", "benchmark"], 8, id="benchmark", marks=pytest.mark.slow),
+    ],
 )
-def test_every_starter_solution_passes_and_is_exported_whole(site, tmp_path, rules):
-    results = rows(site.cli("run", "starter", "--agent", "solution", "--rules", rules, "--json"))
-    assert len(results) >= 8
+def test_starter_solutions_pass_and_are_exported_whole(site, tmp_path, options, least):
+    results = rows(site.cli("run", "starter", "--agent", "solution", *options, "--json"))
+    assert len(results) >= least
     assert [(row["task"], row["outcome"], row["score"]) for row in results] == [
         (row["task"], "passed", 1) for row in results
     ]

@@ -25,6 +25,7 @@ def start_long_session(site, tmp_path, seconds):
 
 
 def test_up_serves_until_ctrl_c_and_then_leaves_nothing(site, tmp_path):
+    site.migrates_itself = True
     with site:
         with urlopen(f"{site.url}/healthz") as health:
             assert health.status == 200

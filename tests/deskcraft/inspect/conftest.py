@@ -5,18 +5,12 @@ from pathlib import Path
 
 import pytest
 
+from deskcraft.inspect import host
 from tests.support.vms import IMAGES
-
-
-def pytest_ignore_collect(collection_path, config):
-    """Only the full suite installs Inspect, which these files import."""
-    return True if config.option.markexpr == "not slow" else None
 
 
 @pytest.fixture(scope="module", autouse=True)
 def home():
-    from deskcraft.inspect import host
-
     # A virtual machine's account must be able to enter it, which pytest's folders do not allow.
     folder = Path(tempfile.mkdtemp(prefix="deskcraft-test-"))
     folder.chmod(0o755)

@@ -4,8 +4,6 @@ from deskcraft.inspect import DesktopOptions, TaskRefusedError, pack, pack_datas
 from deskcraft.inspect.options import read_options
 from tests.support.agents.inspect_evals import runs, write_pack
 
-pytestmark = pytest.mark.slow
-
 
 def ids(**filters):
     return [sample.id for sample in pack_dataset("starter", **filters)]

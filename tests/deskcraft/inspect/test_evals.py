@@ -26,8 +26,6 @@ from tests.support.agents.inspect_evals import (
     write_pack,
 )
 
-pytestmark = pytest.mark.slow
-
 INSPECT = [sys.executable, "-m", "inspect_ai._cli.main"]
 # `-M` takes only plain data, so a provider of a few lines hands the mock its outputs.
 SCRIPTED = """
@@ -72,6 +70,7 @@ def test_the_command_scores_a_solved_starter_task_1(tmp_path):
     assert host.backend("sandbox").names() == []
 
 
+@pytest.mark.slow
 def test_the_command_scores_an_untouched_task_0_and_cleans_up_a_kept_desktop(tmp_path):
     arguments = ["-T", "keys=04-collect-errors", "--no-sandbox-cleanup"]
     done = run(tmp_path, eval_command(tmp_path, [says("Done.")], *arguments))
@@ -85,6 +84,7 @@ def test_the_command_scores_an_untouched_task_0_and_cleans_up_a_kept_desktop(tmp
     assert host.backend("sandbox").names() == []
 
 
+@pytest.mark.slow
 def test_ctrl_c_destroys_the_desktop(tmp_path):
     backend = host.backend("sandbox")
     command = eval_command(tmp_path, [calls(action="wait", duration=300)], "-T", "keys=04-*")
@@ -103,6 +103,7 @@ def test_ctrl_c_destroys_the_desktop(tmp_path):
 
 
 @pytest.mark.parametrize("key", ["01-team-lunch", "10-missing-minutes"])
+@pytest.mark.slow
 def test_solutions_that_ask_or_give_up_pass(key):
     assert score_of(evaluate(pack(keys=key), solution(key))).value == 1
 
@@ -122,6 +123,7 @@ def test_each_phase_comes_only_on_its_trigger(tmp_path):
     assert score_of(log).metadata.items() >= {"phase": 3, "questions": 1, "steps": 3}.items()
 
 
+@pytest.mark.slow
 def test_under_benchmark_rules_an_early_done_ends_the_work(tmp_path):
     task = pack(write_pack(tmp_path, talk={"phases": PHASES}), rules="benchmark")
     facts = score_of(evaluate(task, [says("Done.")])).metadata
@@ -139,6 +141,7 @@ def test_bad_calls_go_back_to_the_model_and_the_step_limit_ends_the_work(tmp_pat
     assert score_of(log).metadata.items() >= {"actions": 2, "end_reason": "step_limit"}.items()
 
 
+@pytest.mark.slow
 def test_an_action_that_an_approver_rejects_does_not_run(tmp_path):
     untouched = {"evaluator": prints("pgrep -c lxterminal", "0\n")}
     task = pack(write_pack(tmp_path, idle=untouched))
@@ -148,6 +151,7 @@ def test_an_action_that_an_approver_rejects_does_not_run(tmp_path):
     assert score_of(evaluate(task, outputs)).value == 0
 
 
+@pytest.mark.slow
 def test_work_cut_short_by_inspects_time_limit_is_checked(tmp_path):
     milestones = [{"name": "there", **prints("echo a", "a\n")}]
     task = pack(write_pack(tmp_path, idle={"milestones": milestones}))
@@ -156,6 +160,7 @@ def test_work_cut_short_by_inspects_time_limit_is_checked(tmp_path):
     assert score.metadata["milestones"] == ["there"]
 
 
+@pytest.mark.slow
 def test_faults_of_the_check_the_setup_and_the_desktop_are_errors_and_never_zeros(tmp_path):
     unreadable = prints("no-such-program", "")
     unreadable["result"]["shell"] = False
@@ -184,6 +189,7 @@ def test_faults_of_the_check_the_setup_and_the_desktop_are_errors_and_never_zero
     assert not lost.scores
 
 
+@pytest.mark.slow
 def test_a_packs_checkers_run_only_when_trusted(tmp_path):
     (tmp_path / "checks.py").write_text("def half(result, *rest, **options):\n    return 0.5\n")
     source = write_pack(tmp_path, own={"evaluator": {**prints("true", ""), "func": "half"}})
@@ -193,6 +199,7 @@ def test_a_packs_checkers_run_only_when_trusted(tmp_path):
     assert (score.value, score.metadata["passed"]) == (0.5, False)
 
 
+@pytest.mark.slow
 def test_another_solver_may_do_a_standard_task_but_not_an_interactive_one(tmp_path):
     source = write_pack(
         tmp_path, make={"evaluator": prints("cat ~/made", "a\n")}, talk={"phases": PHASES}
@@ -224,6 +231,7 @@ def typed(line):
     return [calls(action="key", text="ctrl+alt+t"), calls(action="type", text=f"{line}\n")]
 
 
+@pytest.mark.slow
 def test_a_model_that_ends_its_desktop_scores_0(tmp_path):
     task = pack(write_pack(tmp_path, idle={}))
     outputs = [*typed("kill $(pidof Xtigervnc)"), calls(action="wait", duration=60)]
@@ -239,6 +247,7 @@ def test_a_model_that_ends_its_desktop_scores_0(tmp_path):
 @pytest.mark.parametrize(
     ("check", "blame"), [("cat answer", "agent"), ("python3 -c 'import absent'", "unknown")]
 )
+@pytest.mark.slow
 def test_a_check_that_the_model_broke_or_may_have_broken_scores_0(tmp_path, check, blame):
     task = pack(write_pack(tmp_path, big={"evaluator": prints(check, "42\n")}))
     outputs = [calls("bash", command="head -c 20000000 /dev/zero > answer"), says("Done.")]

@@ -8,13 +8,11 @@ from inspect_ai.util._sandbox import self_check
 from deskcraft.inspect import DesktopEnvironment
 from tests.support.vms import built
 
-pytestmark = pytest.mark.slow
-
 # They add an account as root, and a sandbox desktop has only `user`. They hold on libvirt.
 NEED_ANOTHER_USER = ("test_exec_as_user", "test_read_file_as_user", "test_write_file_as_user")
 
 
-@pytest.fixture(scope="module", params=["sandbox", "libvirt"])
+@pytest.fixture(scope="module", params=["sandbox", pytest.param("libvirt", marks=pytest.mark.slow)])
 def environment(request, home):
     config = request.param
     if config == "libvirt":

@@ -7,8 +7,6 @@ from deskcraft.inspect.tool_actions import split, view_of
 from evaluations.agents.shared.action_parts import native_action
 from vmcontrol.errors import InvalidActionError
 
-pytestmark = pytest.mark.slow
-
 VIEW = view_of((1920, 1080), is_scaled=True)
 
 

@@ -47,7 +47,7 @@ def went_on(live):
     assert state.working_seconds < LIMIT
 
 
-@pytest.mark.parametrize("what", ["database", "files"])
+@pytest.mark.parametrize("what", ["database", pytest.param("files", marks=pytest.mark.slow)])
 def test_a_working_session_waits_with_its_clocks_stopped(start, caplog, request, what):
     if what == "files":
         request.getfixturevalue("files_apart")
@@ -71,6 +71,7 @@ def test_a_desktop_starts_once_there_is_room(start, caplog, settings):
     assert live.end().outcome == "passed"
 
 
+@pytest.mark.slow
 def test_a_packs_checker_gets_its_file_and_the_evidence_is_kept(
     start, caplog, files_apart, tmp_path
 ):
@@ -87,6 +88,7 @@ def test_a_packs_checker_gets_its_file_and_the_evidence_is_kept(
     assert [EVIDENCE.get(each.sha256) for each in live.state.check.files] == [b"right\n"]
 
 
+@pytest.mark.slow
 def test_a_remote_agents_step_waits_too(start, settings):
     settings.DESKCRAFT_LEASE_SECONDS = 2
     live = start("remote", rater=False, **CLOCKS)

@@ -9,17 +9,10 @@ from tests.support.disks import with_disks
 
 
 @pytest.mark.timeout(900)
-def test_sessions_outlast_a_full_disk(pytestconfig):
-    inner = [
-        sys.executable,
-        "-m",
-        "pytest",
-        "-q",
-        "--tb=short",
-        "--capture=sys",
-        "-p",
-        "no:cacheprovider",
-    ]
+@pytest.mark.parametrize("cases", ["not slow", pytest.param("slow", marks=pytest.mark.slow)])
+def test_sessions_outlast_a_full_disk(pytestconfig, cases):
+    inner = [sys.executable, "-m", "pytest", "-q", "--tb=short", "--capture=sys"]
+    inner += ["-pno:cacheprovider", "-m", cases]
     with TemporaryDirectory() as disk, TemporaryDirectory() as other:
         # On SQLite, whose file is on the disk too.
         given = {name: value for name, value in os.environ.items() if name != "TEST_POSTGRES_URL"}

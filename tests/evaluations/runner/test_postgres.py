@@ -19,8 +19,8 @@ HERE = Path(__file__).parent
         pytest.param("../studies/queue/test_races.py", marks=pytest.mark.slow),
         pytest.param("../studies/test_running.py", marks=pytest.mark.slow),
         pytest.param("../studies/test_withdrawal.py", marks=pytest.mark.slow),
-        pytest.param("test_sessions.py", marks=pytest.mark.slow),
-        pytest.param("test_crashes.py", marks=pytest.mark.slow),
+        pytest.param("workers/test_sessions.py", marks=pytest.mark.slow),
+        pytest.param("workers/test_crashes.py", marks=pytest.mark.slow),
         pytest.param("test_queueing.py", marks=pytest.mark.slow),
     ],
 )

@@ -34,8 +34,12 @@ def site(tmp_path_factory, fake):
 
 
 @pytest.fixture(scope="package")
-def browser():
-    program = shutil.which("chromium") or shutil.which("chromium-browser")
+def browser(pytestconfig):
+    names = ["chromium", "chromium-browser"]
+    if pytestconfig.option.markexpr == "not slow":
+        # The same engine without a browser's window, for about half the work.
+        names.insert(0, "chromium-headless-shell")
+    program = next(filter(None, map(shutil.which, names)), None)
     assert program, "Install Chromium, as scripts/test does."
     expect.set_options(timeout=PATIENCE_MS)
     with sync_playwright() as playwright:

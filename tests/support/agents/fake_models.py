@@ -3,9 +3,7 @@
 import json
 import os
 from collections import deque
-from contextlib import ExitStack, nullcontext
-
-import pytest
+from contextlib import ExitStack, contextmanager, nullcontext
 
 from evaluations.agents.registry import create_agent
 from evaluations.agents.remote import RemoteAgent
@@ -193,8 +191,8 @@ def player_for(spec, size):
     return (types | {"remote": Remote})[spec.partition(":")[0]](spec, size)
 
 
-@pytest.fixture
-def cast(monkeypatch):
+@contextmanager
+def casting(monkeypatch):
     """Gives a fake model for a spec. These are the only providers that a test can reach."""
     for name in list(os.environ):
         if name.startswith(("ANTHROPIC_", "OPENAI_")) or name.lower().endswith("_proxy"):

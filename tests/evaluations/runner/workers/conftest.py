@@ -8,7 +8,7 @@ from tests.support.installation import Installation
 LEASE_SECONDS = 4
 
 
-@pytest.fixture(scope="module")
+@pytest.fixture(scope="package")
 def site(django_db_setup):
     """Real Redis and Celery on the tests' own database."""
     env = {

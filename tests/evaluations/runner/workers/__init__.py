@@ -1,0 +1,1 @@
+"""Sessions on real workers, which these tests share."""
