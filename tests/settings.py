@@ -20,5 +20,7 @@ from deskcraft.settings import DATABASES  # noqa: E402
 # The home's own database, so that tests can share it with real workers.
 DATABASES["default"]["TEST"] = {"NAME": str(DATABASES["default"]["NAME"])}
 PASSWORD_HASHERS = ["django.contrib.auth.hashers.MD5PasswordHasher"]
+# Otherwise each test client begins by listing every static file.
+WHITENOISE_AUTOREFRESH = True
 # A connection that outlives its test would stop the database from being dropped.
 SOCKET_CONNECTION_SECONDS = 0

@@ -2,6 +2,7 @@
 
 import json
 from datetime import datetime
+from functools import cache
 from typing import Annotated, Any, Literal
 from uuid import UUID
 
@@ -222,6 +223,7 @@ class _Schema(GenerateJsonSchema):
         return False
 
 
+@cache
 def schema_text() -> str:
     schema = SessionRecord.model_json_schema(schema_generator=_Schema)
     return json.dumps({"$schema": _Schema.schema_dialect, **schema}, indent=1) + "\n"

@@ -105,6 +105,8 @@ def settle(claims: QuerySet[Assignment]) -> None:
 def finish_decided(work: QuerySet[Assignment]) -> int:
     """Mark as done the returned work whose trial has a result, so that it does not run twice."""
     returned = work.filter(kind=Kind.LIVE, status=Status.OPEN)
+    if not returned.exists():  # Building the query for trials is a third of an idle sweep.
+        return 0
     finished = 0
     for pk, trial in trials.planned_trials(returned).items():
         if trial.standing != Standing.RUNNING and not trial.is_tried_again:

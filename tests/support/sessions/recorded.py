@@ -2,7 +2,7 @@
 
 import io
 from datetime import timedelta
-from functools import partial
+from functools import cache, partial
 
 from django.utils import timezone
 from PIL import Image
@@ -180,6 +180,11 @@ def _said(purpose, text):
 
 
 def _store_screen(colour):
+    return IMAGES.put(_encoded(colour), "webp")
+
+
+@cache
+def _encoded(colour):
     file = io.BytesIO()
     Image.new("RGB", (1920, 1080), colour).save(file, "WEBP", lossless=True, method=0)
-    return IMAGES.put(file.getvalue(), "webp")
+    return file.getvalue()
