@@ -34,3 +34,10 @@ def test_every_page_that_the_source_cites_exists():
     search = ["git", "grep", "-oE", r"docs/[a-z/-]+\.md(#[a-z-]+)?", "--", ":!*.md"]
     found = subprocess.check_output(search, cwd=ROOT, text=True).splitlines()
     assert [line for line in found if not exists(line.partition(":")[2], "")] == []
+
+
+@pytest.mark.parametrize("page", ["CONTRIBUTING.md", "docs/how-it-works/session-life.md"])
+def test_every_path_that_a_contributor_is_sent_to_exists(page):
+    paths = re.findall(r"`(?:pytest )?([a-z]+/[\w./-]*)`", prose(ROOT / page))
+    assert paths
+    assert [path for path in paths if not (ROOT / path).exists()] == []
