@@ -52,9 +52,9 @@ def _leaves(annotation: Any) -> Iterator[Any]:
 
 def _objects(model: type[Value]) -> Iterator[type[Value]]:
     for annotation in _own_fields(model).values():
-        for leaf in filter(inspect.isclass, _leaves(annotation)):
-            yield leaf
-            yield from _objects(leaf)
+        for leaf in _leaves(annotation):
+            if not isinstance(leaf, str):
+                yield from (leaf, *_objects(leaf))
 
 
 def _fields(model: type[Value]) -> str:
