@@ -17,6 +17,8 @@ theme:
       scheme: slate
       toggle: { icon: material/weather-sunny, name: Switch to light }
 
+extra_css: [tables.css]
+
 markdown_extensions:
   - pymdownx.highlight
   - pymdownx.superfences
