@@ -298,11 +298,9 @@ def _update_tasks(pack: Pack, reports: list[TaskReport]) -> None:
         if report.key in has_run:
             del fields["content_hash"]  # Its sessions pin it.
         if report.key in stored:
-            Task.objects.filter(pk=stored.pop(report.key)).update(**fields)
+            Task.objects.filter(pk=stored[report.key]).update(**fields)
         else:
             Task.objects.create(pack=pack, **fields)
-    # Such as the one invalid row that a list of tasks used to make.
-    Task.objects.filter(pk__in=stored.values(), status=Task.Status.INVALID, sessions=None).delete()
 
 
 def _fields(task: TaskReport) -> dict[str, Any]:

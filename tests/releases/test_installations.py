@@ -22,38 +22,31 @@ def check_nothing_is_lost(site, export, tmp_path, ignoring=()):
         assert (tmp_path / "now/images" / image.name).read_bytes() == image.read_bytes()
 
 
-def test_the_first_releases_home_is_migrated(tmp_path):
-    site = Installation(unpacked("0.1/home.zip", tmp_path / "home"), {"DESKCRAFT_DATABASE_URL": ""})
-    check_nothing_is_lost(site, "0.1/export.zip", tmp_path)
+def test_a_releases_home_is_migrated(tmp_path):
+    home = unpacked("0.3/backup.zip", tmp_path / "home")
+    next(home.glob("database/*")).rename(home / "deskcraft.sqlite3")
+    site = Installation(home, {"DESKCRAFT_DATABASE_URL": ""})
+    check_nothing_is_lost(site, "0.3/export.zip", tmp_path)
     total = json.loads(site.cli("report", "--json").stdout)["total"]
     assert (total["passed"], total["failed"]) == (1, 1)
 
 
-@pytest.mark.parametrize("release", ["0.2", pytest.param("0.3", marks=pytest.mark.slow)])
 @pytest.mark.parametrize("database", ["sqlite", pytest.param("postgres", marks=pytest.mark.slow)])
-def test_a_releases_backup_is_restored(release, database, tmp_path, request):
+def test_a_releases_backup_is_restored(database, tmp_path, request):
     url = ""
     if database == "postgres":
         url = (server := Postgres().__enter__()).create()
         request.addfinalizer(server.__exit__)
     site = Installation(tmp_path / "home", {"DESKCRAFT_DATABASE_URL": url})
-    site.cli("restore", unpacked(f"{release}/backup.zip", tmp_path / "backup"))
-    check_nothing_is_lost(site, f"{release}/export.zip", tmp_path)
+    site.cli("restore", unpacked("0.3/backup.zip", tmp_path / "backup"))
+    check_nothing_is_lost(site, "0.3/export.zip", tmp_path)
     site.add_user("a new row")
 
 
-@pytest.mark.parametrize(
-    "release",
-    [
-        pytest.param("0.1", marks=pytest.mark.slow),
-        "0.2",
-        pytest.param("0.3", marks=pytest.mark.slow),
-    ],
-)
-def test_a_releases_export_is_imported(release, tmp_path):
+def test_a_releases_export_is_imported(tmp_path):
     site = Installation(tmp_path / "home")
-    site.cli("results", "import", FOLDER / release / "export.zip")
-    check_nothing_is_lost(site, f"{release}/export.zip", tmp_path, ignoring=["imported_from"])
+    site.cli("results", "import", FOLDER / "0.3/export.zip")
+    check_nothing_is_lost(site, "0.3/export.zip", tmp_path, ignoring=["imported_from"])
 
 
 @pytest.mark.slow

@@ -12,15 +12,15 @@ from evaluations.models import Session, Task
 from evaluations.sessions.trials import trials_of
 from tests.support.tasks import task, write_pack
 
-RELEASE_0_2 = ("evaluations", "0013_parking_and_deletion")
+DEFINITIONS_AS_JSON = ("evaluations", "0013_parking_and_deletion")
 RELEASE_0_3 = ("evaluations", "0014_definitions_as_text")
 COLUMNS = {"Quantity": 1e22, "Name": "你好", "Id": [1.0, None]}
 
 
 def test_a_tasks_definition_outlives_the_upgrade(transactional_db):
-    call_command("migrate", *RELEASE_0_2, verbosity=0)
+    call_command("migrate", *DEFINITIONS_AS_JSON, verbosity=0)
     try:
-        then = MigrationLoader(connection).project_state(RELEASE_0_2).apps
+        then = MigrationLoader(connection).project_state(DEFINITIONS_AS_JSON).apps
         pack = then.get_model("evaluations.Pack").objects.create(name="old")
         pack.tasks.create(key="a", definition=task(note="你好\n"))
     finally:

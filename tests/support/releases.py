@@ -18,8 +18,9 @@ def lines_in(folder):
     return {line["session"]: line for line in lines}
 
 
-def stored(name):
-    return [json.loads(line) for line in (FOLDER / name).read_text().splitlines()]
+def exported_lines(release):
+    with zipfile.ZipFile(FOLDER / release / "export.zip") as archive:
+        return [json.loads(line) for line in archive.read("sessions.jsonl").splitlines()]
 
 
 def holds(now, then):

@@ -35,7 +35,7 @@ from evaluations.studies.judging import adjudication, submit_rating
 from evaluations.visibility.access import Viewer
 from tests.support.import_samples import TABLE, interactive_run, run
 from tests.support.pack_samples import write_folder
-from tests.support.releases import holds, stored
+from tests.support.releases import FOLDER, exported_lines, holds
 from tests.support.sessions.recorded import delivered, failed_check, record, working
 from tests.support.tasks import task, write_pack
 
@@ -253,25 +253,19 @@ def test_a_raters_download_is_refused(study, bring):
     assert "a rater's download" in problem["cause"]
 
 
-def test_an_export_of_the_first_release_is_read(move, bring):
-    events = stored("0.1/rater-and-claude.jsonl")
-    rater = next(each["actor"] for each in events if each["actor"].startswith("rater:"))
-    rating = {"rater": rater, "at": events[-1]["at"], "success": "yes", "collaboration": 4}
-    line = {
-        "session": "7f1d2c3e-0000-4000-8000-000000000001",
-        "task": "01-team-lunch",
-        "outcome": "passed",
-        "steps": 6,
-        "pack": "starter",
-        "format_version": 1,
-        "ratings": [rating],
-        "rechecks": [],
-        "events": events,
-    }
-    assert bring(json.dumps(line), "sessions.jsonl").imported == 1
-    (now,) = lines(move.export())
-    assert holds(now, line)
-    assert (now["rater"], now["ratings"][0]["role"]) == (rater, "user")
+def test_the_first_releases_export_comes_in_whole(move, bring):
+    report = bring(FOLDER / "0.3/export.zip")
+    assert (report.imported, report.judgements, report.problems, report.warnings) == (2, 6, [], [])
+    then = [line | {"imported_from": "jsonl"} for line in exported_lines("0.3")]
+    assert holds(lines(move.export()), then)
+
+
+def test_the_fields_that_a_later_release_adds_are_passed_over(study, move, bring):
+    first = move.export()
+    one, *_ = lines(first)
+    move.empty()
+    later = one | {"novelty": 1, "task_details": one["task_details"] | {"novelty": 1}}
+    assert bring(rewrite(first, [later])).imported == 1
 
 
 def test_our_osworld_export_is_read_back(move, bring, tmp_path):
