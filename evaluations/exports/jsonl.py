@@ -8,6 +8,7 @@ from dataclasses import asdict
 from datetime import datetime
 from typing import IO, Any
 
+from evaluations.exports import record
 from evaluations.exports.authorship import maker_of
 from evaluations.exports.judgements import Judgements, visible_judgements
 from evaluations.exports.splits import split_of
@@ -29,7 +30,8 @@ _TELLING = ("agent", "scripted", "user_model", "usage", "cost", "user_cost", "ca
 
 def result_row(session: Session, state: State) -> dict[str, Any]:
     """What `deskcraft run --json` prints."""
-    return _result(session, state, how_counted([session.id])[session.id], OPERATOR)
+    counted = how_counted([session.id])[session.id]
+    return record.SessionRecord.row(**_result(session, state, counted, OPERATOR))
 
 
 def _result(session: Session, state: State, counted: Counted, viewer: Viewer) -> dict[str, Any]:
@@ -143,20 +145,19 @@ def session_line(
         "known_answer_by": judged.known_answer_by,
         "comparisons": judged.comparisons,
         "rechecks": [
-            {
-                "pack_version": _pack_version(each.task),
-                "task_hash": each.task.content_hash,
-                "outcome": each.outcome,
-                "score": each.score,
-                "check": shown(each.verdict),
-                "at": each.created_at,
-            }
+            record.Recheck.row(
+                each,
+                pack_version=_pack_version(each.task),
+                task_hash=each.task.content_hash,
+                check=shown(each.verdict),
+                at=each.created_at,
+            )
             for each in judged.rechecks
         ],
         "missing_files": [path for path in paths if not copy(path)],
         "events": trace,
     }
-    return json.dumps(row, default=datetime.isoformat).encode() + b"\n"
+    return json.dumps(record.SessionRecord.row(**row), default=datetime.isoformat).encode() + b"\n"
 
 
 def _context(session: Session, state: State, judged: Judgements) -> dict[str, Any]:
@@ -172,32 +173,18 @@ def _context(session: Session, state: State, judged: Judgements) -> dict[str, An
         "app_type": summary["app_type"],
         "triggers": summary["triggers"].split(),
         "unmeasured": summary["unmeasured"],
-        "task_details": {
-            "pack_version": _pack_version(task),
-            "content_hash": task.content_hash,
-            "title": task.title,
-            "domain": task.domain,
-            "difficulty": task.difficulty,
-            "scenario_type": task.scenario_type,
-            "interactive": task.interactive,
-            "phases": task.phases,
-        },
+        "task_details": record.TaskDetails.row(task, pack_version=_pack_version(task)),
         "study_details": _study_details(session.study) if session.study else None,
-        "desktop": {
-            "backend": session.desktop_backend,
-            "image": session.desktop_image,
-            "network": session.desktop_network,
-        },
+        "desktop": record.DesktopDetails.row(
+            backend=session.desktop_backend,
+            image=session.desktop_image,
+            network=session.desktop_network,
+        ),
     }
 
 
 def _study_details(study: Study) -> dict[str, Any]:
-    return {
-        "name": study.name,
-        "blind": study.blind,
-        "instructions": study.instructions,
-        "rubric": [question.model_dump() for question in rubric_of(study)],
-    }
+    return record.StudyDetails.row(study, rubric=[each.model_dump() for each in rubric_of(study)])
 
 
 def _pack_version(task: Task) -> int | None:

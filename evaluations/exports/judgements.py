@@ -3,20 +3,20 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import cache
-from typing import Any
 from uuid import UUID
 
 from django.db.models import F, Q
 
 from evaluations.accounts.people import actor_name
+from evaluations.exports import record
+from evaluations.exports.record import Row
 from evaluations.models import Comparison, KnownAnswer, Recheck, Ruling, Session
 from evaluations.ratings.counting import standing_ratings
 from evaluations.sessions.exportable import exportable
 from evaluations.visibility.access import OPERATOR, Viewer
 from evaluations.visibility.rating_status import sees_others, visible_ratings
 
-Row = dict[str, Any]
-RATING_FIELDS = ("rater", "at", "role", "labels", "first_mistake", "seconds")
+RATING_FIELDS = tuple(record.Rating.model_fields)
 """A rating's other fields are its answers."""
 
 
@@ -59,48 +59,31 @@ def _gather(sessions: Sequence[Session], only_for: Viewer | None) -> dict[UUID, 
         if only_for
         else standing_ratings().filter(session__in=ids)
     ):
-        found[rating.session_id].ratings.append(
-            {
-                "rater": name(rating.rater),
-                "at": rating.created_at.isoformat(),
-                **rating.answers,
-                "role": "user" if rating.rater_id == raters[rating.session_id] else "reviewer",
-                "labels": rating.labels,
-                "first_mistake": rating.first_mistake,
-                "seconds": rating.seconds,
-            }
-        )
+        signed = {"rater": name(rating.rater), "at": rating.created_at.isoformat()}
+        role = "user" if rating.rater_id == raters[rating.session_id] else "reviewer"
+        row = signed | rating.answers | record.Rating.row(rating, **signed, role=role)
+        found[rating.session_id].ratings.append(row)
     if only_for is None or only_for.sees_verdict:
         for recheck in Recheck.objects.filter(session__in=ids).select_related("task__pack"):
             found[recheck.session_id].rechecks.append(recheck)
     if only_for:
         return found
     for ruling in Ruling.objects.filter(session__in=ids).select_related("researcher"):
-        found[ruling.session_id].rulings.append(
-            {
-                "researcher": name(ruling.researcher),
-                "at": ruling.created_at.isoformat(),
-                "answers": ruling.answers,
-                "reason": ruling.reason,
-            }
-        )
+        signed = {"researcher": name(ruling.researcher), "at": ruling.created_at.isoformat()}
+        found[ruling.session_id].rulings.append(record.Ruling.row(ruling, **signed))
     for known in KnownAnswer.objects.filter(session__in=ids).select_related("researcher"):
         found[known.session_id].known_answer = known.answers
         found[known.session_id].known_answer_by = name(known.researcher)
     compared = exportable(Comparison.objects.filter(Q(left__in=ids) | Q(right__in=ids)))
     named = compared.annotate(left_agent=F("left__agent"), right_agent=F("right__agent"))
     for comparison in named.select_related("rater").order_by("id"):
-        row = {
-            "rater": name(comparison.rater),
-            "at": comparison.created_at.isoformat(),
-            "left": str(comparison.left_id),
-            "right": str(comparison.right_id),
-            "left_agent": comparison.left_agent,
-            "right_agent": comparison.right_agent,
-            "choice": comparison.choice,
-            "comment": comparison.comment,
-            "seconds": comparison.seconds,
-        }
+        row = record.Comparison.row(
+            comparison,
+            rater=name(comparison.rater),
+            at=comparison.created_at.isoformat(),
+            left=str(comparison.left_id),
+            right=str(comparison.right_id),
+        )
         for side in found.keys() & {comparison.left_id, comparison.right_id}:
             found[side].comparisons.append(row)
     return found

@@ -1,4 +1,4 @@
-"""One line of `sessions.jsonl`."""
+"""One line of `sessions.jsonl`: exports write it, imports read it, and the schema describes it."""
 
 import json
 from datetime import datetime
@@ -6,7 +6,7 @@ from functools import cache
 from typing import Annotated, Any, Literal
 from uuid import UUID
 
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import AfterValidator, AwareDatetime, BaseModel, ConfigDict, Field, StrictInt
 from pydantic.json_schema import GenerateJsonSchema
 
 from evaluations.exports.authorship import Maker
@@ -15,18 +15,48 @@ from evaluations.protocol import events as ev
 from evaluations.protocol.calls import Usage
 from evaluations.protocol.plan import UserKind
 from evaluations.protocol.policy import Risk
+from evaluations.ratings.rubric import Question
+from evaluations.text import storable
 
 SCHEMA_FILE = "sessions.schema.json"
-Answers = dict[str, str | int]
-Pseudonym = Annotated[str, Field(pattern="^rater:")]
+
+
+def _within_reason(moment: datetime) -> datetime:
+    if not 1970 <= moment.year < 9000:
+        raise ValueError("the year is out of range")
+    return moment
+
+
+Row = dict[str, Any]
+Text = Annotated[str, AfterValidator(storable)]
+Time = Annotated[AwareDatetime, AfterValidator(_within_reason)]
+Amount = Annotated[float, Field(ge=0, allow_inf_nan=False)]
+Pseudonym = Annotated[str, Field(pattern=r"^rater:[A-Za-z0-9_-]{1,20}$")]
+PackVersion = Annotated[int, Field(ge=1, lt=2**31)]
+Answers = dict[Text, Text | StrictInt]
 
 
 class Part(BaseModel):
-    model_config = ConfigDict(extra="forbid", use_attribute_docstrings=True)
+    """An import passes over the fields of a later release, while the schema refuses them."""
+
+    model_config = ConfigDict(
+        use_attribute_docstrings=True, json_schema_extra={"additionalProperties": False}
+    )
+
+    @classmethod
+    def row(cls, source: object = None, /, **given: Any) -> Row:
+        """The fields to write, in order. One not given is read from `source`, or else left out.
+
+        Values are not validated, since a rater's download has nulls for what they may not see.
+        """
+        if unknown := given.keys() - cls.model_fields.keys():
+            raise TypeError(f"{cls.__name__} has no field {min(unknown)}")
+        names = (name for name in cls.model_fields if name in given or source is not None)
+        return {name: given[name] if name in given else getattr(source, name) for name in names}
 
 
 class TaskDetails(Part):
-    pack_version: int | None
+    pack_version: PackVersion | None
     """None if only the task's results were ever imported."""
     content_hash: str
     title: str
@@ -37,22 +67,12 @@ class TaskDetails(Part):
     phases: int
 
 
-class RubricQuestion(Part):
-    key: str
-    prompt: str
-    kind: Literal["scale", "choice", "yes_no", "text"]
-    options: list[str]
-    ordered: bool
-    optional: bool
-    compared: bool
-
-
 class StudyDetails(Part):
-    name: str
+    name: str = Field(pattern=r"^[A-Za-z0-9_-]{1,100}$")
     blind: bool
-    instructions: str
+    instructions: Text
     """For raters."""
-    rubric: list[RubricQuestion]
+    rubric: list[Question]
 
 
 class DesktopDetails(Part):
@@ -70,50 +90,52 @@ class Label(Part):
 class Rating(Part):
     """Its other fields are answers, under the keys of the rubric."""
 
-    model_config = ConfigDict(extra="allow")
-    __pydantic_extra__: dict[str, str | int]
+    model_config = ConfigDict(extra="allow", json_schema_extra=None)
+    __pydantic_extra__: dict[str, Text | StrictInt]
 
     rater: Pseudonym
-    at: datetime
+    at: Time
     role: Literal["user", "reviewer"]
     labels: list[Label]
     first_mistake: int | None
     """A step's `seq`."""
-    seconds: float | None
+    seconds: Amount | None
 
 
 class Ruling(Part):
     researcher: Pseudonym
-    at: datetime
+    at: Time
     answers: Answers
-    reason: str
+    reason: Text
 
 
 class Comparison(Part):
     """A blind choice between two sessions. It is on the line of each."""
 
+    model_config = ConfigDict(frozen=True)
+
     rater: Pseudonym
-    at: datetime
+    at: Time
     left: UUID
     right: UUID
-    left_agent: str = ""
-    right_agent: str = ""
+    left_agent: str
+    right_agent: str
     choice: Literal["left", "right", "tie", "both_bad"]
-    comment: str
-    seconds: float
+    comment: Text
+    seconds: Amount
 
 
 class Recheck(Part):
-    pack_version: int | None
-    task_hash: str
+    pack_version: PackVersion | None
+    task_hash: str = Field(min_length=1)
     outcome: ev.Outcome
-    score: float | None
+    score: Amount | None
     check: ev.CheckFinished
-    at: datetime | None = None
+    at: Time
 
 
 class SessionRecord(Part):
-    """One line of Deskcraft's sessions.jsonl. Earlier releases lack the fields with a default."""
+    """One line of Deskcraft's sessions.jsonl. Release 0.3 lacks the fields with a default."""
 
     session: UUID
     task: str
@@ -129,32 +151,32 @@ class SessionRecord(Part):
     agent: str
     scripted: bool
     user: UserKind
-    user_model: str | None = None
-    user_replaced: bool = False
-    study: str | None = None
+    user_model: str | None
+    user_replaced: bool
+    study: str | None
     rules: Literal["collaborative", "benchmark"]
-    risk: Risk = "low"
-    assisted: bool = False
-    rater_actions: int = 0
-    parent: UUID | None = None
-    branch_step: int | None = None
-    off_brief: bool = False
-    refused_actions: int = 0
-    review: Literal["due", "done"] | None = None
+    risk: Risk
+    assisted: bool
+    rater_actions: int
+    parent: UUID | None
+    branch_step: int | None
+    off_brief: bool
+    refused_actions: int
+    review: Literal["due", "done"] | None
     actions: int
     missed_questions: int
     working_seconds: float
     waiting_seconds: float
-    response_seconds: float = 0
+    response_seconds: float
     usage: Usage | None
     """None if nobody counted it, as are `user_usage`, `tokens` and the costs."""
-    user_usage: Usage | None = Usage()
-    cost: float | None = None
-    user_cost: float | None = None
-    milestones: dict[str, bool] | None = None
-    completion_ratio: float | None = None
-    completion_per_action: float | None = None
-    completion_per_token: float | None = None
+    user_usage: Usage | None
+    cost: float | None
+    user_cost: float | None
+    milestones: dict[str, bool] | None
+    completion_ratio: float | None
+    completion_per_action: float | None
+    completion_per_token: float | None
     trial: UUID | None = None
     """Its attempts share this. None for a branch, a practice or an audit, as is `standing`."""
     standing: str | None = None
@@ -178,32 +200,32 @@ class SessionRecord(Part):
     blame: ev.Blame | None
     cause: str
     format_version: Literal[1]
-    files_omitted: bool = False
-    split: Split | None = None
-    made_by: dict[str, Maker] = {}
+    files_omitted: bool
+    split: Split
+    made_by: dict[str, Maker]
     """What each `actor` of an event is, and each author of a rating, ruling or comparison."""
-    created_at: datetime | None = None
-    rater: Pseudonym | None = None
+    created_at: Time
+    rater: Pseudonym | None
     """Who sat at the console."""
-    practice: bool = False
+    practice: bool
     """A rater's practice, or a branch of it. Results leave it out."""
-    audit: bool = False
-    imported_from: str = ""
-    user_kind: str = ""
+    audit: bool
+    imported_from: str
+    user_kind: str
     """As results group it: also `mixed` and `human`. Empty if an import did not say."""
-    app_type: str = ""
-    triggers: list[str] = []
-    unmeasured: list[ev.Measure] = []
-    task_details: TaskDetails | None = None
-    study_details: StudyDetails | None = None
-    desktop: DesktopDetails | None = None
+    app_type: str
+    triggers: list[str]
+    unmeasured: list[ev.Measure]
+    task_details: TaskDetails
+    study_details: StudyDetails | None
+    desktop: DesktopDetails
     ratings: list[Rating]
-    rulings: list[Ruling] = []
-    known_answer: Answers | None = None
-    known_answer_by: Pseudonym | None = None
-    comparisons: list[Comparison] = []
-    rechecks: list[Recheck] = []
-    missing_files: list[str] = []
+    rulings: list[Ruling]
+    known_answer: Answers | None
+    known_answer_by: Pseudonym | None
+    comparisons: list[Comparison]
+    rechecks: list[Recheck]
+    missing_files: list[str]
     """Files that the trace names, and that were no longer in storage."""
     events: list[Annotated[ev.Event, Field(discriminator="kind")]]
 

@@ -7,9 +7,9 @@ from dataclasses import dataclass, field
 from typing import IO, Any, NamedTuple, TypeVar
 from uuid import UUID
 
+from evaluations.exports.record import Comparison, SessionRecord
 from evaluations.imports import by_name, layouts, limits, session_validation
 from evaluations.imports.errors import ImportRefusedError, quoted
-from evaluations.imports.lines import Comparison, Line
 from evaluations.imports.report import Progress, Report
 from evaluations.imports.tasks import Tasks, digest
 from evaluations.models import Import, Pack, Task
@@ -77,7 +77,7 @@ class Incoming:
     """If any other import can tell that it is the same run."""
     original: UUID | None = None
     """The session that it says it is."""
-    line: Line | None = None
+    line: SessionRecord | None = None
     """Without its events."""
     judges: Sequence[Task] = ()
     """Of its line's re-checks."""

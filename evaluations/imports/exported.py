@@ -6,16 +6,14 @@ from datetime import datetime
 from typing import Any
 from uuid import UUID
 
-from evaluations.exports.record import Label
+from evaluations.exports.record import Label, SessionRecord
 from evaluations.imports import lines, pseudonyms, session_validation, studies
 from evaluations.imports.batch import Batch, Incoming
 from evaluations.imports.errors import BadResultError, ImportRefusedError
 from evaluations.imports.exported_files import keep_files
-from evaluations.imports.lines import Line
 from evaluations.imports.sources import Source
 from evaluations.imports.tasks import TaskOutline, digest
 from evaluations.models import Session
-from evaluations.protocol import events as ev
 from evaluations.protocol.plan import Plan
 from evaluations.protocol.state import State
 from evaluations.ratings.labels import clean_labels
@@ -54,7 +52,7 @@ def _lines(source: Source, paths: Sequence[str]) -> Iterator[tuple[str, int, byt
 
 
 def _read(
-    line: Line,
+    line: SessionRecord,
     place: str,
     source: Source,
     folder: str,
@@ -67,20 +65,20 @@ def _read(
     end, first = seen.get(line.session, (None, None))
     if (end and end != (state.seq, state.at)) or (stored and _clashes(stored, state)):
         raise BadResultError(f"another trace is stored as the session {line.session}")
+    # An imported session outlives its study.
     if plan.study and not line.study_details:
-        line.study_details = lines.StudyDetails(name=plan.study)
+        line.study_details = studies.default_details(plan.study)
     withdrawn = pseudonyms.withdrawn_from(line.study_details.name) if line.study_details else set()
     line.comparisons = [each for each in line.comparisons if each.rater not in withdrawn]
     if stored and not stored.imported_from:
         batch.report.already_stored += 1
         return []
-    line.rater = _rater(line)
     if withdrawn & {line.rater, *(event.actor for event in line.events)}:
         raise BadResultError("its rater has withdrawn from the study")
     line.ratings = [each for each in line.ratings if each.rater not in withdrawn]
     _require_sound(line)
     faults = keep_files(line.events, source, folder, batch)
-    outline, version = _outline(line, plan), line.task_details and line.task_details.pack_version
+    outline = TaskOutline(key=plan.task, **line.task_details.model_dump(exclude={"pack_version"}))
     judges = [
         batch.tasks.pinned(
             replace(outline, content_hash=each.task_hash), plan.pack, each.pack_version
@@ -95,7 +93,7 @@ def _read(
         first.judges = [*first.judges, *judges]
         batch.report.already_stored += 1
         return faults
-    task = batch.tasks.pinned(outline, plan.pack, version or None)
+    task = batch.tasks.pinned(outline, plan.pack, line.task_details.pack_version)
     result = Incoming(
         place,
         task,
@@ -118,7 +116,7 @@ def _clashes(stored: Session, state: State) -> bool:
     return not (state.imported and stored.imported_from == state.imported.source)
 
 
-def _require_sound(line: Line) -> None:
+def _require_sound(line: SessionRecord) -> None:
     if line.study_details:
         studies.require_readable(line.study_details)
     for rating in line.ratings:
@@ -130,37 +128,15 @@ def _require_sound(line: Line) -> None:
         rating.labels = [Label.model_validate(each) for each in labels]
 
 
-def _outline(line: Line, plan: Plan) -> TaskOutline:
-    if line.task_details:
-        return TaskOutline(key=plan.task, **line.task_details.model_dump(exclude={"pack_version"}))
-    return TaskOutline(
-        key=plan.task,
-        content_hash=plan.task_hash,
-        title=plan.phases[0].instruction[:200],
-        interactive=plan.interactive,
-        phases=len(plan.phases),
-    )
-
-
-def _columns(line: Line, plan: Plan) -> dict[str, Any]:
-    """Of the session's row, those that are no summary of its trace."""
-    branched = [event.at for event in line.events if isinstance(event, ev.Branched)]
+def _columns(line: SessionRecord, plan: Plan) -> dict[str, Any]:
+    """The columns of the session's row that do not follow from its trace."""
     return {
         "trial": line.trial or line.session,
-        "created_at": line.created_at or (branched[-1] if branched else line.events[0].at),
+        "created_at": line.created_at,
         "branch_step": plan.origin.step if plan.origin else None,
         "off_brief": line.off_brief,
         "for_audit": line.audit,
-        "desktop_backend": line.desktop.get("backend", plan.desktop.backend),
-        "desktop_image": line.desktop.get("image", plan.desktop.image),
-        "desktop_network": line.desktop.get("network", "default"),
+        "desktop_backend": line.desktop.backend,
+        "desktop_image": line.desktop.image,
+        "desktop_network": line.desktop.network,
     }
-
-
-def _rater(line: Line) -> str | None:
-    """Who sat at the console. Earlier releases do not say, but they rated or spoke last."""
-    if line.task_details:
-        return line.rater
-    rated = (each.rater for each in line.ratings if each.role == "user")
-    spoke = (each.actor for each in reversed(line.events) if isinstance(each, ev.UserSpoke))
-    return next((each for each in (*rated, *spoke) if lines.is_pseudonym(each)), None)

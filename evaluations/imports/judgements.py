@@ -5,11 +5,11 @@ from uuid import UUID
 
 from django.db.models import Q
 
-from evaluations.imports import lines
+from evaluations.exports import record
 from evaluations.imports.batch import Batch, Incoming
 from evaluations.imports.pseudonyms import account_for, imported_accounts
 from evaluations.imports.session_validation import backdate
-from evaluations.imports.studies import copy_of
+from evaluations.imports.studies import copy_of, default_details
 from evaluations.models import (
     Assignment,
     Comparison,
@@ -24,7 +24,7 @@ from evaluations.sessions import rechecks
 from evaluations.store import traces
 from evaluations.text import storable
 
-_NO_STUDY = lines.StudyDetails(name="imported")
+_NO_STUDY = default_details("imported")
 """For work that needs a study, where the export names none."""
 
 
@@ -47,7 +47,7 @@ def restore(batch: Batch, owner: Import, results: Sequence[tuple[UUID, Incoming]
 
 
 def _drop_retracted(
-    owner: Import, given: list[lines.Line], comparisons: set[lines.Comparison]
+    owner: Import, given: list[record.SessionRecord], comparisons: set[record.Comparison]
 ) -> None:
     """A rater may have withdrawn at the origin. What another import or a person here said stays."""
     shared = ImportEntry.objects.exclude(owner=owner).values("session")
@@ -94,7 +94,7 @@ def _link_branches() -> None:
             Session.objects.filter(pk=branch).update(parent=parent)
 
 
-def _add_ratings(session: Session, line: lines.Line) -> int:
+def _add_ratings(session: Session, line: record.SessionRecord) -> int:
     added = 0
     for rating in line.ratings:
         rater = account_for(rating.rater)
@@ -110,7 +110,7 @@ def _add_ratings(session: Session, line: lines.Line) -> int:
     return added
 
 
-def _add_rulings(session: Session, line: lines.Line) -> int:
+def _add_rulings(session: Session, line: record.SessionRecord) -> int:
     added = 0
     for ruling in line.rulings:
         researcher = account_for(ruling.researcher)
@@ -121,12 +121,13 @@ def _add_rulings(session: Session, line: lines.Line) -> int:
             backdate(row, ruling.at)
             added += 1
     if line.known_answer is not None:
-        known = {"researcher": account_for(line.known_answer_by), "answers": line.known_answer}
+        researcher = account_for(line.known_answer_by or "rater:unknown")
+        known = {"researcher": researcher, "answers": line.known_answer}
         added += KnownAnswer.objects.get_or_create(session=session, defaults=known)[1]
     return added
 
 
-def _add_rechecks(session: Session, given: Iterable[tuple[lines.Recheck, Task]]) -> int:
+def _add_rechecks(session: Session, given: Iterable[tuple[record.Recheck, Task]]) -> int:
     added = 0
     for recheck, task in given:
         body = traces.to_text(recheck.check)
@@ -134,7 +135,7 @@ def _add_rechecks(session: Session, given: Iterable[tuple[lines.Recheck, Task]])
             row = session.rechecks.create(
                 task=task, outcome=recheck.outcome, score=recheck.score, body=body
             )
-            backdate(row, recheck.at or session.ended_at or row.created_at)
+            backdate(row, recheck.at)
             added += 1
     if added:
         rechecks.adopt(session.id)
@@ -154,7 +155,7 @@ def _add_comparisons(batch: Batch) -> None:
         batch.report.warn("comparisons", waiting)
 
 
-def _add_comparison(given: lines.Comparison, left: Session, right: Session) -> int:
+def _add_comparison(given: record.Comparison, left: Session, right: Session) -> int:
     rater = account_for(given.rater)
     both = (left, right)
     if Comparison.objects.filter(rater=rater, left__in=both, right__in=both).exists():

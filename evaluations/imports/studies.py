@@ -2,8 +2,8 @@
 
 from itertools import count
 
+from evaluations.exports.record import StudyDetails
 from evaluations.imports.errors import BadResultError
-from evaluations.imports.lines import StudyDetails
 from evaluations.models import Study
 from evaluations.ratings import rubric
 
@@ -14,6 +14,11 @@ def to_review(name: str, like: StudyDetails | None = None) -> Study:
     return Study.objects.get_or_create(name=name, defaults=design)[0]
 
 
+def default_details(name: str) -> StudyDetails:
+    """For a study that an export names and does not describe."""
+    return StudyDetails(name=name, blind=True, instructions="", rubric=[])
+
+
 def copy_of(details: StudyDetails) -> Study:
     """Closed, and never launched here. A study of our own keeps its name and its sessions."""
     design = _design(details)
@@ -22,17 +27,17 @@ def copy_of(details: StudyDetails) -> Study:
         defaults = design | {"state": Study.State.CLOSED}
         study, _ = Study.objects.get_or_create(name=name, defaults=defaults)
         is_copy = study.state == Study.State.CLOSED and study.launched_at is None
-        if is_copy and rubric.rubric_of(study) == rubric.parse(details.rubric):
+        if is_copy and rubric.rubric_of(study) == rubric.parse(design["rubric"]):
             break
     return study
 
 
 def require_readable(details: StudyDetails) -> None:
     try:
-        rubric.parse(details.rubric)
+        rubric.parse(_design(details)["rubric"])
     except ValueError as error:
         raise BadResultError(f"its study's rubric cannot be read. {error}") from None
 
 
 def _design(details: StudyDetails) -> dict[str, object]:
-    return details.model_dump(exclude={"name"})
+    return details.model_dump(mode="json", exclude={"name"})

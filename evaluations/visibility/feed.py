@@ -12,7 +12,7 @@ from evaluations.store import traces
 from evaluations.visibility.access import Viewer
 from evaluations.visibility.milestone_status import MilestoneLog, project_rechecks
 from evaluations.visibility.projection import project_event
-from evaluations.visibility.session_cache import Reading, chronicle_of
+from evaluations.visibility.session_cache import Reading, cache_of
 from evaluations.visibility.status import project_status, recent_commands
 from evaluations.visibility.trial_standing import project_meaning
 
@@ -29,7 +29,7 @@ class SessionFeed:
     """
 
     def __init__(self, session_id: UUID, identify: Callable[[], Viewer], after: int = 0) -> None:
-        self.chronicle = chronicle_of(session_id)
+        self.cache = cache_of(session_id)
         self._identify = identify
         self._after, self._seen = after, 0
         self._milestones = MilestoneLog()
@@ -38,12 +38,12 @@ class SessionFeed:
 
     def read(self, since: float) -> dict[str, Any]:
         """As it stood at or after this time of `time.monotonic`."""
-        reading = self.chronicle.since(since)
+        reading = self.cache.since(since)
         return self._catch_up(reading, self._known_viewer(reading) or self._ask_who(reading))
 
     def read_at_once(self, since: float) -> dict[str, Any] | None:
         """The same, if it takes no query and little time, so that an event loop may call it."""
-        reading = self.chronicle.known_since(since)
+        reading = self.cache.known_since(since)
         if reading is None or reading.state.seq - self._seen > MOST_EVENTS_AT_ONCE:
             return None
         viewer = self._known_viewer(reading)
@@ -56,7 +56,7 @@ class SessionFeed:
         return changed
 
     def _catch_up(self, reading: Reading, viewer: Viewer) -> dict[str, Any]:
-        events = self.chronicle.events[self._seen : reading.state.seq]
+        events = self.cache.events[self._seen : reading.state.seq]
         self._seen = reading.state.seq
         return _update(reading, viewer, events, self._milestones, self._after)
 

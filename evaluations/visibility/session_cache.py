@@ -21,16 +21,16 @@ class Reading(NamedTuple):
     commands: list[dict[str, str]]
 
 
-class Chronicle:
+class SessionCache:
     def __init__(self, session_id: UUID) -> None:
         self.events: list[Event] = []
-        """They only grow, and may be ahead of a reading."""
+        """The list only grows, and may be ahead of a reading."""
         self._session_id = session_id
         self._lock = threading.Lock()
         self._latest: tuple[float, Reading] | None = None
 
     def since(self, moment: float) -> Reading:
-        """One that was begun after this time of `time.monotonic`."""
+        """A reading that began after this time of `time.monotonic`."""
         with self._lock:
             if reading := self.known_since(moment):
                 return reading
@@ -52,9 +52,9 @@ class Chronicle:
         return reading
 
 
-_open: WeakValueDictionary[UUID, Chronicle] = WeakValueDictionary()
+_open: WeakValueDictionary[UUID, SessionCache] = WeakValueDictionary()
 
 
-def chronicle_of(session_id: UUID) -> Chronicle:
-    """It lasts while anyone holds it."""
-    return _open.setdefault(session_id, Chronicle(session_id))
+def cache_of(session_id: UUID) -> SessionCache:
+    """The session's one cache, which lasts while anyone holds it."""
+    return _open.setdefault(session_id, SessionCache(session_id))

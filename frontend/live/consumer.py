@@ -172,8 +172,8 @@ class SessionConsumer(AsyncWebsocketConsumer):  # type: ignore[misc]
             follower.changed.clear()
             since = max(follower.changed_at, time.monotonic() - POLL_SECONDS)
             async with hub.turn_of(follower):
-                if not feed.chronicle.known_since(since):
-                    await in_thread(partial(feed.chronicle.since, since))
+                if not feed.cache.known_since(since):
+                    await in_thread(partial(feed.cache.since, since))
             update = feed.read_at_once(since) or await in_thread(partial(feed.read, since))
             follower.has_desktop = update["status"]["stage"] in ("preparing", "working")
             # Sent even when nothing changed: silence tells the browser that the line is dead.

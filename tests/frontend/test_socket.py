@@ -102,9 +102,9 @@ def test_a_viewer_resumes_after_its_last_event_and_a_hint_brings_the_next(
 
 def test_ten_viewers_of_a_new_event_cost_one_trip_to_the_database(session, rater, monkeypatch):
     monkeypatch.setattr(consumer, "POLL_SECONDS", 600)
-    reads, since = [], session_cache.Chronicle.since
+    reads, since = [], session_cache.SessionCache.since
     monkeypatch.setattr(
-        session_cache.Chronicle, "since", lambda *given: reads.append(1) or since(*given)
+        session_cache.SessionCache, "since", lambda *given: reads.append(1) or since(*given)
     )
 
     @run(*(Socket(rater, session) for _ in range(10)))

@@ -32,7 +32,8 @@ def test_every_line_fits_the_schema_beside_it_and_a_damaged_one_does_not(lab, ex
     assert len(lines) == 7
     for line in lines:
         validator.validate(line)
-        assert line.keys() == SessionRecord.model_fields.keys()
+        assert list(line) == list(SessionRecord.model_fields)
+        SessionRecord.model_validate(line)
     line = lines[5]
     nameless = {name: value for name, value in line["events"][0].items() if name != "kind"}
     for damage in ({"outcome": "won"}, {"events": [nameless]}, {"rater": "Rosa"}, {"new": 1}):
