@@ -36,7 +36,7 @@ interface Recheck {
   check: CheckFinished;
 }
 /** What a session means for its trial. */
-interface Meaning {
+interface TrialStanding {
   counts: string;
   why: string;
   tone: Tone;
@@ -117,7 +117,7 @@ interface Status {
   check: CheckFinished | null;
   progress: Progress | null;
   rechecks: Recheck[];
-  meaning: Meaning | null;
+  meaning: TrialStanding | null;
   end: SessionEnded | null;
 }
 interface Update {

@@ -49,7 +49,7 @@ class Tally:
             self.sources[name][episode.about[name] or "none"] += 1
 
 
-class Draft:
+class PartialExport:
     def __init__(
         self, folder: Path, checksums: IO[str], pulse: Callable[[], None], names: dict[Setup, str]
     ) -> None:

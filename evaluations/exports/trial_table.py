@@ -13,7 +13,7 @@ from evaluations.analysis.trial_groups import Results, Scope
 from evaluations.analysis.trial_rows import TrialRow
 from evaluations.exports.episodes import Row
 from evaluations.exports.formats import ABOUT
-from evaluations.exports.partial_export import Draft
+from evaluations.exports.partial_export import PartialExport
 from evaluations.exports.selection import Selection
 from evaluations.exports.splits import split_of
 from evaluations.models import Session
@@ -48,7 +48,7 @@ _MEASURES = {
 }
 
 
-def write_trials(selection: Selection, viewer: User | None, draft: Draft) -> None:
+def write_trials(selection: Selection, viewer: User | None, draft: PartialExport) -> None:
     trials = Results(Scope(selection.studies, selection.agents, viewer=viewer)).trials
     trial_ids = dict(Session.objects.values_list("id", "trial"))
     if selection.picks_sessions:

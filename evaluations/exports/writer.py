@@ -10,7 +10,7 @@ from evaluations.exports import folders
 from evaluations.exports.dataset_card import card_text, omissions
 from evaluations.exports.episodes import Episode, episodes_of
 from evaluations.exports.formats import Format, format_named
-from evaluations.exports.partial_export import Draft, Tally
+from evaluations.exports.partial_export import PartialExport, Tally
 from evaluations.exports.repeat_layout import names_of
 from evaluations.exports.selection import Selection
 from evaluations.exports.trial_table import TRIALS_FILE, write_trials
@@ -60,7 +60,7 @@ def write_export(
     out.mkdir(parents=True, exist_ok=True)
     with folders.drafting(out, (*written.names, TRIALS_FILE)) as folder:
         with (folder / folders.CHECKSUMS).open("w", encoding="utf-8") as checksums:
-            draft = Draft(folder, checksums, pulse, names)
+            draft = PartialExport(folder, checksums, pulse, names)
             write_trials(selection, viewer, draft)
             written.write(episodes(), draft)
             draft.tally.read = done

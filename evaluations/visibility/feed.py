@@ -14,7 +14,7 @@ from evaluations.visibility.milestone_status import MilestoneLog, project_rechec
 from evaluations.visibility.projection import project_event
 from evaluations.visibility.session_cache import Reading, cache_of
 from evaluations.visibility.status import project_status, recent_commands
-from evaluations.visibility.trial_standing import project_meaning
+from evaluations.visibility.trial_standing import project_standing
 
 _Event = TypeVar("_Event", bound=BaseEvent)
 
@@ -91,7 +91,7 @@ def _update(
             **project_status(session, state, commands, viewer),
             "progress": milestones.project(state, viewer),
             "rechecks": project_rechecks(session, state, viewer),
-            "meaning": project_meaning(session, state, viewer),
+            "meaning": project_standing(session, state, viewer),
         },
     }
 

@@ -17,7 +17,7 @@ _FLAGS = {"touched_check": "Changed something that the check relies on"}
 
 
 @dataclass(frozen=True)
-class Meaning:
+class TrialStanding:
     counts: str
     why: str
     tone: str
@@ -31,17 +31,17 @@ class Meaning:
     """The attempt that stands for its trial, if that is another."""
 
 
-def meanings(ids: Sequence[UUID]) -> dict[UUID, Meaning]:
+def standings_of(ids: Sequence[UUID]) -> dict[UUID, TrialStanding]:
     """Of those that have ended, in two queries."""
     ended = Session.objects.filter(id__in=ids, stage="ended")
     trials = trials_of(ended)
     rows = ended.select_related("recheck", "assignment").defer("recheck__body")
-    return {session.id: _meaning(session, trials.get(session.trial)) for session in rows}
+    return {session.id: _standing(session, trials.get(session.trial)) for session in rows}
 
 
-def project_meaning(session: Session, state: State, viewer: Viewer) -> dict[str, Any] | None:
+def project_standing(session: Session, state: State, viewer: Viewer) -> dict[str, Any] | None:
     if not (
-        state.end and viewer.sees_verdict and (found := meanings([session.id]).get(session.id))
+        state.end and viewer.sees_verdict and (found := standings_of([session.id]).get(session.id))
     ):
         return None
     # The other attempt is another rater's.
@@ -49,7 +49,7 @@ def project_meaning(session: Session, state: State, viewer: Viewer) -> dict[str,
     return asdict(found) | {"instead": instead}
 
 
-def _meaning(session: Session, trial: Trial | None) -> Meaning:
+def _standing(session: Session, trial: Trial | None) -> TrialStanding:
     tone, instead, is_plain = "quiet", None, False
     if (why := _why_no_trial(session)) or trial is None:
         counts = _UNCOUNTED
@@ -62,7 +62,7 @@ def _meaning(session: Session, trial: Trial | None) -> Meaning:
         counts, tone = _RESULTS.get(trial.result or "", (lacking, "quiet"))
         why = Standing(trial.standing).label
         is_plain = trial.standing in VERDICTS
-    return Meaning(
+    return TrialStanding(
         counts=counts,
         why=why,
         tone=tone,

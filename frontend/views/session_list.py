@@ -19,7 +19,7 @@ from evaluations.visibility.access import (
     visible_latest_outcome,
     visible_sessions,
 )
-from evaluations.visibility.trial_standing import Meaning, meanings
+from evaluations.visibility.trial_standing import TrialStanding, standings_of
 from frontend.views.lookup import person
 
 PAGE_SIZE = 25
@@ -48,7 +48,7 @@ def session_list(request: HttpRequest) -> HttpResponse:
         .order_by(own_live_first, "-created_at")
     )
     page = Paginator(sessions, PAGE_SIZE).get_page(request.GET.get("page"))
-    meant = meanings([session.id for session in page])
+    meant = standings_of([session.id for session in page])
     context = {
         "page": page,
         "rows": [
@@ -60,13 +60,13 @@ def session_list(request: HttpRequest) -> HttpResponse:
 
 
 def _row(
-    session: Session, viewer: Viewer, meaning: Meaning | None
-) -> tuple[Session, str, Badge, Meaning | None]:
+    session: Session, viewer: Viewer, meaning: TrialStanding | None
+) -> tuple[Session, str, Badge, TrialStanding | None]:
     shown = meaning if viewer.sees_verdict else None
     return session, visible_agent(session.agent, viewer), _badge(session, viewer, shown), shown
 
 
-def _badge(session: Session, viewer: Viewer, meaning: Meaning | None) -> Badge:
+def _badge(session: Session, viewer: Viewer, meaning: TrialStanding | None) -> Badge:
     if outcome := visible_latest_outcome(session, viewer):
         words, tone = outcome.capitalize(), _OUTCOME_TONES[outcome]
         if outcome == "passed" and meaning and meaning.helped:

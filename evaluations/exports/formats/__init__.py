@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from importlib import import_module
 
 from evaluations.exports.episodes import Episode, Row
-from evaluations.exports.partial_export import Draft
+from evaluations.exports.partial_export import PartialExport
 from evaluations.exports.turns import Decision, Turn
 
 ABOUT = {
@@ -41,7 +41,7 @@ ABOUT = {
 
 @dataclass(frozen=True)
 class Format:
-    write: Callable[[Iterable[Episode], Draft], None]
+    write: Callable[[Iterable[Episode], PartialExport], None]
     names: tuple[str, ...]
     """What it writes that must not meet a user's own files. A reader starts from the first."""
     unit: str

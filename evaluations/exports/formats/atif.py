@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable
 
 from evaluations.exports.episodes import Episode, Row
 from evaluations.exports.formats import BASIS, CORRECTED, Format, labels_on, verdicts_on
-from evaluations.exports.partial_export import Draft
+from evaluations.exports.partial_export import PartialExport
 from evaluations.exports.turns import Decision, Message, Turn
 from evaluations.protocol.calls import Usage
 from evaluations.store.hashed_files import content_type
@@ -13,7 +13,7 @@ from evaluations.store.hashed_files import content_type
 Picture = Callable[[str | None], list[Row]]
 
 
-def _write(episodes: Iterable[Episode], draft: Draft) -> None:
+def _write(episodes: Iterable[Episode], draft: PartialExport) -> None:
     for episode in episodes:
         if episode.turns:
             place = f"trajectories/{episode.split}"
@@ -22,7 +22,7 @@ def _write(episodes: Iterable[Episode], draft: Draft) -> None:
             draft.tally.count(episode, len(episode.turns))
 
 
-def _trajectory(episode: Episode, draft: Draft, place: str) -> Row:
+def _trajectory(episode: Episode, draft: PartialExport, place: str) -> Row:
     def picture(name: str | None) -> list[Row]:
         if not (name and draft.copy(path := f"images/{name}", within=place)):
             return []

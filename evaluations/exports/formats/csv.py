@@ -10,7 +10,7 @@ from typing import IO
 from evaluations.exports.episodes import Episode, Row, labels_in
 from evaluations.exports.formats import ABOUT, Format
 from evaluations.exports.judgements import RATING_FIELDS
-from evaluations.exports.partial_export import Draft
+from evaluations.exports.partial_export import PartialExport
 from evaluations.ratings.rubric import rubric_of
 from evaluations.text import write_csv
 
@@ -26,7 +26,7 @@ _COLUMNS = {
 }
 
 
-def _write(episodes: Iterable[Episode], draft: Draft) -> None:
+def _write(episodes: Iterable[Episode], draft: PartialExport) -> None:
     with ExitStack() as stack:
         tables = {
             name: _Table(
@@ -85,7 +85,7 @@ class _Table:
         self._spool.write(json.dumps(cells) + "\n")
         self.count += 1
 
-    def write(self, file: IO[bytes], draft: Draft) -> None:
+    def write(self, file: IO[bytes], draft: PartialExport) -> None:
         self._spool.seek(0)
         # Excel takes a file for UTF-8 only by its mark.
         with io.TextIOWrapper(file, "utf-8-sig", newline="") as text:

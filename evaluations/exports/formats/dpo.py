@@ -7,7 +7,7 @@ import pyarrow as pa
 from evaluations.exports.episodes import Episode, Row
 from evaluations.exports.formats import parquet_tables
 from evaluations.exports.formats.parquet_tables import COUNT, FLAG, MESSAGES, NUMBER, TEXT
-from evaluations.exports.partial_export import Draft
+from evaluations.exports.partial_export import PartialExport
 from evaluations.exports.preference_pairs import MOST_DRIFT, pairs_in
 from evaluations.exports.prompts import LIMITS, Prompter, message
 
@@ -32,7 +32,7 @@ _COLUMNS: parquet_tables.Columns = {
 }
 
 
-def _rows(episode: Episode, draft: Draft) -> Iterator[Row]:
+def _rows(episode: Episode, draft: PartialExport) -> Iterator[Row]:
     prompter = None
     for pair in pairs_in(episode, draft.image):
         if screen := parquet_tables.picture(pair.chosen.before, draft):

@@ -11,7 +11,7 @@ from typing import Any
 
 from evaluations.exports.episodes import Episode, Row
 from evaluations.exports.formats import Format, labels_on, verdicts_on
-from evaluations.exports.partial_export import Draft
+from evaluations.exports.partial_export import PartialExport
 from evaluations.exports.repeat_layout import Repeats
 from evaluations.exports.turns import Decision, Message, Turn
 from evaluations.protocol.calls import Usage
@@ -30,7 +30,7 @@ _SUMMED_UP = (
 )
 
 
-def _write(episodes: Iterable[Episode], draft: Draft) -> None:
+def _write(episodes: Iterable[Episode], draft: PartialExport) -> None:
     for _, group in groupby(episodes, _kind):
         uncounted: list[Episode] = []
         _write_log(_deciders(group, uncounted), "", draft)
@@ -51,7 +51,7 @@ def _deciders(episodes: Iterable[Episode], rest: list[Episode]) -> Iterator[Epis
             rest.append(episode)
 
 
-def _write_log(episodes: Iterator[Episode], suffix: str, draft: Draft) -> None:
+def _write_log(episodes: Iterator[Episode], suffix: str, draft: PartialExport) -> None:
     if not (first := next(episodes, None)):
         return
     (_, pack, setup), began, log_id = _kind(first), first.session.created_at, first.session.id.hex
@@ -120,7 +120,7 @@ def _results(results: Counter[str | None], errors: int) -> Row:
     }
 
 
-def _sample(episode: Episode, model: str, draft: Draft) -> Row:
+def _sample(episode: Episode, model: str, draft: PartialExport) -> Row:
     session, counted = episode.session, episode.counted
     started, end = episode.events[0], episode.events[-1]
     assert isinstance(end, SessionEnded)
@@ -165,7 +165,7 @@ def _summary(sample: Row) -> Row:
 class _Screens:
     """Inspect keeps each image of a sample once, as an attachment."""
 
-    def __init__(self, draft: Draft) -> None:
+    def __init__(self, draft: PartialExport) -> None:
         self.attached: dict[str, str] = {}
         self._draft = draft
 

@@ -5,13 +5,13 @@ from collections.abc import Iterable
 from evaluations.exports.episodes import Episode
 from evaluations.exports.formats import ABOUT, Format
 from evaluations.exports.jsonl import SESSIONS_FILE, session_line
-from evaluations.exports.partial_export import Draft
+from evaluations.exports.partial_export import PartialExport
 from evaluations.exports.record import SCHEMA_FILE, schema_text
 from evaluations.store import traces
 from evaluations.visibility.access import OPERATOR
 
 
-def _write(episodes: Iterable[Episode], draft: Draft) -> None:
+def _write(episodes: Iterable[Episode], draft: PartialExport) -> None:
     (draft.folder / "images").mkdir()
     draft.put(SCHEMA_FILE, schema_text().encode())
     with draft.open(SESSIONS_FILE) as lines:

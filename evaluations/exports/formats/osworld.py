@@ -13,7 +13,7 @@ from PIL import Image
 
 from evaluations.exports.episodes import Episode, Row
 from evaluations.exports.formats import Format
-from evaluations.exports.partial_export import Draft
+from evaluations.exports.partial_export import PartialExport
 from evaluations.exports.pyautogui_source import source_of
 from evaluations.exports.repeat_layout import Repeats
 from evaluations.exports.turns import Decision, Message, Result, Turn
@@ -32,7 +32,7 @@ _SCREENS_REMEMBERED = 64
 SaveScreen = Callable[[str | None, str], str | None]
 
 
-def _write(episodes: Iterable[Episode], draft: Draft) -> None:
+def _write(episodes: Iterable[Episode], draft: PartialExport) -> None:
     png = lru_cache(_SCREENS_REMEMBERED)(partial(_png, draft))
     agents, repeats = _agent_folders(draft.names), Repeats()
     for episode in episodes:
@@ -73,7 +73,7 @@ def _agent_folders(names: dict[Setup, str]) -> dict[Setup, str]:
 
 
 def _write_run(
-    episode: Episode, place: str, draft: Draft, png: Callable[[str], bytes | None]
+    episode: Episode, place: str, draft: PartialExport, png: Callable[[str], bytes | None]
 ) -> int:
     def put(name: str, text: str) -> None:
         draft.put(f"{place}/{name}", text.encode())
@@ -169,7 +169,7 @@ def _messages(episode: Episode) -> Iterator[Row]:
 _KINDS = {"instruction": "initial_instruction"}
 
 
-def _png(draft: Draft, name: str) -> bytes | None:
+def _png(draft: PartialExport, name: str) -> bytes | None:
     content = draft.image(name)
     if content is None or name.endswith(".png"):
         return content

@@ -7,7 +7,7 @@ import pyarrow as pa
 from evaluations.exports.episodes import Episode, Row
 from evaluations.exports.formats import BASIS, CORRECTED, labels_on, parquet_tables, verdicts_on
 from evaluations.exports.formats.parquet_tables import COUNT, FLAG, IMAGE, LABELS, TEXT
-from evaluations.exports.partial_export import Draft
+from evaluations.exports.partial_export import PartialExport
 from evaluations.exports.turns import Decision, Message, Turn
 
 _COLUMNS: parquet_tables.Columns = {
@@ -31,7 +31,7 @@ _COLUMNS: parquet_tables.Columns = {
 }
 
 
-def _rows(episode: Episode, draft: Draft) -> Iterator[Row]:
+def _rows(episode: Episode, draft: PartialExport) -> Iterator[Row]:
     turns = [turn for turn in episode.turns if not turn.copied]
     for turn in turns:
         screen = turn.before or (turn.after if isinstance(turn, Message) else None)

@@ -12,12 +12,12 @@ from pyarrow.parquet import ParquetWriter
 
 from evaluations.exports.episodes import Episode, Row
 from evaluations.exports.formats import ABOUT, Format
-from evaluations.exports.partial_export import Draft
+from evaluations.exports.partial_export import PartialExport
 from evaluations.exports.splits import Split
 
 Columns = dict[str, tuple[Any, str]]
 """Each one's Arrow type and meaning."""
-Rows = Callable[[Episode, Draft], Iterator[Row]]
+Rows = Callable[[Episode, PartialExport], Iterator[Row]]
 
 TEXT, FLAG, COUNT, NUMBER = pa.string(), pa.bool_(), pa.int64(), pa.float64()
 IMAGE = pa.struct({"bytes": pa.binary(), "path": TEXT})
@@ -64,12 +64,12 @@ def table_format(unit: str, columns: Columns, rows: Rows, limits: tuple[str, ...
     )
 
 
-def picture(name: str | None, draft: Draft) -> Row | None:
+def picture(name: str | None, draft: PartialExport) -> Row | None:
     content = draft.image(name)
     return {"bytes": content, "path": name} if content else None
 
 
-def _write(schema: Any, rows: Rows, episodes: Iterable[Episode], draft: Draft) -> None:
+def _write(schema: Any, rows: Rows, episodes: Iterable[Episode], draft: PartialExport) -> None:
     with ExitStack() as stack:
         splits: dict[Split, _Shards] = {}
         for episode in episodes:
@@ -94,7 +94,7 @@ def _write(schema: Any, rows: Rows, episodes: Iterable[Episode], draft: Draft) -
 class _Shards:
     """One split's files. A writer remembers each group of rows, so a file takes only so many."""
 
-    draft: Draft
+    draft: PartialExport
     schema: Any
     split: Split
     open_file: ExitStack

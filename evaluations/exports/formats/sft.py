@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from evaluations.exports.episodes import Episode, Row
 from evaluations.exports.formats import BASIS, parquet_tables
 from evaluations.exports.formats.parquet_tables import COUNT, MESSAGES, TEXT
-from evaluations.exports.partial_export import Draft
+from evaluations.exports.partial_export import PartialExport
 from evaluations.exports.prompts import LIMITS, Prompter, message
 from evaluations.exports.turns import Decision
 
@@ -19,7 +19,7 @@ _COLUMNS: parquet_tables.Columns = {
 }
 
 
-def _rows(episode: Episode, draft: Draft) -> Iterator[Row]:
+def _rows(episode: Episode, draft: PartialExport) -> Iterator[Row]:
     if not (episode.passed or episode.involves_a_person):
         return
     prompter = Prompter(episode)

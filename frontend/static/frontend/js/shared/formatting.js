@@ -11,7 +11,7 @@ export const OUTCOMES = {
 /**
  * By the latest check. A pass that a rater helped with must not look like the agent's.
  * @param {Outcome} ended
- * @param {Meaning | null} meaning
+ * @param {TrialStanding | null} meaning
  * @returns {(typeof OUTCOMES)[Outcome]}
  */
 export function latestOutcome(ended, meaning) {

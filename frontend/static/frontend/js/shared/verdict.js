@@ -53,7 +53,7 @@ export function showVerdict({ check, end, progress, rechecks, imported, meaning 
   if (open && !isEmpty) openView("verdict");
 }
 
-/** @param {Meaning} meaning */
+/** @param {TrialStanding} meaning */
 function renderMeaning({ counts, why, tone, flags, instead }) {
   const link = instead && !isSaved && el("a", { href: `${sessionUrl()}../${instead}/` }, "Open it");
   return el(
