@@ -47,7 +47,14 @@ class View:
     def region_to_native(self, region: object) -> Region:
         """Rounds outwards, so that nothing the model asked to see is lost."""
         match region:
-            case [x0, y0, x1, y1] if all(map(is_number, (x0, y0, x1, y1))) and x0 < x1 and y0 < y1:
+            case [x0, y0, x1, y1] if (
+                is_number(x0)
+                and is_number(y0)
+                and is_number(x1)
+                and is_number(y1)
+                and x0 < x1
+                and y0 < y1
+            ):
                 self._check(x0, y0)
                 self._check(x1, y1)
                 (native_width, native_height), (width, height) = self.native, self.size
