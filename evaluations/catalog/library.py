@@ -56,15 +56,15 @@ def import_upload(
     name: str | None = None,
     base: Pack | None = None,
     progress: Progress = no_progress,
-    before_storing: _Guard = None,
+    guard: _Guard = None,
 ) -> Pack:
     """`import_pack`, or with `base` `import_overlay`, for a file that is not on disk."""
     files = list_upload(file, filename)
     files.progress = progress
     if base:
-        return _store_overlaid(base, files, name, before_storing)
+        return _store_overlaid(base, files, name, guard)
     contents = read_files(files)
-    return _store(contents, _choose_name(name, Path(filename).stem, contents), before_storing)
+    return _store(contents, _choose_name(name, Path(filename).stem, contents), guard)
 
 
 def amend(pack: Pack, overlay: IO[bytes]) -> None:

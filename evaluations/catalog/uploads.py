@@ -37,7 +37,7 @@ def _import(upload: Upload, claim: Claim) -> None:
                 name=upload.name or None,
                 base=upload.base,
                 progress=claim.report,
-                before_storing=claim.renew,
+                guard=claim.renew,
             )
     except PackError as error:
         raise JobFailedError(error) from None

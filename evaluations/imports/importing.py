@@ -64,12 +64,13 @@ def run_import(
     *,
     dry_run: bool = False,
     before_storing: Callable[[Report], None] = lambda report: None,
+    guard: Callable[[], None] = lambda: None,
     user: User | None = None,
 ) -> Report:
     """Raises `ImportRefusedError`, whose message is to follow the path.
 
-    Nothing changes if no result is good, or if `before_storing` raises. That is called in the
-    transaction that stores the results.
+    Nothing changes if no result is good, or if `before_storing` or `guard` raises. `guard` is
+    called in the transaction that stores the results.
     """
     unused: set[str] = set()
     try:
@@ -83,11 +84,12 @@ def run_import(
                     pairs = _prepare(origin, batch)
                     if dry_run or not pairs:
                         return batch.report
+                    before_storing(batch.report)
                     with by_name.locked():
                         # Or else another import has changed meanwhile, and this one is read again.
                         if by_name.revision() != revision:
                             continue
-                        before_storing(batch.report)
+                        guard()
                         freed = replacing.replace(batch, pairs, origin.source, user)
                     unused = freed
                     return batch.report

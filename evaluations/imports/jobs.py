@@ -74,8 +74,7 @@ def _start(upload: ResultImport) -> None:
 
 
 def _import(upload: ResultImport, claim: Claim) -> None:
-    def before_storing(report: Report) -> None:
-        claim.renew()
+    def require_as_previewed(report: Report) -> None:
         if any(getattr(report, each) != (upload.preview or {}).get(each) for each in _AGREED_TO):
             raise _OutdatedError(report.as_json())
 
@@ -86,7 +85,8 @@ def _import(upload: ResultImport, claim: Claim) -> None:
                 Options(**{name: getattr(upload, name) for name in vars(Options())}),
                 partial(claim.report, "Reading results"),
                 dry_run=not upload.confirmed,
-                before_storing=before_storing,
+                before_storing=require_as_previewed,
+                guard=claim.renew,
                 user=upload.user,
             )
     except _OutdatedError as outdated:
