@@ -33,7 +33,7 @@ validation:
 
 nav:
   - Start:
-      - index.md
+      - Home: index.md
       - start/tutorial.md
   - Guides:
       - Researchers:
