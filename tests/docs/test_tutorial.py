@@ -6,15 +6,14 @@ With SCREENSHOTS set to a folder, this also takes the tutorial's pictures.
 import csv
 import json
 import re
-import shutil
 import subprocess
 import sys
 from pathlib import Path
 
 import pytest
-from playwright.sync_api import expect, sync_playwright
+from playwright.sync_api import expect
 
-from tests.support.browser import PATIENCE_MS, Tab
+from tests.support.browser import PATIENCE_MS, Tab, chromium
 from tests.support.installation import Installation
 
 PAGE = (Path(__file__).parents[2] / "docs/start/tutorial.md").read_text()
@@ -57,13 +56,8 @@ def site(tmp_path):
 
 
 @pytest.fixture
-def windows():
-    program = shutil.which("chromium") or shutil.which("chromium-browser")
-    expect.set_options(timeout=PATIENCE_MS)
-    with sync_playwright() as playwright:
-        browser = playwright.chromium.launch(
-            executable_path=program, args=["--disable-background-networking", "--no-proxy-server"]
-        )
+def windows(pytestconfig):
+    with chromium(pytestconfig) as browser:
         pages = [browser.new_page(viewport={"width": 1280, "height": 720}) for _ in range(2)]
         for page in pages:
             page.set_default_timeout(PATIENCE_MS)

@@ -1,9 +1,11 @@
 """What a person does in a tab, and what they see there."""
 
 import os
+import shutil
+from contextlib import contextmanager
 from pathlib import Path
 
-from playwright.sync_api import expect
+from playwright.sync_api import expect, sync_playwright
 
 PATIENCE_MS = 60_000
 AXE = Path(__file__).parents[2] / "node_modules/axe-core/axe.min.js"
@@ -14,6 +16,21 @@ _PIXEL = """([x, y]) => {
   const found = canvas.getContext("2d").getImageData(x * canvas.width, y * canvas.height, 1, 1);
   return [...found.data].slice(0, 3);
 }"""
+
+
+@contextmanager
+def chromium(pytestconfig):
+    names = ["chromium", "chromium-browser"]
+    if pytestconfig.option.markexpr == "not slow":
+        # The same engine without a browser's window, for about half the work.
+        names.insert(0, "chromium-headless-shell")
+    program = next(filter(None, map(shutil.which, names)), None)
+    assert program, "Install Chromium, as scripts/test does."
+    expect.set_options(timeout=PATIENCE_MS)
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(
+            executable_path=program, args=["--disable-background-networking", "--no-proxy-server"]
+        )
 
 
 class Tab:

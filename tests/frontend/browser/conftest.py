@@ -1,9 +1,6 @@
-import shutil
-
 import pytest
-from playwright.sync_api import expect, sync_playwright
 
-from tests.support.browser import PATIENCE_MS, Tab
+from tests.support.browser import PATIENCE_MS, Tab, chromium
 from tests.support.fake_anthropic import FakeAnthropic
 from tests.support.installation import Installation
 
@@ -35,17 +32,8 @@ def site(tmp_path_factory, fake):
 
 @pytest.fixture(scope="package")
 def browser(pytestconfig):
-    names = ["chromium", "chromium-browser"]
-    if pytestconfig.option.markexpr == "not slow":
-        # The same engine without a browser's window, for about half the work.
-        names.insert(0, "chromium-headless-shell")
-    program = next(filter(None, map(shutil.which, names)), None)
-    assert program, "Install Chromium, as scripts/test does."
-    expect.set_options(timeout=PATIENCE_MS)
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(
-            executable_path=program, args=["--disable-background-networking", "--no-proxy-server"]
-        )
+    with chromium(pytestconfig) as browser:
+        yield browser
 
 
 @pytest.fixture
