@@ -1,4 +1,5 @@
 import hashlib
+import json
 
 import pytest
 from PIL import Image
@@ -50,39 +51,49 @@ def test_noop_passes_no_starter_task(site):
     assert {(row["outcome"], row["score"]) for row in results} == {("failed", 0)}
 
 
+BAD_INPUT = [
+    ("nowhere --agent noop", "nowhere"),
+    ("pack --agent noop --name a/b", "--name takes"),
+    ("pack --agent noop --retry", "no run of these settings"),
+    ("pack --agent noop --repeats 0", "--repeats"),
+    ("pack --agent gpt", "'gpt' is not an agent"),
+    ("pack --agent noop --task plane", "no task 'plane'. Did you mean plain?"),
+    ("pack --agent solution --task plain", "no solution"),
+    ("pack --agent script:absent.json", "absent.json"),
+    ("pack --agent script:broken.json", "line 2"),
+    ("pack --agent script:unknown.json", "unknown.json: step 1: unknown action 'fly'"),
+    ("pack --agent script:keys.json", "keys.json: step 1: unknown key 'nokey'"),
+    ("pack --agent anthropic:claude-sonnet-5-6", "ANTHROPIC_API_KEY"),
+    ("pack --agent anthropic:x --agent-option effort", "NAME=VALUE"),
+    ("pack --agent anthropic:x --agent-url http://me:secret@127.0.0.1", "passwords"),
+]
+
+
 @pytest.fixture(scope="module")
-def idle_site(tmp_path_factory):
+def refusals(tmp_path_factory):
+    """One process gives them all, since starting takes far longer than refusing."""
     site = Installation(tmp_path_factory.mktemp("home"))
     (site.home / "broken.json").write_text('[{"action": "done"},\n{"action" "done"}]')
     (site.home / "unknown.json").write_text('[{"action": "fly"}]')
     (site.home / "keys.json").write_text('[{"action": "key", "text": "ctrl+nokey"}]')
     write_pack(site.home / "pack", plain=task())
-    return site
+    source = f"""
+import json, os
+from click.testing import CliRunner
+from deskcraft.cli import main
+os.chdir({str(site.home)!r})
+for arguments in {list(dict(BAD_INPUT))!r}:
+    done = CliRunner().invoke(main, ["run", *arguments.split(), "--json"], catch_exceptions=False)
+    print(json.dumps([arguments, [done.exit_code, done.stdout, done.stderr]]))
+"""
+    return dict(map(json.loads, site.shell(source).splitlines()))
 
 
-@pytest.mark.parametrize(
-    ("arguments", "message"),
-    [
-        ("nowhere --agent noop", "nowhere"),
-        ("pack --agent noop --name a/b", "--name takes"),
-        ("pack --agent noop --retry", "no run of these settings"),
-        ("pack --agent noop --repeats 0", "--repeats"),
-        ("pack --agent gpt", "'gpt' is not an agent"),
-        ("pack --agent noop --task plane", "no task 'plane'. Did you mean plain?"),
-        ("pack --agent solution --task plain", "no solution"),
-        ("pack --agent script:absent.json", "absent.json"),
-        ("pack --agent script:broken.json", "line 2"),
-        ("pack --agent script:unknown.json", "unknown.json: step 1: unknown action 'fly'"),
-        ("pack --agent script:keys.json", "keys.json: step 1: unknown key 'nokey'"),
-        ("pack --agent anthropic:claude-sonnet-5-6", "ANTHROPIC_API_KEY"),
-        ("pack --agent anthropic:x --agent-option effort", "NAME=VALUE"),
-        ("pack --agent anthropic:x --agent-url http://me:secret@127.0.0.1", "passwords"),
-    ],
-)
-def test_bad_input_is_refused_with_its_cause(idle_site, arguments, message):
-    done = idle_site.cli("run", *arguments.split(), "--json", status=2)
-    assert message in done.stderr
-    assert done.stdout == ""
+@pytest.mark.parametrize(("arguments", "message"), BAD_INPUT)
+def test_bad_input_is_refused_with_its_cause(refusals, arguments, message):
+    status, stdout, stderr = refusals[arguments]
+    assert (status, stdout) == (2, "")
+    assert message in stderr
 
 
 @pytest.mark.slow
