@@ -6,7 +6,7 @@ from playwright.sync_api import expect
 from tests.support.browser import look_at_study
 
 _STAGE = """
-from evaluations import library
+from evaluations.catalog import library
 from evaluations.models import Release
 from evaluations.studies import queue
 from tests.support.rated_study import Cast

@@ -77,15 +77,16 @@ def test_a_rater_takes_over_from_a_simulated_user_and_sees_the_cost(open_tab, si
     fake.queue(Reply(ask("Which account?")), hang := Hang())
     fake.queue(*(Reply(act("key", text="F8")) for _ in range(3)), Hang())
     session = site.shell(
-        "from evaluations import sessions, models\n"
+        "from evaluations import models\n"
+        "from evaluations.sessions import control\n"
         "from evaluations.guardrails.choice import PolicyChoice\n"
         "from evaluations.protocol.plan import AgentConfig, Prices\n"
         "prices = Prices(input=3, output=15)\n"
         "claude = AgentConfig(kind='anthropic', model='claude-sonnet-5-6', prices=prices)\n"
         "task = models.Task.objects.get(key='risky')\n"
-        "plan = sessions.plan_session(task, claude, with_rater=False, user_model=claude,"
+        "plan = control.plan_session(task, claude, with_rater=False, user_model=claude,"
         " policy=PolicyChoice(risk='low'))\n"
-        "print(sessions.start_session(task, plan).id)"
+        "print(control.start_session(task, plan).id)"
     )
     researcher, rater = open_tab("researcher"), open_tab("rater")
     researcher.page.goto(f"/sessions/{session}/")
