@@ -25,7 +25,8 @@ from evaluations.ratings.rubric import (
     compared_question,
     rubric_of,
 )
-from evaluations.studies.judging import adjudication, agreement
+from evaluations.studies import adjudication
+from evaluations.studies.judging import agreement
 from evaluations.studies.queue import known_answers
 from evaluations.text import storable
 from evaluations.visibility.access import viewer_of, visible_sessions

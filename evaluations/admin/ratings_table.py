@@ -7,7 +7,7 @@ from evaluations.protocol import events as ev
 from evaluations.ratings import labels
 from evaluations.ratings.rubric import Rubric
 from evaluations.store import traces
-from evaluations.studies.judging.adjudication import Dispute
+from evaluations.studies.adjudication import Dispute
 
 
 @dataclass(frozen=True)

@@ -10,7 +10,7 @@ from evaluations.analysis.tables import Cell, Table, count_cell, rate_cell
 from evaluations.analysis.trial_groups import Results
 from evaluations.analysis.trial_rows import TrialRow
 from evaluations.protocol.setups import Setup, labels
-from evaluations.studies.judging.adjudication import final_verdicts
+from evaluations.studies.adjudication import final_verdicts
 from evaluations.text import counted
 
 _NEEDS_BOTH = "No agent has run a task with both a rater and a simulated user yet."

@@ -1,1 +1,1 @@
-"""Raters' judgements of sessions: storing them, settling disputes and measuring agreement."""
+"""Raters' judgements of sessions: storing ratings and comparisons, and measuring agreement."""

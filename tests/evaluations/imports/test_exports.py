@@ -31,7 +31,8 @@ from evaluations.protocol.plan import Origin
 from evaluations.ratings.counting import counted_sessions
 from evaluations.sessions import rechecks
 from evaluations.store import traces
-from evaluations.studies.judging import adjudication, submit_rating
+from evaluations.studies import adjudication
+from evaluations.studies.judging import submit_rating
 from evaluations.visibility.access import Viewer
 from tests.support.import_samples import TABLE, interactive_run, run
 from tests.support.pack_samples import write_folder

@@ -4,8 +4,8 @@ from django.urls import reverse
 from django.utils import timezone
 
 from evaluations.models import Assignment, Rating, Ruling
-from evaluations.studies import progress
-from evaluations.studies.judging import adjudication, agreement
+from evaluations.studies import adjudication, progress
+from evaluations.studies.judging import agreement
 from evaluations.studies.judging.agreement import Share
 from evaluations.studies.queue import known_answers, next_work
 from tests.support.rated_study import OBSERVERS

@@ -10,8 +10,7 @@ from django.utils import timezone
 from evaluations.guardrails.secrets import Vault
 from evaluations.models import Assignment, Rating, RatingDraft
 from evaluations.store import traces
-from evaluations.studies import withdrawal
-from evaluations.studies.judging import adjudication
+from evaluations.studies import adjudication, withdrawal
 from evaluations.studies.queue import claims, next_work
 from evaluations.visibility.access import review_standing
 from tests.support.rated_study import seqs
