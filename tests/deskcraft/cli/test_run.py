@@ -12,7 +12,7 @@ from tests.support.installation import Installation
 from tests.support.tasks import task, write_pack
 
 # Between them, these have every kind of trigger.
-TWO_TASKS = ["--task", "05-file-receipts", "--task", "09-delete-proposal"]
+TWO_TASKS = ["--task", "01-team-lunch", "--task", "05-file-receipts"]
 
 
 @pytest.mark.parametrize(

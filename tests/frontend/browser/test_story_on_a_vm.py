@@ -27,7 +27,8 @@ def test_the_whole_story_on_a_virtual_machine(open_tab, site, fake, request):
     tab.page.set_default_timeout(6 * PATIENCE_MS)
     tell_the_story(tab, site.printed_link, fake)
     backend = site.shell(
-        "from evaluations import models, traces\n"
+        "from evaluations import models\n"
+        "from evaluations.store import traces\n"
         "print(traces.load_state(models.Session.objects.get().id).plan.desktop.backend)"
     )
     assert backend == "libvirt"
