@@ -8,7 +8,7 @@ from tests.support.browser import look_at_study
 _STAGE = """
 from evaluations.catalog import library
 from evaluations.models import Release
-from evaluations.studies import queue
+from evaluations.studies.queue import next_work
 from tests.support.rated_study import Cast
 practice = library.ensure_starter().tasks.first()
 stuck, (eve,) = launched_study("stuck", raters=["eve"], practice_task=practice)
@@ -18,7 +18,7 @@ cast = Cast("reviews", reviews_per_session=1)
 cast.set(launched_at=timezone.now(), invitation="come")
 session = cast.session(steps=2)
 kim = enrol(cast.study, User.objects.create_user("kim", password="a password"))
-queue.claim_next(kim)
+next_work.claim_next(kim)
 print(stuck.pk, cast.study.pk, session.id, eve.enrolments.get().pk)
 """
 

@@ -11,7 +11,7 @@ _STAGE = """
 import json, sys; sys.path.insert(0, {root!r})
 from django.contrib.auth.models import User
 from evaluations.models import Study
-from evaluations.studies import queue
+from evaluations.studies.queue import next_work
 from tests.support.rated_study import Cast, seqs
 cast = Cast("rating", reviews_per_session=2)
 for person in (cast.ann, cast.bo, cast.ida):
@@ -20,7 +20,7 @@ for person in (cast.ann, cast.bo, cast.ida):
 session = cast.session(steps=21)
 labels = dict(zip(seqs(session, "step"), ["right", "redundant"]))
 cast.rate(session, cast.cy, "yes", 5, "It kept me informed.", labels=labels, seconds=64)
-queue.claim_next(cast.bo)
+next_work.claim_next(cast.bo)
 draft = Study.objects.create(name="rubric")
 print(json.dumps([str(session.id), cast.study.pk, draft.pk]))
 """

@@ -29,4 +29,4 @@ def test_a_rater_is_shown_the_approved_actions_and_has_to_agree(open_tab, run):
     agree.check()
     tab.button("Start the branch").click()
     page.wait_for_url(lambda url: session not in url)
-    run(f"sessions.stop_session(Session.objects.get(parent={session!r}).id)")
+    run(f"control.stop_session(Session.objects.get(parent={session!r}).id)")
