@@ -169,6 +169,13 @@ class StepAbandoned(AgentEvent):
     usage: Usage = Usage()
 
 
+class ImagesStored(BaseEvent):
+    """Images that were made for the agent, and that no step lists. A purge frees them by this."""
+
+    kind: Literal["images_stored"] = "images_stored"
+    images: Annotated[tuple[str, ...], StoredFile("images", exported=False)]
+
+
 class AgentNotice(AgentEvent):
     """A notice from the agent's adapter, such as a retry."""
 
@@ -511,6 +518,7 @@ Event = (
     | UserSpoke
     | StepTaken
     | StepAbandoned
+    | ImagesStored
     | AgentNotice
     | ActionScreened
     | ApprovalAnswered

@@ -2,7 +2,7 @@
 
 from functools import cached_property, partial
 
-from evaluations.agents.base import Agent, AgentError, CutShortError, Prompt
+from evaluations.agents.base import Agent, AgentError, CutShortError, Decision, ImageStore, Prompt
 from evaluations.agents.registry import create_agent
 from evaluations.catalog import library
 from evaluations.checks.packcode import CheckerSetupError
@@ -11,6 +11,7 @@ from evaluations.models import Session, Study
 from evaluations.protocol import events as ev
 from evaluations.protocol import moves
 from evaluations.protocol.plan import AgentConfig
+from evaluations.protocol.state import State
 from evaluations.runner import shutdown
 from evaluations.runner.agent_actions import AgentActions
 from evaluations.runner.desktop_setup import DesktopSetup
@@ -25,6 +26,20 @@ from evaluations.store import screenshots, traces
 from evaluations.store.hashed_files import IMAGES
 from evaluations.store.storage import patiently
 from vmcontrol.errors import DesktopError
+
+
+class _ImagesOfStep:
+    """Notes what it stores, since a file that no event names would outlast a purge."""
+
+    def __init__(self) -> None:
+        self.unlisted: set[str] = set()
+
+    def put(self, content: bytes, extension: str) -> str:
+        self.unlisted.add(name := IMAGES.put(content, extension))
+        return name
+
+    def get(self, name: str) -> bytes:
+        return IMAGES.get(name)
 
 
 class SessionLoop:
@@ -151,30 +166,18 @@ class SessionLoop:
     def _observe(self) -> None:
         self._trace.append(self._desktop.observe(self._cancel, pause=self._plan.desktop.pause))
 
-    def _screen_for_agent(self) -> str:
+    def _screen_for_agent(self, images: ImageStore) -> str:
         state = self._trace.state
         assert state.screen, "the protocol observes before it asks for a step"
         if not state.marks:
             return state.screen
-        return IMAGES.put(screenshots.with_marks(IMAGES.get(state.screen), state.marks), "webp")
+        return images.put(screenshots.with_marks(images.get(state.screen), state.marks), "webp")
 
     def _decide(self) -> None:
         self._setup.checkpoint_if_due()
         self._keeper.arm(state := self._trace.state)
-        assert self._agent, "the protocol asks no step of a human baseline"
-        prompt = Prompt(
-            steps=self._trace.steps,
-            results=state.results,
-            messages=state.messages,
-            screen=self._screen_for_agent(),
-            screen_size=self._desktop.connected.size,
-            may_ask=state.may_ask,
-            images=IMAGES,
-            notify=self._notify,
-            briefing=briefing(self._plan),
-        )
         try:
-            decision = self._agent.decide(prompt, self._cancel)
+            decision = self._ask_agent(state)
         except CutShortError as cut:
             self._trace.append(ev.StepAbandoned(usage=cut.usage))
         except AgentError as error:
@@ -182,6 +185,28 @@ class SessionLoop:
             self._trace.abort(ev.failure("agent_error", error.blame, str(error)))
         else:
             self._trace.append(ev.StepTaken(number=state.steps + 1, **vars(decision)))
+
+    def _ask_agent(self, state: State) -> Decision:
+        assert self._agent, "the protocol asks no step of a human baseline"
+        images = _ImagesOfStep()
+        prompt = Prompt(
+            steps=self._trace.steps,
+            results=state.results,
+            messages=state.messages,
+            screen=self._screen_for_agent(images),
+            screen_size=self._desktop.connected.size,
+            may_ask=state.may_ask,
+            images=images,
+            notify=self._notify,
+            briefing=briefing(self._plan),
+        )
+        try:
+            decision = self._agent.decide(prompt, self._cancel)
+            images.unlisted -= set(decision.images)
+            return decision
+        finally:
+            if images.unlisted:
+                self._trace.append(ev.ImagesStored(images=tuple(sorted(images.unlisted))))
 
     def _notify(self, text: str) -> None:
         self._trace.append(ev.AgentNotice(text=text))

@@ -48,6 +48,7 @@ RULES: dict[type[ev.BaseEvent], Rule] = {
         {"number", "message", "reasoning", "calls", "halt", "usage"}, agents_words=True
     ),
     ev.StepAbandoned: Rule({"usage"}),
+    ev.ImagesStored: HIDDEN,
     ev.AgentNotice: Rule({"text"}, compared=False),
     ev.ActionScreened: Rule(
         {"step", "index", "verdict", "reasons", "excerpts", "target"}, agents_words=True

@@ -10,6 +10,7 @@ from evaluations.catalog import library
 from evaluations.models import Session
 from evaluations.sessions import control, trials
 from evaluations.sessions.remote import tokens
+from evaluations.sessions.stored_files import free
 from tests.support import fake_anthropic as claude
 from tests.support.agents.fake_models import CLAUDE, QWEN
 from tests.support.fake_openai import Status
@@ -98,3 +99,17 @@ def test_a_remote_agent_cannot_end_its_session_by_withholding_usage(start):
         client.send(last | {"usage": {"input_tokens": 0}})
     worker.join()
     assert (live.end().outcome, live.row.tokens, live.row.usage_is_partial) == ("passed", 70, False)
+
+
+def test_images_made_for_a_step_that_failed_go_with_the_session(stored_files, start, model):
+    model.play({"action": "ask", "text": "Where?"})
+    model.fake.queue(Status(401))
+    live = start(model.config())
+    worker = work()
+    live.until("question")
+    live.send("message", "Here.", mark={"box": [5, 5, 5, 5], "screen": [1024, 768]})
+    worker.join()
+    assert live.end().end_reason == "agent_error"
+    assert live.events("images_stored")
+    assert free(Session.objects.all())
+    assert [path for path in stored_files() if "images" in path.parts] == []
