@@ -298,9 +298,12 @@ def _update_tasks(pack: Pack, reports: list[TaskReport]) -> None:
         if report.key in has_run:
             del fields["content_hash"]  # Its sessions pin it.
         if report.key in stored:
-            Task.objects.filter(pk=stored[report.key]).update(**fields)
+            Task.objects.filter(pk=stored.pop(report.key)).update(**fields)
         else:
             Task.objects.create(pack=pack, **fields)
+    # Such as the one row of a file that an earlier reader could not read as a list of tasks.
+    stale = Task.objects.filter(pk__in=stored.values(), status=Task.Status.INVALID)
+    stale.filter(sessions=None, assignments=None).delete()
 
 
 def _fields(task: TaskReport) -> dict[str, Any]:

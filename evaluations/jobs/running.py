@@ -78,7 +78,7 @@ class JobKind(Generic[_J]):
     work: Callable[[_J, Claim], None]
     """It ends with `Claim.finish`, or raises. It is run again if its worker is lost."""
     clean_up: Callable[[_J], None] = lambda job: None
-    """Called only by the worker that finished or failed the job."""
+    """Called only by the worker that finished or failed the job, or found it deleted."""
 
     def send(self, pk: int) -> None:
         dispatch.run_job(self.task, pk)
@@ -96,8 +96,9 @@ class JobKind(Generic[_J]):
             self._attempt(job, Claim(job))
         except ClaimLostError:
             log.info("The %s %s is no longer this worker's", self.noun, pk)
-        else:
-            self.clean_up(job)
+            if self.model._default_manager.filter(pk=pk).exists():
+                return
+        self.clean_up(job)
 
     def _claim(self, pk: int) -> _J | None:
         if not (job := self._unheld().filter(pk=pk).first()):

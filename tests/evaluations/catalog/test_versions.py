@@ -81,9 +81,9 @@ def test_an_empty_overlay_is_refused(store, tmp_path):
 def test_a_later_release_judges_stored_tasks_again(store, meet, monkeypatch):
     monkeypatch.setattr(library, "bundled_names", list)
     pack = store({"a.json": task(), "all.json": [task(id="x"), task(id="y")]})
-    # As a release that overlooked `y`, and lacked something that `a` uses, left it.
+    # As a release that could not read the list, and lacked something that `a` uses, left it.
     pack.tasks.filter(key="y").delete()
-    pack.tasks.filter(key="x").update(status="invalid")
+    pack.tasks.filter(key="x").update(key="all", status="invalid")
     pack.tasks.filter(key="a").update(status="blocked", needs=["sudo"])
     before = pack.tasks.get(key="a").pk
     Pack.objects.update(judged_by="")

@@ -115,6 +115,15 @@ def test_a_worker_that_lost_its_claim_changes_nothing(queued, then, stored_files
     assert (queued.rows.get().state, queued.count_results()) == ("done", 1)
 
 
+def test_an_upload_that_is_deleted_meanwhile_leaves_no_file(pack_upload, stored_files):
+    def deleted(job, claim):
+        pack_upload.rows.delete()
+        pack_upload.kind.work(job, claim)
+
+    replace(pack_upload.kind, work=deleted).process(pack_upload.job.pk)
+    assert (stored_files(), Pack.objects.count()) == ([], 0)
+
+
 def test_a_stalled_preview_cannot_write_although_the_attempts_were_reset(preview):
     def stalled(job, claim):
         preview.fall_silent()
