@@ -14,6 +14,7 @@ from pathlib import Path, PurePosixPath
 from evaluations.exports.dataset_card import CARD_NAMES, is_card
 from evaluations.exports.jsonl import SESSIONS_FILE
 from evaluations.exports.trial_table import TRIALS_FILE
+from vmcontrol.files import opened
 
 CHECKSUMS = "SHA256SUMS"
 _DRAFT, _REPLACED = ".partial", ".replaced"
@@ -26,8 +27,7 @@ class FolderRefusedError(ValueError):
 @contextmanager
 def drafting(out: Path, names: tuple[str, ...]) -> Iterator[Path]:
     """A folder to write in. `names` are those that the export may put at the top of `out`."""
-    descriptor = os.open(out, os.O_RDONLY)
-    try:
+    with opened(out) as descriptor:
         try:
             fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
         except BlockingIOError:
@@ -42,8 +42,6 @@ def drafting(out: Path, names: tuple[str, ...]) -> Iterator[Path]:
             yield draft
         finally:
             shutil.rmtree(draft, ignore_errors=True)
-    finally:
-        os.close(descriptor)
 
 
 def card_name(out: Path) -> str:
@@ -78,8 +76,7 @@ def _refuse_clashes(out: Path, names: tuple[str, ...]) -> None:
         raise FolderRefusedError(_clash(out / CHECKSUMS))
     listings = [path for path in (out / CHECKSUMS, out / _REPLACED / CHECKSUMS) if path.exists()]
     ours = {path.parts[0] for listing in listings for path in listed(listing)}
-    # The first release's exports had no list of their files.
-    for name in sorted(set(names) - ours - {SESSIONS_FILE}):
+    for name in sorted(set(names) - ours):
         if (out / name).is_file() or any((out / name).glob("*")):
             raise FolderRefusedError(_clash(out / name))
 

@@ -44,6 +44,7 @@ def test_each_export_replaces_the_last_and_keeps_the_users_files(lab, tmp_path):
         ("sft", "data/notes.txt"),
         ("csv", "labels.csv"),
         ("jsonl", "SHA256SUMS"),
+        ("jsonl", "sessions.jsonl"),
         ("atif", "trials.csv"),
     ],
 )
