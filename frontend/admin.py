@@ -14,7 +14,7 @@ from django.views.decorators.http import require_http_methods, require_safe
 from PIL import Image
 
 from evaluations.models import Host
-from evaluations.ops.fleet_overview import overview, with_desktops
+from evaluations.ops.fleet_overview import Overview, with_desktops
 from evaluations.protocol.events import ScreenObserved
 from evaluations.sessions import control
 from evaluations.store.hashed_files import IMAGES
@@ -47,7 +47,7 @@ class FleetAdmin(admin.ModelAdmin[Host]):
         ]
 
     def fleet(self, request: HttpRequest) -> HttpResponse:
-        return self._page(request, "fleet.html", title="Fleet", fleet=overview())
+        return self._page(request, "fleet.html", title="Fleet", fleet=Overview())
 
     def destroy(self, request: HttpRequest, session_id: UUID) -> HttpResponse:
         session = with_desktops().filter(id=session_id).first()

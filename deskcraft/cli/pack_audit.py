@@ -2,7 +2,6 @@
 
 import json
 from collections.abc import Sequence
-from dataclasses import asdict
 from itertools import count
 
 import click
@@ -55,8 +54,8 @@ def _gist(result: Result) -> str:
 def _print_json(results: list[Result]) -> None:
     report = {
         "tasks": [result.as_json() for result in results],
-        "domains": [asdict(tally) for tally in summary.by_domain(results)],
-        "total": asdict(summary.tally("all", results)),
+        "domains": [vars(tally) for tally in summary.by_domain(results)],
+        "total": vars(summary.Tally("all", results)),
         "findings": summary.count_findings(results),
     }
     click.echo(json.dumps(report))
@@ -70,7 +69,7 @@ def _print_text(results: list[Result]) -> None:
                 click.echo(f"    {finding.code}: {printable(finding.message)}")
             if result.refusal:
                 click.echo(f"    not run: {printable(result.refusal)}")
-    tallies = [*summary.by_domain(results), summary.tally("all", results)]
+    tallies = [*summary.by_domain(results), summary.Tally("all", results)]
     rows = [(t.domain, t.tasks, t.ready, t.set_up, t.verdict, t.rest) for t in tallies]
     click.echo()
     echo_table([_HEADINGS, *rows], align=("left", *["right"] * 4, "left"))

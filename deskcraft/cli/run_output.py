@@ -82,7 +82,7 @@ def cause_of(run: Study, *standings: str) -> str:
 
 def resuming(study: Study) -> str:
     planned = study.assignments.filter(kind__in=trials.KINDS)
-    left = planned.filter(status__in=scheduler.UNFINISHED).count()
+    left = planned.filter(status__in=Assignment.UNFINISHED).count()
     noun = "run" if study.run_key else "study"
     total = counted(planned.count(), "trial")
     return f"Resuming the {noun} {study}: {left:,} of {total} unfinished."

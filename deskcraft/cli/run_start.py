@@ -63,7 +63,7 @@ def _claim_earlier(design: RunDesign, stack: contextlib.ExitStack, retry: bool) 
     """The latest of these settings that is unfinished, or with `retry` any, and is not followed."""
     with locks.lock("runs"):
         for run in runs.earlier(design):
-            is_due = retry or run.state in lifecycle.UNDER_WAY
+            is_due = retry or run.state in Study.UNDER_WAY
             if is_due and stack.enter_context(_following(run)):
                 return run
     if retry:

@@ -64,11 +64,12 @@ def link(username: str | None) -> None:
 
 def _say_what_resumes() -> None:
     from deskcraft.cli.run_output import resuming
+    from evaluations.models import Assignment
     from evaluations.studies import scheduler
 
     scheduler.settle()
     for study in scheduler.fed_by_workers():
-        if study.assignments.filter(kind="automatic", status__in=scheduler.UNFINISHED).exists():
+        if study.assignments.filter(kind="automatic", status__in=Assignment.UNFINISHED).exists():
             say(resuming(study))
 
 

@@ -8,6 +8,7 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect
 
 from evaluations.admin.agent_form import PRICES, StoredAgentForm
+from evaluations.admin.base import section
 from evaluations.agents import registry
 from evaluations.agents.base import AgentConfigError, AgentError
 from evaluations.catalog import stored_agents
@@ -23,21 +24,17 @@ class StoredAgentAdmin(admin.ModelAdmin[StoredAgent]):
     list_display = ["name", "kind", "model", "endpoint", "effort", "input_price", "output_price"]
     search_fields = ["name", "model"]
     fieldsets = [
-        (None, {"fields": ["name", "kind", "model"]}),
-        (
+        section(None, "name", "kind", "model"),
+        section(
             "Connection",
-            {
-                "fields": ROUTING_FIELDS,
-                "description": "The key is sent to the endpoint, so only superusers set these.",
-            },
+            *ROUTING_FIELDS,
+            note="The key is sent to the endpoint, so only superusers set these.",
         ),
-        ("Behaviour", {"fields": ["prompt", "effort", "options"]}),
-        (
+        section("Behaviour", "prompt", "effort", "options"),
+        section(
             "Prices",
-            {
-                "fields": PRICES,
-                "description": "US dollars for a million tokens. Without them, no cost is shown.",
-            },
+            *PRICES,
+            note="US dollars for a million tokens. Without them, no cost is shown.",
         ),
     ]
 

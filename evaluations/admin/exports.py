@@ -1,20 +1,21 @@
 """Asking for a dataset, following it and downloading it."""
 
-from typing import Any, cast
+from typing import Any
 
 from django import forms
 from django.contrib import admin
 from django.contrib.auth.models import User
-from django.core.exceptions import PermissionDenied
-from django.db.models import QuerySet
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect
 from django.template.defaultfilters import filesizeformat
-from django.template.response import TemplateResponse
 from django.urls import reverse
 from django.utils.html import format_html
 
-from evaluations.admin.read_only import ShownAdmin
+from evaluations.admin.base import (
+    ShownAdmin,
+    require,
+    user_of,
+)
 from evaluations.exports import FORMATS, jobs
 from evaluations.exports.selection import Selection, SelectionError, choices
 from evaluations.models import Export
@@ -22,18 +23,8 @@ from evaluations.models import Export
 _FILTERS = {"studies": "Study", "agents": "Agent", "outcomes": "Outcome", "ratings": "Rating"}
 
 
-def _filter(label: str) -> forms.MultipleChoiceField:
-    return forms.MultipleChoiceField(
-        label=label, required=False, widget=forms.CheckboxSelectMultiple
-    )
-
-
 class ExportForm(forms.Form):
     format = forms.ChoiceField(choices=FORMATS.items(), initial="jsonl", widget=forms.RadioSelect)
-    studies = _filter("Study")
-    agents = _filter("Agent")
-    outcomes = _filter("Outcome")
-    ratings = _filter("Any rater answered")
     secret_files = forms.BooleanField(
         label="Include the images and files of sessions that had secrets, which may show them",
         required=False,
@@ -42,11 +33,12 @@ class ExportForm(forms.Form):
     def __init__(self, user: User, *args: Any, **options: Any) -> None:
         super().__init__(*args, **options)
         known = choices(user)
-        for name in _FILTERS:
-            field = cast(forms.MultipleChoiceField, self.fields[name])
+        for name, label in (_FILTERS | {"ratings": "Any rater answered"}).items():
             # The short forms of ratings would be here twice.
-            named = [each for each in known[name] if name != "ratings" or "=" in each]
-            field.choices = [(each, each) for each in named]
+            named = [(each, each) for each in known[name] if name != "ratings" or "=" in each]
+            self.fields[name] = forms.MultipleChoiceField(
+                label=label, choices=named, required=False, widget=forms.CheckboxSelectMultiple
+            )
 
     def filters(self) -> list[forms.BoundField]:
         return [self[name] for name in _FILTERS]
@@ -56,6 +48,7 @@ class ExportForm(forms.Form):
 class ExportAdmin(ShownAdmin[Export]):
     list_display = ("export", "filters", "created_at", "user", "holds", "archive")
     list_select_related = ("user",)
+    stylesheets = ("admin/css/forms.css", "evaluations/packs.css", "evaluations/exports.css")
 
     def has_view_permission(self, request: HttpRequest, obj: Export | None = None) -> bool:
         return any(request.user.has_perm(f"evaluations.{name}") for name in jobs.PERMISSIONS)
@@ -66,10 +59,6 @@ class ExportAdmin(ShownAdmin[Export]):
 
     def delete_model(self, request: HttpRequest, obj: Export) -> None:
         jobs.delete(obj)
-
-    def delete_queryset(self, request: HttpRequest, queryset: QuerySet[Export]) -> None:
-        for export in queryset:
-            jobs.delete(export)
 
     @admin.display(ordering="id")
     def export(self, export: Export) -> str:
@@ -94,17 +83,12 @@ class ExportAdmin(ShownAdmin[Export]):
         address = reverse("export-download", args=[export.pk])
         return format_html('<a href="{}">Download</a> {}', address, filesizeformat(export.size))
 
-    def changelist_view(
-        self, request: HttpRequest, extra_context: dict[str, Any] | None = None
-    ) -> HttpResponse:
-        return super().changelist_view(request, {"title": "Exports", **(extra_context or {})})
+    def changelist_view(self, request: HttpRequest, *args: Any, **kwargs: Any) -> HttpResponse:
+        return super().changelist_view(request, {"title": "Exports"})
 
-    def add_view(
-        self, request: HttpRequest, form_url: str = "", extra_context: dict[str, Any] | None = None
-    ) -> HttpResponse:
-        if not self.has_add_permission(request):
-            raise PermissionDenied
-        user = cast(User, request.user)
+    def add_view(self, request: HttpRequest, *args: Any, **kwargs: Any) -> HttpResponse:
+        require(self.has_add_permission(request))
+        user = user_of(request)
         given = request.POST if request.method == "POST" else None
         form = ExportForm(user, given, initial={"studies": request.GET.getlist("study")})
         if form.is_valid():
@@ -116,12 +100,12 @@ class ExportAdmin(ShownAdmin[Export]):
             else:
                 self.log_addition(request, export, [{"added": {}}])
                 return redirect("admin:evaluations_export_change", export.pk)
-        return self._page(request, "form.html", title="Export a dataset", form=form)
+        return self.page(request, "export/form", title="Export a dataset", form=form)
 
     def show(self, request: HttpRequest, export: Export) -> HttpResponse:
-        return self._page(
+        return self.page(
             request,
-            "export.html",
+            "export/export",
             title=str(export),
             export=export,
             about=FORMATS.get(export.format, ""),
@@ -129,7 +113,3 @@ class ExportAdmin(ShownAdmin[Export]):
             is_pending=export.state in ("queued", "running"),
             may_delete=self.has_delete_permission(request, export),
         )
-
-    def _page(self, request: HttpRequest, template: str, **context: Any) -> HttpResponse:
-        context |= self.admin_site.each_context(request) | {"opts": self.opts}
-        return TemplateResponse(request, f"admin/evaluations/export/{template}", context)

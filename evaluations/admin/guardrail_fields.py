@@ -6,6 +6,7 @@ from typing import Any
 from django import forms
 from pydantic import BaseModel, ValidationError
 
+from evaluations.admin.base import section
 from evaluations.guardrails.choice import INPUT_ACTIONS, PolicyChoice
 from evaluations.models import Study
 from evaluations.protocol.plan import Limits
@@ -140,36 +141,18 @@ def _plain(value: object) -> object:
     return int(value) if isinstance(value, float) and value.is_integer() else value
 
 
-FIELDSETS: list[Any] = [
-    ("Guardrails", {"fields": ["risk", "review", "secrets"]}),
-    (
+FIELDSETS = [
+    section("Guardrails", "risk", "review", "secrets"),
+    section(
         "Approval",
-        {
-            "fields": [
-                "approval",
-                "labels",
-                "typed",
-                "keys",
-                "actions",
-                "strict",
-                "approval_seconds",
-            ],
-            "classes": ["collapse"],
-        },
+        *("approval", "labels", "typed", "keys", "actions", "strict", "approval_seconds"),
+        closed=True,
     ),
-    (
-        "Allowlists",
-        {
-            "fields": ["network", "domains", "restrict_programs", "programs"],
-            "classes": ["collapse"],
-        },
-    ),
-    (
+    section("Allowlists", "network", "domains", "restrict_programs", "programs", closed=True),
+    section(
         "Limits on each session",
-        {
-            "fields": list(Limits.model_fields),
-            "classes": ["collapse"],
-            "description": "An empty field sets no limit.",
-        },
+        *Limits.model_fields,
+        note="An empty field sets no limit.",
+        closed=True,
     ),
 ]

@@ -4,16 +4,20 @@ from typing import Any, cast
 
 from django import forms
 from django.contrib import admin, messages
+from django.contrib.admin.widgets import AdminTextInputWidget
 from django.contrib.auth.models import User
-from django.core.exceptions import PermissionDenied
 from django.core.files.uploadedfile import UploadedFile
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect
-from django.template.response import TemplateResponse
-from django.urls import URLPattern, path
-from django.views.decorators.http import require_http_methods, require_POST
+from django.views.decorators.http import require_POST
 
-from evaluations.admin.read_only import StoredAdmin
+from evaluations.admin.base import (
+    Routes,
+    StoredAdmin,
+    get_or_post,
+    require,
+    user_of,
+)
 from evaluations.catalog import library
 from evaluations.imports import by_name, jobs, limits, removal
 from evaluations.imports.batch import Options
@@ -21,55 +25,39 @@ from evaluations.imports.errors import ImportRefusedError
 from evaluations.models import Import, Pack, ResultImport, Study
 from evaluations.text import megabytes
 
-_TEXT = forms.TextInput(attrs={"class": "vTextField"})
 _LIST = "admin:evaluations_resultimport_changelist"
 _UPLOAD = "admin:evaluations_resultimport_change"
 _OUTCOMES = ("passed", "failed", "error", "cancelled")
 _LATEST_UPLOADS = 10
 
 
-class ResultsForm(forms.Form):
+class ResultsForm(forms.ModelForm[ResultImport]):
     file = forms.FileField(
         widget=forms.FileInput(attrs={"accept": ".zip,.csv,.tsv,.txt,.xlsx"}),
         help_text="A zip of OSWorld or DeskCraft result folders, a table as CSV or xlsx, or a zip "
         "of another installation’s jsonl export.",
     )
-    name = forms.CharField(
-        required=False,
-        max_length=by_name.LONGEST_NAME,
-        widget=_TEXT,
-        help_text="If left empty, the file’s. It replaces an import of the same name.",
-    )
-    study = forms.SlugField(
-        required=False,
-        max_length=100,
-        widget=_TEXT,
-        help_text="To have raters review the sessions, name a study. A new one is made as a draft.",
-    )
-    pack = forms.ModelChoiceField(
-        Pack.objects.none(),
-        required=False,
-        empty_label="Any stored pack",
-        help_text="Where to look for their tasks. A task that is not found gets a placeholder.",
-    )
-    agent = forms.CharField(
-        required=False,
-        max_length=200,
-        widget=_TEXT,
-        help_text="If left empty, the name of the model’s folder, or the table’s own column.",
-    )
-    layout = forms.CharField(
-        required=False,
-        max_length=100,
-        widget=_TEXT,
-        help_text="Only if the preview misreads the folders’ names. For example, "
-        "agent/domain/task/trial.",
-    )
+    field_order = ["file"]
+
+    class Meta:
+        model = ResultImport
+        fields = ["name", "study", "pack", "agent", "layout"]
+        widgets = dict.fromkeys(("name", "study", "agent", "layout"), AdminTextInputWidget)
+        help_texts = {
+            "name": "If left empty, the file’s. It replaces an import of the same name.",
+            "study": "To have raters review the sessions, name a study. A new one is made as a "
+            "draft.",
+            "pack": "Where to look for their tasks. A task that is not found gets a placeholder.",
+            "agent": "If left empty, the name of the model’s folder, or the table’s own column.",
+            "layout": "Only if the preview misreads the folders’ names. For example, "
+            "agent/domain/task/trial.",
+        }
 
     def __init__(self, user: User, *args: Any) -> None:
         super().__init__(*args)
         self._user = user
-        cast("forms.ModelChoiceField[Pack]", self.fields["pack"]).queryset = library.latest_packs()
+        pack = cast("forms.ModelChoiceField[Pack]", self.fields["pack"])
+        pack.queryset, pack.empty_label = library.latest_packs(), "Any stored pack"
 
     def clean_file(self) -> "UploadedFile[bytes]":
         file: UploadedFile[bytes] = self.cleaned_data["file"]
@@ -88,37 +76,26 @@ class ResultsForm(forms.Form):
 
 @admin.register(ResultImport)
 class ResultImportAdmin(StoredAdmin[ResultImport]):
-    def get_urls(self) -> list[URLPattern]:
-        form = require_http_methods(["GET", "HEAD", "POST"])
-        pages = {
+    stylesheets = ("frontend/css/fleet.css", "evaluations/studies.css", "evaluations/imports.css")
+
+    def routes(self) -> Routes:
+        return {
             "decide": ("<int:pk>/decide/", require_POST(self.decide)),
-            "rename": ("named/<int:pk>/rename/", form(self.rename)),
-            "remove": ("named/<int:pk>/remove/", form(self.remove)),
+            "rename": ("named/<int:pk>/rename/", get_or_post(self.rename)),
+            "remove": ("named/<int:pk>/remove/", get_or_post(self.remove)),
         }
-        ours = [
-            path(route, self.admin_site.admin_view(view), name=f"evaluations_resultimport_{name}")
-            for name, (route, view) in pages.items()
-        ]
-        return ours + super().get_urls()
 
-    def has_view_permission(self, request: HttpRequest, obj: ResultImport | None = None) -> bool:
-        # Whoever may upload must see the report.
-        return super().has_view_permission(request, obj) or self.has_add_permission(request)
-
-    def changelist_view(
-        self, request: HttpRequest, extra_context: dict[str, Any] | None = None
-    ) -> HttpResponse:
-        if not self.has_view_permission(request):
-            raise PermissionDenied
+    def changelist_view(self, request: HttpRequest, *args: Any, **kwargs: Any) -> HttpResponse:
+        require(self.has_view_permission(request))
         imports = [
             (each, _may(request, "change", each), _may(request, "delete", each))
             for each in by_name.listed()
         ]
         uploads = ResultImport.objects.select_related("user")
         latest = uploads.values_list("pk", flat=True)[:_LATEST_UPLOADS]
-        return self._page(
+        return self.page(
             request,
-            "list.html",
+            "resultimport/list",
             title="Imports of results",
             imports=imports,
             uploads=uploads.filter(
@@ -127,12 +104,9 @@ class ResultImportAdmin(StoredAdmin[ResultImport]):
             may_add=self.has_add_permission(request),
         )
 
-    def add_view(
-        self, request: HttpRequest, form_url: str = "", extra_context: dict[str, Any] | None = None
-    ) -> HttpResponse:
-        if not self.has_add_permission(request):
-            raise PermissionDenied
-        user = cast(User, request.user)
+    def add_view(self, request: HttpRequest, *args: Any, **kwargs: Any) -> HttpResponse:
+        require(self.has_add_permission(request))
+        user = user_of(request)
         sent = (request.POST, request.FILES) if request.method == "POST" else ()
         form = ResultsForm(user, *sent)
         form.initial["name"] = request.GET.get("name", "")
@@ -144,17 +118,19 @@ class ResultImportAdmin(StoredAdmin[ResultImport]):
                 form.add_error(None, _sentence(error))
             else:
                 return redirect(_UPLOAD, upload.pk)
-        return self._page(request, "upload.html", title="Import results", form=form)
+        return self.page(request, "upload", title="Import results", form=form, verb="preview")
 
     def show(self, request: HttpRequest, upload: ResultImport) -> HttpResponse:
         is_preview = not (upload.report or upload.error or upload.confirmed)
         report = upload.preview if is_preview else upload.report
         if not report:
-            return self._page(request, "progress.html", title=f"Import of {upload}", upload=upload)
+            return self.page(
+                request, "resultimport/progress", title=f"Import of {upload}", upload=upload
+            )
         earlier = _replaced(upload) if is_preview else None
-        return self._page(
+        return self.page(
             request,
-            "preview.html" if is_preview else "report.html",
+            "resultimport/preview" if is_preview else "resultimport/report",
             title=f"{'Preview' if is_preview else 'Import'} of {upload}",
             upload=upload,
             report=report,
@@ -168,8 +144,7 @@ class ResultImportAdmin(StoredAdmin[ResultImport]):
 
     def decide(self, request: HttpRequest, pk: int) -> HttpResponse:
         upload = get_object_or_404(ResultImport, pk=pk)
-        if not _is_mine(request, upload):
-            raise PermissionDenied
+        require(_is_mine(request, upload))
         if "discard" in request.POST:
             if jobs.discard(upload):
                 messages.success(request, f"{upload} is discarded. Nothing was imported.")
@@ -180,8 +155,8 @@ class ResultImportAdmin(StoredAdmin[ResultImport]):
             except ImportRefusedError as error:
                 messages.error(request, _sentence(error))
         else:
-            if (earlier := _replaced(upload)) and not _may(request, "change", earlier):
-                raise PermissionDenied
+            if earlier := _replaced(upload):
+                require(_may(request, "change", earlier))
             jobs.confirm(upload, request.POST.get("replaces", ""))
         return redirect(_UPLOAD, pk)
 
@@ -196,31 +171,27 @@ class ResultImportAdmin(StoredAdmin[ResultImport]):
             else:
                 messages.success(request, f"{stored} is now {name}.")
                 return redirect(_LIST)
-        return self._page(
-            request, "rename.html", title=f"Rename {stored}", name=name, refusal=refusal
+        return self.page(
+            request, "resultimport/rename", title=f"Rename {stored}", name=name, refusal=refusal
         )
 
     def remove(self, request: HttpRequest, pk: int) -> HttpResponse:
         stored = _stored(request, "delete", pk)
         may_purge = request.user.has_perm("evaluations.delete_resultimport")
         if request.method == "POST":
-            if (with_ratings := "with_ratings" in request.POST) and not may_purge:
-                raise PermissionDenied
+            if with_ratings := "with_ratings" in request.POST:
+                require(may_purge)
             effects = removal.remove(stored, with_ratings=with_ratings)
             messages.success(request, f"{stored} is removed. {effects.summary}")
             return redirect(_LIST)
-        return self._page(
+        return self.page(
             request,
-            "remove.html",
+            "resultimport/remove",
             title=f"Remove {stored}?",
             stored=stored,
             effects=removal.effects_of(stored, removal.sessions_of(stored)),
             may_purge=may_purge,
         )
-
-    def _page(self, request: HttpRequest, template: str, **context: object) -> HttpResponse:
-        context |= self.admin_site.each_context(request) | {"opts": self.opts}
-        return TemplateResponse(request, f"admin/evaluations/resultimport/{template}", context)
 
 
 def _may(request: HttpRequest, verb: str, stored: Import) -> bool:
@@ -233,15 +204,14 @@ def _may(request: HttpRequest, verb: str, stored: Import) -> bool:
 
 
 def _is_mine(request: HttpRequest, upload: ResultImport) -> bool:
-    user = cast(User, request.user)
+    user = user_of(request)
     is_own = upload.user_id == user.pk and user.has_perm("evaluations.add_resultimport")
     return is_own or user.is_superuser
 
 
 def _stored(request: HttpRequest, verb: str, pk: int) -> Import:
     stored = get_object_or_404(Import, pk=pk)
-    if not _may(request, verb, stored):
-        raise PermissionDenied
+    require(_may(request, verb, stored))
     return stored
 
 

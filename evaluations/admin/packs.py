@@ -1,34 +1,46 @@
 """Uploading a pack, reading its report, trusting it and auditing it."""
 
 from collections import Counter
+from collections.abc import Callable
 from datetime import datetime
-from typing import Any, cast
+from typing import Any
 
 from django.contrib import admin, messages
-from django.contrib.auth.models import User
-from django.core.exceptions import PermissionDenied
 from django.db.models import Count, Q, QuerySet
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect
-from django.template.response import TemplateResponse
-from django.urls import URLPattern, path
 from django.utils import timezone
 from django.views.decorators.http import require_POST
 
 from evaluations.admin import upload_forms
-from evaluations.admin.read_only import StoredAdmin, start_audits
+from evaluations.admin.base import (
+    Routes,
+    StoredAdmin,
+    require,
+    start_audits,
+    user_of,
+)
 from evaluations.audit import scheduling, summary
 from evaluations.audit.results import Result, read_results
 from evaluations.catalog import library, uploads
 from evaluations.models import Audit, Pack, Task, Upload
 from evaluations.packs import PackError
+from evaluations.packs.report import summarize
 
 _WORST_FIRST = ["invalid", "blocked", "ready"]
 
 
+def _count_column(status: str) -> Callable[[Pack], int]:
+    @admin.display(description=status, ordering=status)
+    def tasks(pack: Pack) -> int:
+        return int(getattr(pack, status))
+
+    return tasks
+
+
 @admin.register(Pack)
 class PackAdmin(StoredAdmin[Pack]):
-    list_display = ["name", "version", "ready", "blocked", "invalid", "created_at"]
+    list_display = ["name", "version", *map(_count_column, Task.Status.values), "created_at"]
     ordering = ["name", "-version"]
     search_fields = ["name"]
     actions = ["audit_selected"]
@@ -37,38 +49,15 @@ class PackAdmin(StoredAdmin[Pack]):
         counts = {s.value: Count("tasks", filter=Q(tasks__status=s)) for s in Task.Status}
         return super().get_queryset(request).filter(placeholder=False).annotate(**counts)
 
-    @admin.display(ordering="ready")
-    def ready(self, pack: Any) -> int:
-        return int(pack.ready)
-
-    @admin.display(ordering="blocked")
-    def blocked(self, pack: Any) -> int:
-        return int(pack.blocked)
-
-    @admin.display(ordering="invalid")
-    def invalid(self, pack: Any) -> int:
-        return int(pack.invalid)
-
-    def has_view_permission(self, request: HttpRequest, obj: Pack | None = None) -> bool:
-        # Whoever may upload a pack must see its report.
-        return super().has_view_permission(request, obj) or self.has_add_permission(request)
-
-    def get_urls(self) -> list[URLPattern]:
-        routes: dict[str, tuple[str, Any]] = {
+    def routes(self) -> Routes:
+        return {
             "upload": ("uploads/<int:pk>/", self.upload_view),
             "overlay": ("<int:pk>/overlay/", self.overlay_view),
             "trust": ("<int:pk>/trust/", require_POST(self.trust_view)),
             "audit": ("<int:pk>/audit/", require_POST(self.audit_view)),
         }
-        own = [
-            path(route, self.admin_site.admin_view(view), name=f"evaluations_pack_{name}")
-            for name, (route, view) in routes.items()
-        ]
-        return own + super().get_urls()
 
-    def add_view(
-        self, request: HttpRequest, form_url: str = "", extra_context: dict[str, Any] | None = None
-    ) -> HttpResponse:
+    def add_view(self, request: HttpRequest, *args: Any, **kwargs: Any) -> HttpResponse:
         return self._take_upload(request, None)
 
     def overlay_view(self, request: HttpRequest, pk: int) -> HttpResponse:
@@ -78,14 +67,12 @@ class PackAdmin(StoredAdmin[Pack]):
         upload = get_object_or_404(Upload, pk=pk, user=request.user)
         if upload.pack:
             return self._imported(request, upload.pack, upload.created_at)
-        return self._page(request, "progress.html", title=f"Import of {upload}", upload=upload)
+        return self.page(request, "pack/progress", title=f"Import of {upload}", upload=upload)
 
     def trust_view(self, request: HttpRequest, pk: int) -> HttpResponse:
-        if not cast(User, request.user).is_superuser:
-            raise PermissionDenied
+        require(user_of(request).is_superuser)
         pack = get_object_or_404(Pack, pk=pk)
-        if pack.name in library.bundled_names():
-            raise PermissionDenied
+        require(pack.name not in library.bundled_names())
         library.set_trust(pack, request.POST.get("trusted") == "yes")
         said = f"The pack {pack} is {'now' if pack.trusted else 'no longer'} trusted."
         self.log_change(request, pack, said)
@@ -93,8 +80,7 @@ class PackAdmin(StoredAdmin[Pack]):
         return redirect("admin:evaluations_pack_change", pk)
 
     def audit_view(self, request: HttpRequest, pk: int) -> HttpResponse:
-        if not self.has_audit_permission(request):
-            raise PermissionDenied
+        require(self.has_audit_permission(request))
         pack = get_object_or_404(Pack, pk=pk)
         if "stop" in request.POST:
             scheduling.stop_pack(pack)
@@ -114,12 +100,12 @@ class PackAdmin(StoredAdmin[Pack]):
         groups = Counter(group for result in results for group in _groups(result))
         shown = request.GET.get("status", "")
         domains, secrets = library.asked_for(pack)
-        return self._page(
+        return self.page(
             request,
-            "report.html",
+            "pack/report",
             title=str(pack),
             pack=pack,
-            total=summary.tally("All", results),
+            total=summary.Tally("All", results),
             domains=summary.by_domain(results),
             audited=Audit.objects.filter(task__pack=pack).exists(),
             running=sum(result.progress == "running" for result in results),
@@ -136,8 +122,7 @@ class PackAdmin(StoredAdmin[Pack]):
         )
 
     def _take_upload(self, request: HttpRequest, base: Pack | None) -> HttpResponse:
-        if not self.has_add_permission(request):
-            raise PermissionDenied
+        require(self.has_add_permission(request))
         kind = upload_forms.OverlayForm if base else upload_forms.UploadForm
         form = kind(request.POST, request.FILES) if request.method == "POST" else kind()
         if form.is_valid():
@@ -145,25 +130,26 @@ class PackAdmin(StoredAdmin[Pack]):
             started = timezone.now()
             # An overlay is small, but all of its pack is read again.
             if base or file.size > upload_forms.LARGEST_DIRECT_BYTES:
-                upload = uploads.accept(file, cast(User, request.user), name=name, base=base)
+                upload = uploads.accept(file, user_of(request), name=name, base=base)
                 return redirect("admin:evaluations_pack_upload", upload.pk)
             try:
                 pack = library.import_upload(file, file.name, name=name or None)
             except PackError as error:
-                form.add_error(None, str(error))
+                form.add_error(None, f"{error}\nNothing was stored.")
             else:
                 return self._imported(request, pack, started)
         title = f"Add files to {base}" if base else "Add pack"
-        return self._page(request, "upload.html", title=title, form=form)
+        return self.page(request, "upload", title=title, form=form, verb="check")
 
     def _imported(self, request: HttpRequest, pack: Pack, uploaded_at: datetime) -> HttpResponse:
-        if upload_forms.announce(request, pack, uploaded_at):
+        if pack.created_at < uploaded_at:
+            messages.info(request, f"Nothing has changed: this is {pack}, which is stored already.")
+        else:
+            statuses = list(pack.tasks.values_list("status", flat=True))
+            level = messages.SUCCESS if set(statuses) == {Task.Status.READY} else messages.WARNING
+            messages.add_message(request, level, f"Stored {pack}. {summarize(statuses)}.")
             self.log_addition(request, pack, [{"added": {}}])
         return redirect("admin:evaluations_pack_change", pack.pk)
-
-    def _page(self, request: HttpRequest, template: str, **context: object) -> HttpResponse:
-        context |= self.admin_site.each_context(request) | {"opts": self.opts}
-        return TemplateResponse(request, f"admin/evaluations/pack/{template}", context)
 
 
 def _groups(result: Result) -> list[str]:

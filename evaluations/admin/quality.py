@@ -1,21 +1,19 @@
 """A study's pages on agreement, known answers and adjudication."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from contextlib import suppress
-from typing import Any
 from uuid import UUID
 
-from django.contrib import admin, messages
-from django.contrib.auth.models import User
-from django.core.exceptions import PermissionDenied, ValidationError
+from django.contrib import messages
+from django.core.exceptions import ValidationError
 from django.core.paginator import Paginator
 from django.db.models import Count, Q, QuerySet
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect
-from django.template.response import TemplateResponse
-from django.urls import URLPattern, path
 
-from evaluations.admin.ratings_table import side_by_side
+from evaluations.admin.base import Routes, user_of
+from evaluations.admin.ratings_table import SideBySide
+from evaluations.admin.study_pages import StudyPages
 from evaluations.models import KnownAnswer, Ruling, Session, Study
 from evaluations.ratings.counting import counted_sessions, standing_ratings, with_verdict
 from evaluations.ratings.rubric import (
@@ -36,20 +34,14 @@ PAGE_SIZE = 50
 MOST_CANDIDATES = 200
 
 
-class QualityPages(admin.ModelAdmin[Study]):
-    def get_urls(self) -> list[URLPattern]:
-        pages: dict[str, tuple[str, Callable[..., HttpResponse]]] = {
-            "quality": ("quality/", self.quality_page),
-            "known": ("quality/<uuid:session_id>/", self.known_page),
-            "adjudication": ("adjudication/", self.adjudication_page),
-            "ruling": ("adjudication/<uuid:session_id>/", self.ruling_page),
+class QualityPages(StudyPages):
+    def routes(self) -> Routes:
+        return super().routes() | {
+            "quality": ("<int:pk>/quality/", self.quality_page),
+            "known": ("<int:pk>/quality/<uuid:session_id>/", self.known_page),
+            "adjudication": ("<int:pk>/adjudication/", self.adjudication_page),
+            "ruling": ("<int:pk>/adjudication/<uuid:session_id>/", self.ruling_page),
         }
-        guarded = self.admin_site.admin_view
-        ours = [
-            path(f"<int:pk>/{route}", guarded(view), name=f"evaluations_study_{name}")
-            for name, (route, view) in pages.items()
-        ]
-        return ours + super().get_urls()
 
     def quality_page(self, request: HttpRequest, pk: int) -> HttpResponse:
         study = self._study_to_judge(request, pk)
@@ -64,7 +56,7 @@ class QualityPages(admin.ModelAdmin[Study]):
         rows = shown.filter(known_answer=None, task__key__icontains=sought)
         standing = Q(ratings__in=standing_ratings().filter(session__study=study).values("pk"))
         context = {
-            "quality": agreement.quality_of(study),
+            "quality": agreement.Quality(study),
             "compared": compared_question(rubric_of(study)),
             "known": shown.exclude(known_answer=None).annotate(
                 rated=Count("ratings", filter=standing)
@@ -72,7 +64,7 @@ class QualityPages(admin.ModelAdmin[Study]):
             "candidates": Paginator(rows, MOST_CANDIDATES).page(1),
             "sought": sought,
         }
-        return self._quality_response(request, study, "quality", "Quality", context)
+        return self._page(request, study, "quality/quality", title="Quality", **context)
 
     def adjudication_page(self, request: HttpRequest, pk: int) -> HttpResponse:
         study = self._study_to_judge(request, pk)
@@ -83,7 +75,7 @@ class QualityPages(admin.ModelAdmin[Study]):
             "disputes": adjudication.disputes(study, list(page)),
             "rulings": rulings.select_related("session__task", "researcher").reverse()[:PAGE_SIZE],
         }
-        return self._quality_response(request, study, "queue", "Adjudication", context)
+        return self._page(request, study, "quality/queue", title="Adjudication", **context)
 
     def ruling_page(self, request: HttpRequest, pk: int, session_id: UUID) -> HttpResponse:
         study = self._study_to_judge(request, pk)
@@ -94,7 +86,7 @@ class QualityPages(admin.ModelAdmin[Study]):
         if request.method == "POST":
             reason = request.POST.get("reason", "")
             try:
-                adjudication.rule(session, _researcher(request), _answers(request), reason)
+                adjudication.rule(session, user_of(request), _answers(request), reason)
             except RatingRefusedError as refusal:
                 error = str(refusal)
             else:
@@ -105,13 +97,13 @@ class QualityPages(admin.ModelAdmin[Study]):
         ratings = list(standing_ratings().filter(session=session))
         context = {
             "session": session,
-            "dispute": (dispute := adjudication.dispute_of(session, ratings, rubric)),
-            "table": side_by_side(dispute, rubric),
+            "dispute": (dispute := adjudication.Dispute(session, ratings, rubric)),
+            "table": SideBySide(dispute, rubric),
             "form": _form(rubric, _answers(request)),
             "longest": MAX_TEXT_CHARACTERS,
             "error": error,
         }
-        return self._quality_response(request, study, "ruling", _name(session), context)
+        return self._page(request, study, "quality/ruling", title=_name(session), **context)
 
     def known_page(self, request: HttpRequest, pk: int, session_id: UUID) -> HttpResponse:
         study = self._study_to_judge(request, pk)
@@ -127,57 +119,27 @@ class QualityPages(admin.ModelAdmin[Study]):
                     known_answers.remove_known_answer(session)
                     messages.success(request, "It is an ordinary session again.")
                 else:
-                    known_answers.set_known_answer(session, _researcher(request), answers)
+                    known_answers.set_known_answer(session, user_of(request), answers)
                     messages.success(request, "The right answers are stored.")
                 return redirect("admin:evaluations_study_quality", pk)
             except RatingRefusedError as refusal:
                 error = str(refusal)
         form = _form(rubric_of(study), answers)
         context = {"session": session, "known": known, "form": form, "error": error}
-        return self._quality_response(request, study, "known", _name(session), context)
+        return self._page(request, study, "quality/known", title=_name(session), **context)
 
     def _study_to_judge(self, request: HttpRequest, pk: int) -> Study:
-        reads = request.method in ("GET", "HEAD") and self.has_view_permission(request)
-        if not (reads or _may_judge(request)):
-            raise PermissionDenied
-        return get_object_or_404(Study, pk=pk)
-
-    def _quality_response(
-        self, request: HttpRequest, study: Study, page: str, title: str, context: dict[str, Any]
-    ) -> HttpResponse:
-        shared = {
-            "opts": self.opts,
-            "study": study,
-            "title": title,
-            "may_judge": _may_judge(request),
-        }
-        return TemplateResponse(
-            request,
-            f"admin/evaluations/quality/{page}.html",
-            self.admin_site.each_context(request) | shared | context,
-            status=400 if context.get("error") else 200,
-        )
-
-
-def _may_judge(request: HttpRequest) -> bool:
-    return request.user.has_perm("evaluations.change_study")
-
-
-def _researcher(request: HttpRequest) -> User:
-    assert isinstance(request.user, User)
-    return request.user
+        return self._study(request, pk, to_change=request.method not in ("GET", "HEAD"))
 
 
 def _find_session(request: HttpRequest, study: Study, session_id: UUID) -> Session:
-    sessions: QuerySet[Session] = with_verdict(
-        counted_sessions(visible_sessions(_researcher(request)))
-    )
+    sessions: QuerySet[Session] = with_verdict(counted_sessions(visible_sessions(user_of(request))))
     return get_object_or_404(sessions, study=study, id=session_id)
 
 
 def _own_rating_first(request: HttpRequest, session: Session) -> HttpResponse | None:
     """A researcher who is to rate the session sees nobody's answers before that."""
-    if not owes_rating(session, viewer_of(session, _researcher(request))):
+    if not owes_rating(session, viewer_of(session, user_of(request))):
         return None
     messages.warning(
         request, "You are to rate that session yourself. Do that first, on its replay."

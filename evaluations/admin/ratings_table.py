@@ -2,10 +2,10 @@
 
 from dataclasses import dataclass
 
-from evaluations.models import Rating
+from evaluations.models import Rating, Ruling
 from evaluations.protocol import events as ev
 from evaluations.ratings import labels
-from evaluations.ratings.rubric import Rubric
+from evaluations.ratings.rubric import Question, Rubric
 from evaluations.store import traces
 from evaluations.studies.adjudication import Dispute
 
@@ -19,34 +19,24 @@ class Row:
     """Where the replay shows it."""
 
 
-@dataclass(frozen=True)
-class Table:
-    answers: list[Row]
-    labels: list[Row]
-    rulings: list[tuple[str, str, str]]
-    """Each one's author and time, answers and reason."""
+class SideBySide:
+    def __init__(self, dispute: Dispute, rubric: Rubric) -> None:
+        self.answers = [_answer_row(question, dispute) for question in rubric]
+        self.labels = _label_rows(dispute)
+        rulings = dispute.session.rulings.select_related("researcher").reverse()
+        self.rulings = [_ruling_cells(ruling, rubric) for ruling in rulings]
 
 
-def side_by_side(dispute: Dispute, rubric: Rubric) -> Table:
-    answers = [
-        Row(
-            question.prompt,
-            [question.words_for(rating.answers.get(question.key)) for rating in dispute.ratings],
-            question in dispute.between_raters or (question.compared and dispute.with_check),
-        )
-        for question in rubric
-    ]
-    rulings = [
-        (
-            f"{ruling.researcher}, {ruling.created_at:%Y-%m-%d %H:%M} UTC",
-            " · ".join(
-                q.words_for(ruling.answers[q.key]) for q in rubric if q.key in ruling.answers
-            ),
-            ruling.reason,
-        )
-        for ruling in dispute.session.rulings.select_related("researcher").reverse()
-    ]
-    return Table(answers, _label_rows(dispute), rulings)
+def _answer_row(question: Question, dispute: Dispute) -> Row:
+    cells = [question.words_for(rating.answers.get(question.key)) for rating in dispute.ratings]
+    split = question in dispute.between_raters or (question.compared and dispute.with_check)
+    return Row(question.prompt, cells, split)
+
+
+def _ruling_cells(ruling: Ruling, rubric: Rubric) -> tuple[str, str, str]:
+    answers = (q.words_for(ruling.answers[q.key]) for q in rubric if q.key in ruling.answers)
+    signed = f"{ruling.researcher}, {ruling.created_at:%Y-%m-%d %H:%M} UTC"
+    return signed, " · ".join(answers), ruling.reason
 
 
 def _label_rows(dispute: Dispute) -> list[Row]:

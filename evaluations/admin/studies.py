@@ -13,63 +13,53 @@ from django.urls import reverse
 from django.utils.html import format_html
 
 from evaluations.admin import guardrail_fields
+from evaluations.admin.base import section
 from evaluations.admin.quality import QualityPages
 from evaluations.admin.study_form import DesignForm, LaunchedForm, guardrails_in_words
-from evaluations.admin.study_pages import StudyPages
 from evaluations.models import Rating, Session, Study
 from evaluations.ratings.rubric import rubric_of
 from evaluations.sessions import budget
 from evaluations.studies import deleting, design, editing, enrolment
 
 _CLAIMS = ["claim_minutes", "claims_per_rater"]
-_BUDGET = (
+_BUDGET = section(
     "Budget for the whole study",
-    {
-        "fields": ["spent", "budget_tokens", "budget_cost", "budget_hours"],
-        "description": "Once one is spent, running sessions are cancelled and the study pauses.",
-    },
+    *("spent", "budget_tokens", "budget_cost", "budget_hours"),
+    note="Once one is spent, running sessions are cancelled and the study pauses.",
 )
-_DRAFT: list[Any] = [
-    (None, {"fields": ["name"]}),
-    (
+_DRAFT = [
+    section(None, "name"),
+    section(
         "Tasks",
-        {
-            "fields": ["task_packs", "task_domains", "task_levels", "task_scenarios", "task_keys"],
-            "description": "A filter that is left empty lets every task of the packs through.",
-        },
+        *("task_packs", *design.FILTERS, "task_keys"),
+        note="A filter that is left empty lets every task of the packs through.",
     ),
-    (
+    section(
         "Sessions",
-        {
-            "fields": [
-                *("agents", "user_kinds", "user_model", "repeat_count"),
-                *("rule_set", "desktop", "gui_only", "seed"),
-            ]
-        },
+        *("agents", "user_kinds", "user_model", "repeat_count"),
+        *("rule_set", "desktop", "gui_only", "seed"),
     ),
-    ("Raters", {"fields": ["instructions", "consent", "practice_task", *_CLAIMS]}),
-    (
+    section("Raters", "instructions", "consent", "practice_task", *_CLAIMS),
+    section(
         "What raters may do",
-        {
-            "fields": ["allows_take_over", "allows_stop", "allows_rewind"],
-            "description": "Where raters may not stop a session, they cannot skip it either once "
-            "the agent has begun. They can still report a broken task.",
-        },
+        *("allows_take_over", "allows_stop", "allows_rewind"),
+        note="Where raters may not stop a session, they cannot skip it either once the agent has "
+        "begun. They can still report a broken task.",
     ),
-    ("Judging", {"fields": ["blind", "reviews_per_session", "comparisons_per_pair"]}),
-    ("Rubric", {"fields": ["rubric"], "classes": ["collapse"]}),
+    section("Judging", "blind", "reviews_per_session", "comparisons_per_pair"),
+    section("Rubric", "rubric", closed=True),
     *guardrail_fields.FIELDSETS,
     _BUDGET,
 ]
-_LAUNCHED: list[Any] = [
-    ("Frozen at the launch", {"fields": ["pinned"]}),
-    ("Raters", {"fields": ["consent", *_CLAIMS]}),
+_LAUNCHED = [
+    section("Frozen at the launch", "pinned"),
+    section("Raters", "consent", *_CLAIMS),
     _BUDGET,
 ]
 
 
 @admin.register(Study)
-class StudyAdmin(StudyPages, QualityPages):
+class StudyAdmin(QualityPages):
     list_display = ["study", "state", "work_done", "created_at"]
     list_display_links = None
     list_filter = ["state"]
@@ -121,8 +111,7 @@ class StudyAdmin(StudyPages, QualityPages):
     def response_post_save_add(self, request: HttpRequest, obj: Study) -> HttpResponse:  # type: ignore[override]
         return redirect("admin:evaluations_study_overview", obj.pk)
 
-    def response_post_save_change(self, request: HttpRequest, obj: Study) -> HttpResponse:  # type: ignore[override]
-        return redirect("admin:evaluations_study_overview", obj.pk)
+    response_post_save_change = response_post_save_add  # type: ignore[assignment]
 
     def get_deleted_objects(self, objs: Any, request: HttpRequest) -> Any:
         """Counted, where Django would list every event."""
@@ -135,10 +124,6 @@ class StudyAdmin(StudyPages, QualityPages):
 
     def delete_model(self, request: HttpRequest, obj: Study) -> None:
         deleting.delete_study(obj)
-
-    def delete_queryset(self, request: HttpRequest, queryset: QuerySet[Study]) -> None:
-        for study in queryset:
-            deleting.delete_study(study)
 
     @admin.display(ordering="name")
     def study(self, study: Study) -> str:

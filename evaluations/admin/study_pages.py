@@ -1,59 +1,44 @@
 """A study's preview, progress and raters, and the buttons on them."""
 
-from collections.abc import Callable
 from typing import Any
 from urllib.parse import urlsplit
 
-from django.contrib import admin, messages
-from django.core.exceptions import PermissionDenied
+from django.contrib import messages
 from django.http import Http404, HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect
 from django.template.defaultfilters import pluralize
-from django.template.response import TemplateResponse
-from django.urls import URLPattern, path, reverse
-from django.views.decorators.http import require_http_methods, require_safe
+from django.urls import reverse
+from django.views.decorators.http import require_safe
 
-from evaluations.models import Study
-from evaluations.studies import (
-    enrolment,
-    languages,
-    launch,
-    lifecycle,
-    progress,
-    purging,
-    scheduler,
-    withdrawal,
-)
+from evaluations.admin.base import PagesAdmin, Routes, get_or_post, require
+from evaluations.models import Assignment, Study
+from evaluations.studies import enrolment, languages, lifecycle, progress, purging, withdrawal
 from evaluations.studies.design import StudyRefusedError
 from evaluations.studies.preview import preview
 from evaluations.studies.queue import rater_shortage, work_reports
+from evaluations.text import counted
 
 _LOOPBACK = ("127.0.0.1", "localhost", "::1")
 _CONFIRMED = ("cancel", "close")
 _ON_RATERS_PAGE = ("invite", "revoke")
 
 
-class StudyPages(admin.ModelAdmin[Study]):
-    def get_urls(self) -> list[URLPattern]:
-        confirmable = require_http_methods(["GET", "HEAD", "POST"])
-        pages: dict[str, tuple[str, Callable[..., HttpResponse]]] = {
-            "overview": ("overview/", require_safe(self.overview)),
-            "raters": ("raters/", require_safe(self.raters)),
-            "withdraw": ("raters/<int:place_id>/", confirmable(self.withdraw)),
-            "act": ("do/<slug:action>/", confirmable(self.act)),
+class StudyPages(PagesAdmin[Study]):
+    stylesheets = ("frontend/css/fleet.css", "evaluations/studies.css")
+
+    def routes(self) -> Routes:
+        return {
+            "overview": ("<int:pk>/overview/", require_safe(self.overview)),
+            "raters": ("<int:pk>/raters/", require_safe(self.raters)),
+            "withdraw": ("<int:pk>/raters/<int:place_id>/", get_or_post(self.withdraw)),
+            "act": ("<int:pk>/do/<slug:action>/", get_or_post(self.act)),
         }
-        guard = self.admin_site.admin_view
-        ours = [
-            path(f"<int:pk>/{route}", guard(view), name=f"evaluations_study_{name}")
-            for name, (route, view) in pages.items()
-        ]
-        return ours + super().get_urls()
 
     def overview(self, request: HttpRequest, pk: int) -> HttpResponse:
         study = self._study(request, pk)
         if study.state != Study.State.DRAFT:
-            under_way = study.state in lifecycle.UNDER_WAY
-            now = progress.progress(study)
+            under_way = study.state in Study.UNDER_WAY
+            now = progress.Progress(study)
             short = rater_shortage.shortages(study) if under_way else []
             return self._page(request, study, "progress", now=now, under_way=under_way, short=short)
         try:
@@ -101,55 +86,55 @@ class StudyPages(admin.ModelAdmin[Study]):
                 messages.success(request, _perform(action, study, request))
             except StudyRefusedError as refusal:
                 messages.error(request, str(refusal))
-            scheduler.feed()
         elif action in _CONFIRMED:
-            left = study.assignments.filter(status__in=scheduler.UNFINISHED).count()
+            left = study.assignments.filter(status__in=Assignment.UNFINISHED).count()
             return self._page(request, study, "end", action=action, left=left)
         page = "raters" if action in _ON_RATERS_PAGE else "overview"
         return redirect(f"admin:evaluations_study_{page}", pk)
 
     def _study(self, request: HttpRequest, pk: int, *, to_change: bool = False) -> Study:
         may = self.has_change_permission if to_change else self.has_view_permission
-        if not may(request):
-            raise PermissionDenied
+        require(may(request))
         return get_object_or_404(Study, pk=pk)
 
-    def _page(self, request: HttpRequest, study: Study, page: str, **context: Any) -> HttpResponse:
-        context |= self.admin_site.each_context(request) | {
-            "opts": self.opts,
+    def _page(self, request: HttpRequest, study: Study, name: str, **context: Any) -> HttpResponse:
+        shared = {
             "study": study,
             "title": study.name,
             "may_change": self.has_change_permission(request),
         }
-        return TemplateResponse(request, f"admin/evaluations/study/{page}.html", context)
+        return self.page(request, f"study/{name}", **shared | context)
 
 
-_PLAIN: dict[str, tuple[Callable[[Study], None], str]] = {
-    "pause": (lifecycle.pause, "Paused. Work that has started goes on."),
-    "resume": (lifecycle.resume, "The study is running again."),
-    "cancel": (lifecycle.cancel, "The study is cancelled."),
-    "close": (lifecycle.close, "The study is closed."),
-    "invite": (enrolment.renew_invitation, "Here is the link. No earlier one works."),
-    "revoke": (enrolment.revoke_invitation, "The link no longer works. Those who joined stay."),
+_SAID = {
+    "launch": "The study is launched.",
+    "pause": "Paused. Work that has started goes on.",
+    "resume": "The study is running again.",
+    "cancel": "The study is cancelled.",
+    "close": "The study is closed.",
 }
 
 
 def _perform(action: str, study: Study, request: HttpRequest) -> str:
-    if action in _PLAIN:
-        write, said = _PLAIN[action]
-        write(study)
-        return said
-    if action == "launch":
-        launch.launch_study(study, request.POST.get("fingerprint", ""))
-        return "The study is launched."
-    if action == "excuse":
-        count = work_reports.excuse_practice(study)
-        return f"{count:,} rater{pluralize(count)} can go on without the practice."
-    if action == "retry":
-        count = lifecycle.retry_errors(study)
-    elif action == "reopen":
-        task = request.POST.get("task", "")
-        count = lifecycle.reopen_broken(study, int(task[:18]) if task.isdecimal() else None)
-    else:
-        raise Http404
+    match action:
+        case "invite":
+            enrolment.renew_invitation(study)
+            return "Here is the link. No earlier one works."
+        case "revoke":
+            enrolment.revoke_invitation(study)
+            return "The link no longer works. Those who joined stay."
+        case "excuse":
+            count = work_reports.excuse_practice(study)
+            return f"{counted(count, 'rater')} can go on without the practice."
+        case "retry":
+            count = lifecycle.command(study, "retry-errors")
+        case "reopen":
+            task = request.POST.get("task", "")
+            count = lifecycle.command(study, action, int(task[:18]) if task.isdecimal() else None)
+        case _ if action in _SAID:
+            previewed = [request.POST.get("fingerprint", "")] if action == "launch" else []
+            lifecycle.command(study, action, *previewed)
+            return _SAID[action]
+        case _:
+            raise Http404
     return f"{count:,} assignment{pluralize(count, ' is,s are')} back in the queue."

@@ -3,15 +3,17 @@
 import json
 
 from django.contrib import admin
-from django.core.exceptions import PermissionDenied
 from django.db.models import QuerySet
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect
-from django.template.response import TemplateResponse
-from django.urls import URLPattern, path
 from django.views.decorators.http import require_POST
 
-from evaluations.admin.read_only import StoredAdmin, start_audits
+from evaluations.admin.base import (
+    Routes,
+    StoredAdmin,
+    require,
+    start_audits,
+)
 from evaluations.audit.results import label, read_results
 from evaluations.catalog import library
 from evaluations.models import Audit, Task
@@ -41,25 +43,22 @@ class TaskAdmin(StoredAdmin[Task]):
     def has_add_permission(self, request: HttpRequest) -> bool:
         return False
 
-    def get_urls(self) -> list[URLPattern]:
-        view = self.admin_site.admin_view(require_POST(self.audit_view))
-        return [path("<int:pk>/audit/", view, name="evaluations_task_audit"), *super().get_urls()]
+    def routes(self) -> Routes:
+        return {"audit": ("<int:pk>/audit/", require_POST(self.audit_view))}
 
     @admin.action(description="Audit the selected tasks afresh", permissions=["audit"])
     def audit_selected(self, request: HttpRequest, tasks: QuerySet[Task]) -> None:
         start_audits(request, tasks, again=True)
 
     def audit_view(self, request: HttpRequest, pk: int) -> HttpResponse:
-        if not self.has_audit_permission(request):
-            raise PermissionDenied
+        require(self.has_audit_permission(request))
         start_audits(request, [get_object_or_404(self.get_queryset(request), pk=pk)], again=True)
         return redirect("admin:evaluations_task_change", pk)
 
     def show(self, request: HttpRequest, task: Task) -> HttpResponse:
         (result,) = read_results([task])
         audit = Audit.objects.filter(task=task).first()
-        context = self.admin_site.each_context(request) | {
-            "opts": self.opts,
+        context = {
             "title": task.key,
             "task": task,
             "result": result,
@@ -70,7 +69,7 @@ class TaskAdmin(StoredAdmin[Task]):
             "definition": json.dumps(task.definition, indent=2, ensure_ascii=False),
             "may_audit": self.has_audit_permission(request),
         }
-        return TemplateResponse(request, "admin/evaluations/task/page.html", context)
+        return self.page(request, "task/page", **context)
 
 
 def _first_screen(audit: Audit | None) -> int | None:

@@ -2,21 +2,20 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Sequence
-from dataclasses import dataclass
 
 from evaluations.audit.results import Result
 from evaluations.models import Task
 
 
-@dataclass(frozen=True)
 class Tally:
-    domain: str
-    tasks: int
-    ready: int
-    set_up: int
-    verdict: int
-    reasons: dict[str, int]
-    """One for each task without a verdict, the commonest first."""
+    def __init__(self, domain: str, results: Sequence[Result]) -> None:
+        self.domain = domain
+        self.tasks = len(results)
+        self.ready = sum(result.task.status == Task.Status.READY for result in results)
+        self.set_up = sum(result.set_up for result in results)
+        self.verdict = sum(result.score is not None for result in results)
+        self.reasons = dict(Counter(r.reason for r in results if r.score is None).most_common())
+        """One for each task without a verdict, the commonest first."""
 
     @property
     def rest(self) -> str:
@@ -27,18 +26,7 @@ def by_domain(results: Sequence[Result]) -> list[Tally]:
     domains = defaultdict(list)
     for result in results:
         domains[result.task.domain].append(result)
-    return [tally(domain, domains[domain]) for domain in sorted(domains)]
-
-
-def tally(name: str, results: Sequence[Result]) -> Tally:
-    return Tally(
-        domain=name,
-        tasks=len(results),
-        ready=sum(result.task.status == Task.Status.READY for result in results),
-        set_up=sum(result.set_up for result in results),
-        verdict=sum(result.score is not None for result in results),
-        reasons=dict(Counter(each.reason for each in results if each.score is None).most_common()),
-    )
+    return [Tally(domain, domains[domain]) for domain in sorted(domains)]
 
 
 def count_findings(results: Sequence[Result]) -> dict[str, int]:

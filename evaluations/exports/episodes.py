@@ -3,6 +3,7 @@
 import json
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 from uuid import UUID
@@ -10,7 +11,7 @@ from uuid import UUID
 from django.db.models import Exists, OuterRef
 
 from evaluations.exports.judgements import Judgements, judgements_of
-from evaluations.exports.splits import split_of
+from evaluations.exports.splits import Split, split_of
 from evaluations.exports.trial_standing import Counted, Spent, how_counted
 from evaluations.exports.turns import Decision, Label, Turn, turns_of
 from evaluations.models import Session
@@ -56,21 +57,17 @@ def episodes_of(ids: Sequence[UUID], *, secret_files: bool) -> Iterator["Episode
                 yield Episode(session, judged[each], counted[each], secret_files, has_branches)
 
 
+@dataclass(eq=False)
 class Episode:
-    def __init__(
-        self,
-        session: Session,
-        judged: Judgements,
-        counted: Counted,
-        secret_files: bool,
-        has_branches: bool,
-    ) -> None:
-        self.session = session
-        self.judged = judged
-        self.counted = counted
-        self.secret_files = secret_files
-        self.split = split_of(session.task.key)
-        self._has_branches = has_branches
+    session: Session
+    judged: Judgements
+    counted: Counted
+    secret_files: bool
+    has_branches: bool
+
+    @cached_property
+    def split(self) -> Split:
+        return split_of(self.session.task.key)
 
     @cached_property
     def events(self) -> list[ev.Event]:
@@ -102,7 +99,7 @@ class Episode:
     def involves_a_person(self) -> bool:
         """Known without reading the trace."""
         at_the_console = self.session.rater_id or self.session.user_kind not in ("script", "model")
-        return bool(at_the_console or self.judged.ratings or self._has_branches)
+        return bool(at_the_console or self.judged.ratings or self.has_branches)
 
     @cached_property
     def about(self) -> Row:
@@ -141,7 +138,7 @@ class Episode:
         steps = {each.step: each for each in turns if isinstance(each, Decision) and each.step}
         labels: dict[int, list[Label]] = defaultdict(list)
         given = list(labels_in(self.judged))
-        if self._has_branches:
+        if self.has_branches:
             given += _hear_branches(self.session, steps, self.session.last_seq)
         for seq, label in dict.fromkeys(given):
             labels[seq].append(label)

@@ -39,17 +39,15 @@ class Judgements:
         return names | ({self.known_answer_by} if self.known_answer_by else set())
 
 
-def judgements_of(sessions: Sequence[Session]) -> dict[UUID, Judgements]:
-    """All of them, in a number of queries that does not grow with the sessions."""
-    return _gather(sessions, None)
-
-
 def visible_judgements(session: Session, viewer: Viewer) -> Judgements:
     whole = viewer == OPERATOR or sees_others(session, viewer)
-    return _gather([session], None if whole else viewer)[session.id]
+    return judgements_of([session], None if whole else viewer)[session.id]
 
 
-def _gather(sessions: Sequence[Session], only_for: Viewer | None) -> dict[UUID, Judgements]:
+def judgements_of(
+    sessions: Sequence[Session], only_for: Viewer | None = None
+) -> dict[UUID, Judgements]:
+    """In a number of queries that does not grow with the sessions. `only_for` takes just one."""
     name = cache(actor_name)
     raters = {each.id: each.rater_id for each in sessions}
     ids = list(raters)

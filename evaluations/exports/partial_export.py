@@ -49,16 +49,14 @@ class Tally:
             self.sources[name][episode.about[name] or "none"] += 1
 
 
+@dataclass
 class PartialExport:
-    def __init__(
-        self, folder: Path, checksums: IO[str], pulse: Callable[[], None], names: dict[Setup, str]
-    ) -> None:
-        """`pulse` is called during long work, to show that it goes on."""
-        self.names = names
-        self.folder = folder
-        self.tally = Tally()
-        self._checksums = checksums
-        self.pulse = pulse
+    folder: Path
+    checksums: IO[str]
+    pulse: Callable[[], None]
+    """Called during long work, to show that it goes on."""
+    names: dict[Setup, str]
+    tally: Tally = field(default_factory=Tally)
 
     def put(self, name: str, content: bytes) -> None:
         self._place(name).write_bytes(content)
@@ -105,5 +103,5 @@ class PartialExport:
         return path
 
     def _list(self, name: str, digest: str) -> None:
-        self._checksums.write(f"{digest}  {name}\n")
+        self.checksums.write(f"{digest}  {name}\n")
         self.pulse()

@@ -1,17 +1,14 @@
 """Finding where a person preferred one decision to another."""
 
-import io
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from functools import reduce
 from typing import NamedTuple
-
-from PIL import Image, ImageChops
 
 from evaluations.exports.authorship import Maker
 from evaluations.exports.episodes import Episode
 from evaluations.exports.turns import Decision, Message, Turn, corrects
 from evaluations.protocol import events as ev
+from evaluations.store.screenshots import difference
 
 MOST_DRIFT = 0.001
 """The share of pixels that a caret or a clock may change while no action runs."""
@@ -134,8 +131,4 @@ def _drift(one: str | None, other: str | None, read: ReadImage) -> float:
     contents = [content for name in (one, other) if name and (content := read(name))]
     if len(contents) < 2:
         return 1
-    first, second = (Image.open(io.BytesIO(each)).convert("RGB") for each in contents)
-    if first.size != second.size:
-        return 1
-    changes = reduce(ImageChops.lighter, ImageChops.difference(first, second).split())
-    return 1 - changes.histogram()[0] / (first.width * first.height)
+    return difference(contents[0], contents[1], ignore_caret=False)[1]

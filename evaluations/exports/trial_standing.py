@@ -1,7 +1,6 @@
 """How a session counts in the results, as every export and the API tell it."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Iterable, Sequence
 from typing import Any, NamedTuple
 from uuid import UUID
 
@@ -9,40 +8,40 @@ from evaluations.models import Session
 from evaluations.protocol.calls import Usage
 from evaluations.protocol.setups import Setup
 from evaluations.protocol.state import State
-from evaluations.sessions.trials import RESULTS, Standing, credit, trials_of
+from evaluations.sessions.trials import RESULTS, Attempt, Standing, credit, trials_of
 from evaluations.store import traces
 from evaluations.visibility.access import OPERATOR, Viewer, visible_outcome
 
 _VERDICT = ("standing", "decides_trial", "result", "flags")
 _SETUP = ("agent_version", "conditions", "task_version")
 _USAGE = ("tokens", "total_cost", "usage_is_partial")
+_COLUMNS = (
+    *("id", "agent", "setup", "flags", "outcome", "score", "task__content_hash"),
+    *("tokens", "cost", "unmeasured", "usage_is_partial"),
+    *("recheck", "recheck__outcome", "recheck__score", "recheck__task__content_hash"),
+)
 
 
-@dataclass(frozen=True, slots=True)
 class Counted:
-    trial: UUID | None
-    """None for a branch, a practice or an audit, as is `standing`."""
-    standing: str | None
-    decides_trial: bool
-    setup: Setup
-    task_version: str
-    flags: list[str]
-    outcome: str
-    latest_outcome: str
-    latest_score: float | None
-    tokens: int | None
-    total_cost: float | None
-    usage_is_partial: bool
-
-    @property
-    def result(self) -> str | None:
-        """Its trial's, on the one attempt that gives it."""
-        return RESULTS.get(self.standing or "") if self.decides_trial else None
-
-    @property
-    def credit(self) -> float | None:
-        """Its trial's score, likewise."""
-        return credit(self.standing or "", self.latest_score) if self.decides_trial else None
+    def __init__(self, row: Any, attempt: Attempt | None, decides_trial: bool) -> None:
+        """`row` has the session's `_COLUMNS`. A branch, a practice or an audit is no attempt."""
+        self.trial = attempt.trial if attempt else None
+        self.standing = attempt.standing if attempt else None
+        self.decides_trial = decides_trial
+        self.setup = Setup.parse(row.setup) if row.setup else Setup(row.agent)
+        self.task_version: str = (
+            row.recheck__task__content_hash if row.recheck else row.task__content_hash
+        )
+        self.flags: list[str] = row.flags
+        self.outcome: str = row.outcome
+        self.latest_outcome: str = row.recheck__outcome if row.recheck else row.outcome
+        self.latest_score: float | None = row.recheck__score if row.recheck else row.score
+        self.tokens: int | None = None if "tokens" in row.unmeasured else row.tokens
+        self.total_cost: float | None = row.cost
+        self.usage_is_partial: bool = row.usage_is_partial
+        # Its trial's result and score, on the one attempt that gives them.
+        self.result = RESULTS.get(self.standing or "") if decides_trial else None
+        self.credit = credit(self.standing or "", self.latest_score) if decides_trial else None
 
     @property
     def standing_label(self) -> str:
@@ -102,27 +101,5 @@ def how_counted(ids: Sequence[UUID]) -> dict[UUID, Counted]:
         for trial in trials_of(sessions).values()
         for attempt in trial.attempts
     }
-    rows = sessions.values_list(
-        *("id", "agent", "setup", "flags", "outcome", "score", "task__content_hash"),
-        *("tokens", "cost", "unmeasured", "usage_is_partial"),
-        *("recheck", "recheck__outcome", "recheck__score", "recheck__task__content_hash"),
-        named=True,
-    )
-    found = {}
-    for row in rows:
-        attempt, decides = attempts.get(row.id, (None, False))
-        found[row.id] = Counted(
-            trial=attempt.trial if attempt else None,
-            standing=attempt.standing if attempt else None,
-            decides_trial=decides,
-            setup=Setup.parse(row.setup) if row.setup else Setup(row.agent),
-            task_version=row.recheck__task__content_hash if row.recheck else row.task__content_hash,
-            flags=row.flags,
-            outcome=row.outcome,
-            latest_outcome=row.recheck__outcome if row.recheck else row.outcome,
-            latest_score=row.recheck__score if row.recheck else row.score,
-            tokens=None if "tokens" in row.unmeasured else row.tokens,
-            total_cost=row.cost,
-            usage_is_partial=row.usage_is_partial,
-        )
-    return found
+    rows: Iterable[Any] = sessions.values_list(*_COLUMNS, named=True)
+    return {row.id: Counted(row, *attempts.get(row.id, (None, False))) for row in rows}

@@ -110,7 +110,7 @@ class Batch:
         self.files: set[str] = set()
         """The digests of those that were stored."""
         self._spool = spool
-        self._identities: set[UUID] = set()
+        self.identities: set[UUID] = set()
         self._progress = progress or (lambda done, total: None)
 
     def counted(self, results: Iterable[_T], total: int) -> Iterator[_T]:
@@ -120,9 +120,6 @@ class Batch:
             self._progress(done, total)
             yield result
         self._progress(total, total)
-
-    def has(self, identity: UUID | None) -> bool:
-        return identity in self._identities
 
     def note_file(self, name: str) -> None:
         self.files.update(DIGEST.findall(name))
@@ -146,7 +143,7 @@ class Batch:
         pickle.dump(Body(columns, texts), self._spool)
         self.results.append(result)
         if result.identity:
-            self._identities.add(result.identity)
+            self.identities.add(result.identity)
 
     def body_of(self, result: Incoming) -> Body:
         self._spool.seek(result.offset)

@@ -1,23 +1,26 @@
 """The sessions of a `jsonl` export, as they were."""
 
+import json
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from datetime import datetime
-from typing import Any
+from typing import IO, Any
 from uuid import UUID
 
 from evaluations.exports.record import Label, SessionRecord
-from evaluations.imports import lines, pseudonyms, session_validation, studies
+from evaluations.imports import limits, pseudonyms, session_validation, studies
 from evaluations.imports.batch import Batch, Incoming
-from evaluations.imports.errors import BadResultError, ImportRefusedError
+from evaluations.imports.errors import BadResultError, ImportRefusedError, quoted
 from evaluations.imports.exported_files import keep_files
 from evaluations.imports.sources import Source
 from evaluations.imports.tasks import TaskOutline, digest
 from evaluations.models import Session
+from evaluations.protocol.events import FORMAT_VERSION
 from evaluations.protocol.plan import Plan
 from evaluations.protocol.state import State
 from evaluations.ratings.labels import clean_labels
 from evaluations.ratings.rubric import RatingRefusedError
+from evaluations.text import megabytes
 
 _Seen = dict[UUID, tuple[tuple[int, datetime], Incoming]]
 """Each with the number and time of its last event."""
@@ -34,7 +37,7 @@ def read_exports(source: Source, paths: Sequence[str], batch: Batch) -> None:
     for path, number, text in batch.counted(_lines(source, paths), total):
         place = f"{path}, line {number}"
         with batch.report.attempt(place):
-            line = lines.parse_line(text)
+            line = _parse_line(text)
             folder = path.removesuffix(path.rpartition("/")[2])
             faults = _read(line, place, source, folder, batch, seen)
             batch.comparisons.update(line.comparisons)
@@ -48,7 +51,35 @@ def _lines(source: Source, paths: Sequence[str]) -> Iterator[tuple[str, int, byt
     for path in paths:
         source.require_content(path)
         with source.open(path) as file:
-            yield from ((path, *each) for each in lines.numbered_lines(file))
+            yield from ((path, *each) for each in _numbered_lines(file))
+
+
+def _numbered_lines(file: IO[bytes]) -> Iterator[tuple[int, bytes]]:
+    """The lines that are not blank. A line that is too long is cut a byte past the limit."""
+    number = 0
+    while text := file.readline(limits.MAX_LINE_BYTES + 1):
+        number, rest = number + 1, text
+        while rest and not rest.endswith(b"\n"):
+            rest = file.readline(limits.MAX_LINE_BYTES)
+        if text.strip():
+            yield number, text
+
+
+def _parse_line(text: bytes) -> SessionRecord:
+    if len(text) > limits.MAX_LINE_BYTES:
+        raise BadResultError(f"it is over the limit of {megabytes(limits.MAX_LINE_BYTES)}")
+    try:
+        data = json.loads(text)
+    except ValueError:
+        raise BadResultError("it is not JSON, or it is cut short") from None
+    match data:
+        case {"format_version": version} if version != FORMAT_VERSION:
+            raise BadResultError(f"its format, {quoted(version)}, needs a later release")
+        case {"events": [{"kind": "session_started"} as first, *_]} if "plan" not in first:
+            raise BadResultError("it is a rater's download, which lacks the session's plan")
+        case {"events": _}:
+            return SessionRecord.model_validate(data)
+    raise BadResultError("it is not an exported session, since it has no events")
 
 
 def _read(

@@ -1,6 +1,5 @@
 """A result folder as a trace."""
 
-import hashlib
 import io
 import json
 from collections import deque
@@ -25,7 +24,7 @@ from evaluations.protocol.calls import AgentAction, Ask, Call, EndTurn, Usage
 from evaluations.protocol.fold import advance
 from evaluations.protocol.plan import Phase, Plan
 from evaluations.protocol.state import State
-from evaluations.store.hashed_files import IMAGES
+from evaluations.store.hashed_files import IMAGES, name_of
 
 _MOST_SCREEN_WARNINGS = 5
 
@@ -161,7 +160,7 @@ class _Screens:
             raise BadResultError(f"{name[:100]} is over {limits.MAX_IMAGE_SIDE} pixels a side")
         self.size = self.size or size
         if not self._batch.keeps_files:
-            return f"{hashlib.sha256(content).hexdigest()}.{extension}"
+            return name_of(content, extension)
         self._batch.note_file(stored := IMAGES.put(content, extension))
         return stored
 

@@ -44,7 +44,7 @@ def read_folders(source: Source, found: list[str], batch: Batch) -> None:
             trial = [run.trial, *filter(is_trial, folder.split("/"))]
             identity, original = _identity(run, trial, trials), _original(run)
             ran_here = original and Session.objects.filter(pk=original, imported_from="").exists()
-            if ran_here or batch.has(identity):
+            if ran_here or identity in batch.identities:
                 batch.report.already_stored += 1
                 continue
             result, events = _run_as_result(run, place, source, batch)

@@ -30,7 +30,7 @@ from evaluations.models import (
     Study,
 )
 from evaluations.sessions import stored_files
-from evaluations.studies.lifecycle import UNCLAIMED, UNDER_WAY
+from evaluations.studies.lifecycle import UNCLAIMED
 from evaluations.studies.queue import review_planning
 
 _WORK = (
@@ -134,7 +134,7 @@ def reinstate(sessions: Sequence[UUID]) -> None:
         Assignment.objects.filter(
             Q(subject__in=part) | Q(other__in=part),
             status=Assignment.Status.CANCELLED,
-            study__state__in=UNDER_WAY,
+            study__state__in=Study.UNDER_WAY,
             subject__withdrawn=False,
             slot__isnull=False,
         ).exclude(other__withdrawn=True).update(status=Assignment.Status.OPEN, **UNCLAIMED)

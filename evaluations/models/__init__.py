@@ -1,3 +1,4 @@
+# ruff: noqa: F401
 from evaluations.models.agents import RemoteTurn, StoredAgent
 from evaluations.models.audits import Audit
 from evaluations.models.exports import Export
@@ -13,34 +14,3 @@ from evaluations.models.sessions import Command, Event, Session
 from evaluations.models.studies import ConsentText, Study
 from evaluations.models.tokens import ApiToken
 from evaluations.models.work import Assignment, Enrolment
-
-__all__ = [
-    "ApiToken",
-    "Assignment",
-    "Audit",
-    "Command",
-    "Comparison",
-    "ConsentText",
-    "Enrolment",
-    "Event",
-    "Export",
-    "Host",
-    "Import",
-    "ImportEntry",
-    "Job",
-    "KnownAnswer",
-    "Pack",
-    "Pseudonym",
-    "Rating",
-    "RatingDraft",
-    "Recheck",
-    "Release",
-    "RemoteTurn",
-    "ResultImport",
-    "Ruling",
-    "Session",
-    "StoredAgent",
-    "Study",
-    "Task",
-    "Upload",
-]

@@ -17,6 +17,9 @@ class Study(models.Model):
         CANCELLED = "cancelled"
         CLOSED = "closed"
 
+    UNDER_WAY = (State.RUNNING, State.PAUSED)
+    ENDED = (State.CANCELLED, State.CLOSED)
+
     name = models.SlugField(
         max_length=100, unique=True, help_text="Traces and commands know the study by this."
     )

@@ -39,6 +39,8 @@ class Assignment(models.Model):
         BROKEN = "broken"
         CANCELLED = "cancelled"
 
+    UNFINISHED = (Status.OPEN, Status.CLAIMED)
+
     study = models.ForeignKey("Study", models.CASCADE, related_name="assignments")
     kind = models.CharField(max_length=10, choices=Kind)
     status = models.CharField(max_length=10, choices=Status, default=Status.OPEN)

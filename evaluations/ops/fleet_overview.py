@@ -1,12 +1,12 @@
 """The whole fleet at one moment, for its page."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 from django.db.models import Max, Q, QuerySet
 
 from evaluations.fleet import hosts
-from evaluations.fleet.backends import KINDS, Kind, label
-from evaluations.fleet.offers import BackendReport
+from evaluations.fleet.backends import KINDS, label
 from evaluations.models import Host, Session
 from evaluations.sessions.lease import expired
 from evaluations.sessions.queueing import waiting
@@ -14,16 +14,12 @@ from evaluations.sessions.queueing import waiting
 QUEUE_SHOWN = 50
 
 
-@dataclass(frozen=True)
 class HostView:
-    host: Host
-    alive: bool
-    used: int
-    backends: list[tuple[Kind, BackendReport]]
-
-    @property
-    def free(self) -> int:
-        return max(0, self.host.slots - self.used) if self.alive else 0
+    def __init__(self, host: Host, alive: bool, running: Sequence[Session]) -> None:
+        self.host, self.alive = host, alive
+        self.used = sum(each.desktop_host == host.name and not each.is_parked for each in running)
+        self.free = max(0, host.slots - self.used) if alive else 0
+        self.backends = [(KINDS[r.name], r) for r in hosts.reports(host) if r.name in KINDS]
 
 
 @dataclass(frozen=True)
@@ -37,53 +33,27 @@ class Row:
         return label(self.session.desktop_backend, self.session.desktop_image)
 
 
-@dataclass(frozen=True)
-class Overview:
-    hosts: list[HostView]
-    desktops: list[Row]
-    """Each session has `screen_seq`, its last observation's."""
-    queue: list[Row]
-    queue_length: int
-
-    @property
-    def live_hosts(self) -> int:
-        return sum(view.alive for view in self.hosts)
-
-    @property
-    def free_slots(self) -> int:
-        return sum(view.free for view in self.hosts)
-
-
 def with_desktops() -> QuerySet[Session]:
     live = Session.objects.exclude(stage="ended").exclude(desktop_host="")
     return live.select_related("task", "rater").defer("task__definition")
 
 
-def overview() -> Overview:
-    last_screen = Max("events__seq", filter=Q(events__kind="screen_observed"))
-    running = list(with_desktops().annotate(screen_seq=last_screen).order_by("created_at"))
-    silent = set(with_desktops().filter(expired()).values_list("id", flat=True))
-    alive = set(hosts.live_hosts())
-    views = [
-        HostView(
-            host,
-            alive=host in alive,
-            used=sum(each.desktop_host == host.name and not each.is_parked for each in running),
-            backends=[
-                (KINDS[report.name], report)
-                for report in hosts.reports(host)
-                if report.name in KINDS
-            ],
-        )
-        for host in Host.objects.all()
-    ]
-    queue = waiting().select_related("rater")
-    return Overview(
-        hosts=sorted(views, key=lambda view: not view.alive),
-        desktops=[_running(each, silent=each.id in silent) for each in running],
-        queue=[Row(each, _awaited(each, views)) for each in queue[:QUEUE_SHOWN]],
-        queue_length=queue.count(),
-    )
+class Overview:
+    def __init__(self) -> None:
+        last_screen = Max("events__seq", filter=Q(events__kind="screen_observed"))
+        running = list(with_desktops().annotate(screen_seq=last_screen).order_by("created_at"))
+        silent = set(with_desktops().filter(expired()).values_list("id", flat=True))
+        self.desktops = [_running(each, silent=each.id in silent) for each in running]
+
+        alive = set(hosts.live_hosts())
+        views = [HostView(host, host in alive, running) for host in Host.objects.all()]
+        self.hosts = sorted(views, key=lambda view: not view.alive)
+        self.live_hosts = sum(view.alive for view in views)
+        self.free_slots = sum(view.free for view in views)
+
+        queue = waiting().select_related("rater")
+        self.queue = [Row(each, _awaited(each, views)) for each in queue[:QUEUE_SHOWN]]
+        self.queue_length = queue.count()
 
 
 def _running(session: Session, *, silent: bool) -> Row:

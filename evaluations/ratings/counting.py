@@ -10,10 +10,9 @@ from django.db.models import Case, F, Q, QuerySet, Value, When
 from evaluations.models import Assignment, Rating, Session
 from evaluations.ratings.rubric import Answer, Answers, Question
 from evaluations.sessions.exportable import exportable
-from evaluations.sessions.trials import Standing, with_standing
+from evaluations.sessions.trials import CHECKED, Standing, with_standing
 
-_CHECKED = (Standing.PASSED, Standing.FAILED)
-EVER_CHECKED = Q(outcome__in=_CHECKED) | Q(recheck__outcome__in=_CHECKED)
+EVER_CHECKED = Q(outcome__in=CHECKED) | Q(recheck__outcome__in=CHECKED)
 """Worth a rater's judgement, which a later check that breaks does not take away."""
 
 
@@ -50,7 +49,7 @@ def counted_sessions(sessions: QuerySet[Session]) -> QuerySet[Session]:
 
 def with_verdict(sessions: QuerySet[Session]) -> QuerySet[Any]:
     """Each gains `verdict`: the latest check's, if it judged an agent's own work on the brief."""
-    own_work = Q(standing__in=_CHECKED) & ~Q(user_kind="human")
+    own_work = Q(standing__in=CHECKED) & ~Q(user_kind="human")
     verdict = Case(When(own_work, then=F("standing")), default=Value(""))
     judged: QuerySet[Any] = with_standing(sessions).annotate(verdict=verdict)
     return judged

@@ -20,8 +20,7 @@ from evaluations.sessions import deliverables
 from evaluations.sessions.lease import with_database
 from evaluations.sessions.trace_writer import TraceWriter
 from evaluations.store import screenshots, traces
-from evaluations.store.evidence import RedactedEvidence
-from evaluations.store.hashed_files import IMAGES
+from evaluations.store.hashed_files import IMAGES, RedactedEvidence
 from vmcontrol.errors import GuestCommandError, InvalidActionError
 
 CHECKPOINT_EVERY = 10

@@ -15,7 +15,7 @@ from evaluations.models import Pack
 from evaluations.packs import TaskSpec
 from evaluations.protocol import events as ev
 from evaluations.protocol.state import State
-from evaluations.store.evidence import HeldEvidence
+from evaluations.store.hashed_files import HeldEvidence
 from vmcontrol.interfaces import Desktop
 
 

@@ -11,7 +11,6 @@ In a clip, milliseconds count from the start of the action.
 
 import io
 import struct
-from collections.abc import Iterator
 from dataclasses import dataclass
 
 from vmcontrol.interfaces import Patch
@@ -71,14 +70,3 @@ def peek(packet: bytes) -> tuple[int, bool]:
     """A packet's number, and whether it is a keyframe."""
     flags, number, _, _ = _HEADER.unpack_from(packet)
     return number, bool(flags & 1)
-
-
-def read_packets(data: bytes) -> Iterator[Packet]:
-    source = io.BytesIO(data)
-    while header := source.read(_HEADER.size):
-        flags, number, milliseconds, count = _HEADER.unpack(header)
-        tiles = []
-        for _ in range(count):
-            x, y, width, height, length = _TILE.unpack(source.read(_TILE.size))
-            tiles.append(Tile(x, y, width, height, source.read(length)))
-        yield Packet(number, tuple(tiles), bool(flags & 1), milliseconds)

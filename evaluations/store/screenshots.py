@@ -28,15 +28,18 @@ def with_marks(webp: bytes, marks: Sequence[Mark]) -> bytes:
     return file.getvalue()
 
 
-def difference(recorded: bytes, reached: bytes) -> tuple[Box | None, float]:
-    """Where two screens differ, and in what share of their pixels. A caret does not count."""
+def difference(
+    recorded: bytes, reached: bytes, *, ignore_caret: bool = True
+) -> tuple[Box | None, float]:
+    """Where two screens differ, and in what share of their pixels."""
     one, other = _open(recorded), _open(reached)
     if one.size != other.size:
         return (0, 0, *other.size), 1
     red, green, blue = ImageChops.difference(one, other).split()
     changed = ImageChops.lighter(ImageChops.lighter(red, green), blue)
     box = changed.getbbox()
-    if not box or (box[2] - box[0] <= _CARET_WIDTH and box[3] - box[1] <= _CARET_HEIGHT):
+    is_caret = box and box[2] - box[0] <= _CARET_WIDTH and box[3] - box[1] <= _CARET_HEIGHT
+    if is_caret and ignore_caret:
         return None, 0
     return box, 1 - changed.histogram()[0] / (one.width * one.height)
 

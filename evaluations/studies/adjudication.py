@@ -1,9 +1,7 @@
 """Disputed sessions, rulings on them, and each session's final human verdict."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
 from statistics import median_low
-from typing import Literal
 from uuid import UUID
 
 from django.contrib.auth.models import User
@@ -38,29 +36,23 @@ from evaluations.text import storable
 SCALE_GAP = 2
 
 
-@dataclass(frozen=True)
 class Dispute:
-    session: Session
-    ratings: Sequence[Rating]
-    between_raters: tuple[Question, ...]
-    with_check: bool
+    def __init__(self, session: Session, ratings: Sequence[Rating], rubric: Rubric) -> None:
+        """`session` comes from `with_verdict`."""
+        self.session, self.ratings = session, ratings
+        self.between_raters = tuple(question for question in rubric if _is_split(question, ratings))
+        self.with_check = _defies_check(vars(session)["verdict"], ratings, rubric)
 
 
-@dataclass(frozen=True)
 class HumanVerdict:
-    source: Literal["ruling", "known_answer", "raters"]
-    """The highest that gave any answer. Each question takes the highest that answers it."""
-    answers: Answers
-    """A question on which the raters have no majority is left out."""
-    success: bool | None
-    """By the question that is compared with the check."""
-
-
-def dispute_of(session: Session, ratings: Sequence[Rating], rubric: Rubric) -> Dispute:
-    """`session` comes from `with_verdict`."""
-    split = tuple(question for question in rubric if _is_split(question, ratings))
-    defies = _defies_check(vars(session)["verdict"], ratings, rubric)
-    return Dispute(session, ratings, split, defies)
+    def __init__(self, source: str, answers: Answers, rubric: Rubric) -> None:
+        self.source = source
+        """The highest that gave any answer. Each question takes the highest that answers it."""
+        self.answers = answers
+        """A question on which the raters have no majority is left out."""
+        self.success: bool | None = None
+        if (compared := compared_question(rubric)) and compared.key in answers:
+            self.success = answers[compared.key] == compared.values[0]
 
 
 def disputes(study: Study, ids: Sequence[UUID]) -> list[Dispute]:
@@ -68,15 +60,8 @@ def disputes(study: Study, ids: Sequence[UUID]) -> list[Dispute]:
     rows = with_verdict(study.sessions.select_related("task", "recheck"))
     sessions = rows.defer("task__definition").in_bulk(ids)
     unsettled = _unsettled(study, rubric)
-    return [
-        dispute_of(
-            sessions[key],
-            [each for each in ratings if each.session_id == key],
-            unsettled.get(key, rubric),
-        )
-        for key in ids
-        if key in sessions
-    ]
+    given = {key: [each for each in ratings if each.session_id == key] for key in sessions}
+    return [Dispute(sessions[k], given[k], unsettled.get(k, rubric)) for k in ids if k in sessions]
 
 
 def queue(study: Study) -> list[UUID]:
@@ -154,22 +139,12 @@ def final_verdicts(sessions: QuerySet[Session]) -> dict[UUID, HumanVerdict]:
         answers = _consensus(rubric, session.ratings)
         answers |= known.get(session.id, {}) | rulings.get(session.id, {})
         if session.id in rulings:
-            verdicts[session.id] = _verdict("ruling", answers, rubric)
+            verdicts[session.id] = HumanVerdict("ruling", answers, rubric)
         elif session.id in known:
-            verdicts[session.id] = _verdict("known_answer", answers, rubric)
+            verdicts[session.id] = HumanVerdict("known_answer", answers, rubric)
         elif session.ratings:
-            verdicts[session.id] = _verdict("raters", answers, rubric)
+            verdicts[session.id] = HumanVerdict("raters", answers, rubric)
     return verdicts
-
-
-def _verdict(
-    source: Literal["ruling", "known_answer", "raters"], answers: Answers, rubric: Rubric
-) -> HumanVerdict:
-    compared = compared_question(rubric)
-    success = None
-    if compared and compared.key in answers:
-        success = answers[compared.key] == compared.values[0]
-    return HumanVerdict(source, answers, success)
 
 
 def _consensus(rubric: Rubric, ratings: Sequence[Given]) -> Answers:

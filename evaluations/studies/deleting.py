@@ -11,14 +11,13 @@ from evaluations.models import Session, Study
 from evaluations.sessions import stored_files
 from evaluations.studies import purging
 from evaluations.studies.design import StudyRefusedError
-from evaluations.studies.lifecycle import UNDER_WAY
 from evaluations.studies.queue import claims
 
 _SESSIONS_AT_ONCE = 100
 
 
 def obstacle(study: Study) -> str:
-    if study.state in UNDER_WAY:
+    if study.state in Study.UNDER_WAY:
         return f"{study} is {study.state}. Cancel or close it first."
     if study.own_sessions.exclude(stage="ended").exists():
         return f"{study} has sessions that have yet to end."

@@ -36,65 +36,44 @@ class Tally:
         return [self.counts[name] if self.user or name not in outcomes else None for name in names]
 
 
-@dataclass(frozen=True)
 class Progress:
-    tallies: list[Tally]
-    desktops: list[Session]
-    """Each has `screen_seq`, its last observation's."""
-    running: int
-    errors: list[tuple[Session, str, str | None]]
+    def __init__(self, study: Study) -> None:
+        done = trials.planned_trials(study.assignments.filter(status=Status.DONE))
+        self.tallies = _tallies(study, done)
+        self.total = sum(each.total for each in self.tallies)
+        self.done = sum(each.done for each in self.tallies)
+        self.broken = sum(each.counts[Status.BROKEN] for each in self.tallies)
+        self.spent = budget.spent(study)
+
+        sessions = study.own_sessions.select_related("task", "rater").defer("task__definition")
+        live = sessions.exclude(stage="ended").order_by("created_at")
+        last_screen = Max("events__seq", filter=Q(events__kind="screen_observed"))
+        self.desktops = list(live.annotate(screen_seq=last_screen)[:DESKTOPS_SHOWN])
+        self.running = live.count()
+
+        faulty = [trial for trial in done.values() if trial.standing in _FAULTS]
+        self.errors = _latest_errors(sessions, faulty)
+        self.error_count = len(faulty)
+        self.retryable = sum(trial.standing in trials.RETRIED for trial in faulty)
+
+        reports = _open_reports(study)
+        self.reports, self.report_count = list(reports[:SHOWN]), reports.count()
+        refused = study.assignments.filter(status__in=(Status.OPEN, Status.BROKEN))
+        refused = refused.exclude(refusal="").order_by("task__key").distinct()
+        self.refusals = list(refused.values_list("task", "task__key", "status", "refusal")[:SHOWN])
+
+
+def _latest_errors(
+    sessions: QuerySet[Session], faulty: list[Trial]
+) -> list[tuple[Session, str, str | None]]:
     """The session of each trial that ended in a fault, its cause, and the trial's result."""
-    error_count: int
-    retryable: int
-    reports: list[Release]
-    report_count: int
-    refusals: list[tuple[int, str, str, str]]
-    """A task's id and key, its assignment's status, and why its session could not start."""
-    spent: budget.Spent
-
-    @property
-    def total(self) -> int:
-        return sum(each.total for each in self.tallies)
-
-    @property
-    def done(self) -> int:
-        return sum(each.done for each in self.tallies)
-
-    @property
-    def broken(self) -> int:
-        return sum(each.counts[Status.BROKEN] for each in self.tallies)
-
-
-def progress(study: Study) -> Progress:
-    sessions = study.own_sessions.select_related("task", "rater").defer("task__definition")
-    live = sessions.exclude(stage="ended")
-    last_screen = Max("events__seq", filter=Q(events__kind="screen_observed"))
-    done = trials.planned_trials(study.assignments.filter(status=Status.DONE))
-    faulty = [trial for trial in done.values() if trial.standing in _FAULTS]
     latest = sorted(faulty, key=lambda trial: trial.decider.created_at)[-SHOWN:]
     shown = {trial.decider.id: trial for trial in latest}
     end = Event.objects.filter(session=OuterRef("pk"), kind="session_ended").values("body")[:1]
-    reports = _open_reports(study)
-    refused = study.assignments.filter(status__in=(Status.OPEN, Status.BROKEN)).exclude(refusal="")
-    refused = refused.order_by("task__key").distinct()
-    refusals = refused.values_list("task", "task__key", "status", "refusal")
-    return Progress(
-        tallies=_tallies(study, done),
-        desktops=list(
-            live.annotate(screen_seq=last_screen).order_by("created_at")[:DESKTOPS_SHOWN]
-        ),
-        running=live.count(),
-        errors=[
-            (each, _cause(each.end, shown[each.id]), shown[each.id].result)
-            for each in sessions.filter(id__in=shown).annotate(end=Subquery(end))
-        ],
-        error_count=len(faulty),
-        retryable=sum(trial.standing in trials.RETRIED for trial in faulty),
-        reports=list(reports[:SHOWN]),
-        report_count=reports.count(),
-        refusals=list(refusals[:SHOWN]),
-        spent=budget.spent(study),
-    )
+    return [
+        (each, _cause(each.end, shown[each.id]), shown[each.id].result)
+        for each in sessions.filter(id__in=shown).annotate(end=Subquery(end))
+    ]
 
 
 def _tallies(study: Study, done: dict[int, Trial]) -> list[Tally]:

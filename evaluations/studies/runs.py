@@ -129,7 +129,7 @@ def finish(run: Study) -> None:
 def other_unfinished(run: Study) -> list[str]:
     """The names of other unfinished runs of its pack and agent, whose trials lack a result."""
     others = Study.objects.exclude(run_key="").exclude(pk=run.pk)
-    unfinished = others.filter(state__in=lifecycle.UNDER_WAY).only("name", "agents", "task_packs")
+    unfinished = others.filter(state__in=Study.UNDER_WAY).only("name", "agents", "task_packs")
     return [e.name for e in unfinished if (e.agents, e.task_packs) == (run.agents, run.task_packs)]
 
 
@@ -156,7 +156,7 @@ def _free_name(design: RunDesign) -> str:
     if design.name and (holder := Study.objects.filter(name=design.name).first()):
         if not holder.run_key:
             raise StudyRefusedError(f"A study is named {holder}. Choose another --name.")
-        if holder.state in lifecycle.UNDER_WAY:
+        if holder.state in Study.UNDER_WAY:
             is_same = holder.run_key == design.key
             fault = "is being run by another command" if is_same else "has other settings"
             raise StudyRefusedError(f"The unfinished run {holder} {fault}. Choose another --name.")

@@ -20,7 +20,6 @@ from evaluations.studies.queue import claims
 log = logging.getLogger(__name__)
 
 Kind, Status = Assignment.Kind, Assignment.Status
-UNFINISHED = (Status.OPEN, Status.CLAIMED)
 MOST_FAULTS_IN_A_ROW = 6
 ALL_FAIL = "Its latest sessions all met a fault of the provider or the infrastructure."
 _FAULTS = (trials.Standing.PROVIDER_FAULT, trials.Standing.SYSTEM_FAULT)

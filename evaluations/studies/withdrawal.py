@@ -6,7 +6,7 @@ from django.utils import timezone
 from evaluations.models import Assignment, Enrolment, Session, Study
 from evaluations.sessions import control
 from evaluations.studies import withdrawal_marks
-from evaluations.studies.lifecycle import UNCLAIMED, UNDER_WAY
+from evaluations.studies.lifecycle import UNCLAIMED
 from evaluations.studies.queue import claims
 
 Kind, Status = Assignment.Kind, Assignment.Status
@@ -49,7 +49,7 @@ def _return_work(place: Enrolment, theirs: QuerySet[Session]) -> None:
     )
     moot = Q(subject__withdrawn=True) | Q(other__withdrawn=True)
     returned.filter(moot).update(status=Status.CANCELLED, **UNCLAIMED)
-    goes_on = Study.objects.filter(pk=place.study_id, state__in=UNDER_WAY).exists()
+    goes_on = Study.objects.filter(pk=place.study_id, state__in=Study.UNDER_WAY).exists()
     status = Status.OPEN if goes_on else Status.CANCELLED
     for comparison in returned.filter(kind=Kind.COMPARISON, status=Status.DONE):
         _replace(comparison, status)

@@ -1,7 +1,6 @@
 """What a session means for its trial, in a page's words. It is part of the verdict."""
 
 from collections.abc import Sequence
-from dataclasses import asdict, dataclass
 from typing import Any
 from uuid import UUID
 
@@ -10,25 +9,33 @@ from evaluations.protocol.state import State
 from evaluations.sessions.trials import Standing, Trial, trials_of
 from evaluations.visibility.access import VERDICTS, Viewer
 
-_DUE = (Assignment.Status.OPEN, Assignment.Status.CLAIMED)
 _UNCOUNTED = "In no agent’s rate"
 _RESULTS = {"passed": ("Counts as a success", "good"), "failed": ("Counts as a miss", "bad")}
 _FLAGS = {"touched_check": "Changed something that the check relies on"}
 
 
-@dataclass(frozen=True)
 class TrialStanding:
-    counts: str
-    why: str
-    tone: str
-    is_plain: bool
-    """The outcome says it all."""
-    outcome: str
-    """By the latest check."""
-    helped: bool
-    flags: list[str]
-    instead: UUID | None
-    """The attempt that stands for its trial, if that is another."""
+    def __init__(self, session: Session, trial: Trial | None) -> None:
+        self.outcome = session.latest_outcome
+        self.helped = session.assisted and session.user_kind != "human"
+        self.flags = [
+            _FLAGS.get(flag, flag.replace("_", " ").capitalize()) for flag in session.flags
+        ]
+        self.counts, self.why, self.tone = _UNCOUNTED, _why_no_trial(session), "quiet"
+        self.is_plain = False
+        """The outcome says it all."""
+        self.instead: UUID | None = None
+        """The attempt that stands for its trial, if that is another."""
+        if self.why or trial is None:
+            return
+        if trial.decider.id != session.id:
+            self.counts, self.instead = "Does not count", trial.decider.id
+            self.why = "Another attempt stands for its trial"
+            return
+        is_due = session.assignment and session.assignment.status in Assignment.UNFINISHED
+        lacking = "No result yet" if trial.is_tried_again and is_due else "No result"
+        self.counts, self.tone = _RESULTS.get(trial.result or "", (lacking, "quiet"))
+        self.why, self.is_plain = Standing(trial.standing).label, trial.standing in VERDICTS
 
 
 def standings_of(ids: Sequence[UUID]) -> dict[UUID, TrialStanding]:
@@ -36,7 +43,7 @@ def standings_of(ids: Sequence[UUID]) -> dict[UUID, TrialStanding]:
     ended = Session.objects.filter(id__in=ids, stage="ended")
     trials = trials_of(ended)
     rows = ended.select_related("recheck", "assignment").defer("recheck__body")
-    return {session.id: _standing(session, trials.get(session.trial)) for session in rows}
+    return {session.id: TrialStanding(session, trials.get(session.trial)) for session in rows}
 
 
 def project_standing(session: Session, state: State, viewer: Viewer) -> dict[str, Any] | None:
@@ -46,32 +53,7 @@ def project_standing(session: Session, state: State, viewer: Viewer) -> dict[str
         return None
     # The other attempt is another rater's.
     instead = str(found.instead) if found.instead and viewer.researcher else None
-    return asdict(found) | {"instead": instead}
-
-
-def _standing(session: Session, trial: Trial | None) -> TrialStanding:
-    tone, instead, is_plain = "quiet", None, False
-    if (why := _why_no_trial(session)) or trial is None:
-        counts = _UNCOUNTED
-    elif trial.decider.id != session.id:
-        counts, instead = "Does not count", trial.decider.id
-        why = "Another attempt stands for its trial"
-    else:
-        is_open = trial.is_tried_again and session.assignment and session.assignment.status in _DUE
-        lacking = "No result yet" if is_open else "No result"
-        counts, tone = _RESULTS.get(trial.result or "", (lacking, "quiet"))
-        why = Standing(trial.standing).label
-        is_plain = trial.standing in VERDICTS
-    return TrialStanding(
-        counts=counts,
-        why=why,
-        tone=tone,
-        is_plain=is_plain,
-        outcome=session.latest_outcome,
-        helped=session.assisted and session.user_kind != "human",
-        flags=[_FLAGS.get(flag, flag.replace("_", " ").capitalize()) for flag in session.flags],
-        instead=instead,
-    )
+    return vars(found) | {"instead": instead}
 
 
 def _why_no_trial(session: Session) -> str:

@@ -61,8 +61,7 @@ def get_export(request: HttpRequest, export_id: int) -> Export:
 @router.get("/exports/{int:export_id}/download")
 def download_export(request: HttpRequest, export_id: int) -> HttpResponseBase:
     """The zip, or a `Range` of it. 409 until it is done."""
-    user = researcher(request, *jobs.PERMISSIONS)
-    export = get_object_or_404(jobs.visible_exports(user), pk=export_id)
+    export = get_export(request, export_id)
     with refusing(jobs.UnavailableError, status=409):
-        archive = jobs.open_archive(export, user)
+        archive = jobs.open_archive(export, researcher(request))
     return attachment(request, archive, jobs.archive_name(export), "application/zip")

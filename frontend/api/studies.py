@@ -1,31 +1,72 @@
-from collections.abc import Callable
 from datetime import datetime
-from typing import Literal
+from typing import Any, Literal
 
+from django.core.exceptions import ValidationError
 from django.db.models import QuerySet
 from django.http import HttpRequest
 from django.shortcuts import get_object_or_404
-from ninja import Router, Schema, Status
+from ninja import Field, Router, Schema, Status
+from ninja.errors import HttpError
 from ninja.pagination import paginate
+from pydantic import ConfigDict
 
-from evaluations.models import Study
-from evaluations.studies import launch, lifecycle
+from evaluations.catalog import library
+from evaluations.guardrails.choice import PolicyChoice
+from evaluations.models import Assignment, Study, Task
+from evaluations.protocol.plan import Limits
+from evaluations.studies import editing, lifecycle
 from evaluations.studies.design import StudyRefusedError
 from evaluations.studies.preview import preview
-from evaluations.studies.progress import progress
+from evaluations.studies.progress import Progress
+from evaluations.text import storable
 from frontend.api.common import Pages, refusing, researcher
-from frontend.api.study_design import Design, create_study
 
 router = Router(tags=["Studies"])
 _MAY_SEE = ("view_study", "change_study")
-_COMMANDS: dict[str, Callable[[Study], object]] = {
-    "launch": launch.launch_study,
-    "pause": lifecycle.pause,
-    "resume": lifecycle.resume,
-    "cancel": lifecycle.cancel,
-    "close": lifecycle.close,
-    "retry-errors": lifecycle.retry_errors,
+_COLUMNS = {
+    "packs": "task_packs",
+    "domains": "task_domains",
+    "levels": "task_levels",
+    "scenarios": "task_scenarios",
+    "tasks": "task_keys",
+    "users": "user_kinds",
+    "repeats": "repeat_count",
+    "rules": "rule_set",
 }
+
+
+class Design(Schema):
+    model_config = ConfigDict(extra="forbid")
+
+    name: str
+    packs: list[str] = []
+    domains: list[str] = []
+    levels: list[str] = []
+    scenarios: list[str] = []
+    tasks: list[str] = Field([], description="Keys. An empty filter lets all tasks through.")
+    agents: list[str] = Field([], description="Stored agents' names, `solution` or `noop`.")
+    users: list[str] = Field(["script"], description="`rater`, `script`, `model` or `human`.")
+    user_model: str = ""
+    repeats: int = 1
+    rules: str = "collaborative"
+    desktop: str = Field("", description="Such as `sandbox` or `libvirt:studio`.")
+    gui_only: bool = False
+    seed: int = 1
+    instructions: str = ""
+    consent: str = ""
+    practice_task: str = Field("", description="`PACK/KEY`.")
+    allows_take_over: bool = True
+    allows_stop: bool = True
+    allows_rewind: bool = True
+    blind: bool = True
+    reviews_per_session: int = 0
+    comparisons_per_pair: int = 0
+    rubric: list[dict[str, Any]] = []
+    policy: PolicyChoice = PolicyChoice()
+    limits: Limits = Limits()
+    budget_tokens: int | None = None
+    budget_cost: float | None = None
+    budget_hours: float | None = None
 
 
 class StudyOut(Schema):
@@ -80,7 +121,27 @@ def list_studies(request: HttpRequest) -> QuerySet[Study]:
 def add_study(request: HttpRequest, design: Design) -> Status[Study]:
     """As a draft."""
     researcher(request, "add_study")
-    return Status(201, create_study(design))
+    given = design.model_dump(mode="json", exclude={"consent"})
+    given["limits"] = design.limits.model_dump(mode="json", exclude_unset=True)
+    given["practice_task"] = _practice_task(design.practice_task)
+    study = Study(**{_COLUMNS.get(name, name): value for name, value in given.items()})
+    try:
+        editing.save_study(study, design.consent)
+    except ValidationError as error:
+        names = {column: name for name, column in _COLUMNS.items()}
+        causes = (f"{names.get(k, k)}: {' '.join(v)}" for k, v in error.message_dict.items())
+        raise HttpError(400, " ".join(causes)) from None
+    return Status(201, study)
+
+
+def _practice_task(name: str) -> Task | None:
+    if not name:
+        return None
+    pack, _, key = storable(name).partition("/")
+    latest = Task.objects.filter(pack__in=library.latest_packs(), pack__name=pack, key=key)
+    if not (task := latest.first()):
+        raise HttpError(400, f"practice_task: there is no task {name}.")
+    return task
 
 
 @router.get("/studies/{slug:name}", response=ProgressOut)
@@ -88,8 +149,8 @@ def follow_study(request: HttpRequest, name: str) -> dict[str, object]:
     """`finished` is true once no work is open or running."""
     researcher(request, *_MAY_SEE)
     study = get_object_or_404(Study, name=name)
-    so_far = progress(study)
-    waiting = study.assignments.filter(status__in=("open", "claimed")).exists()
+    so_far = Progress(study)
+    waiting = study.assignments.filter(status__in=Assignment.UNFINISHED).exists()
     return {
         "study": study,
         "finished": study.launched_at is not None and not (waiting or so_far.running),
@@ -130,5 +191,5 @@ def command_study(
     researcher(request, "change_study")
     study = get_object_or_404(Study, name=name)
     with refusing(StudyRefusedError, status=409):
-        _COMMANDS[command](study)
+        lifecycle.command(study, command)
     return study

@@ -108,6 +108,13 @@ def test_a_study_needs_the_admins_permissions(call, people, private_redis):
     assert call["owner"]("/studies/pilot/preview").json()["sessions"] == 1
 
 
+def test_a_launch_starts_its_work_without_waiting_for_the_sweep(call, private_redis):
+    library.ensure_starter()
+    call["owner"]("/studies", DESIGN)
+    call["owner"]("/studies/pilot/launch", {})
+    assert call["owner"]("/studies/pilot").json()["running"] == 1
+
+
 def test_a_design_can_turn_off_what_raters_may_do(call):
     library.ensure_starter()
     assert call["owner"]("/studies", DESIGN | {"allows_stop": False}).status_code == 201

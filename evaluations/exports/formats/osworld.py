@@ -155,18 +155,16 @@ def _messages(episode: Episode) -> Iterator[Row]:
             step = turn.step or step
         elif isinstance(turn, Message):
             advances, phase = turn.phase > phase, turn.phase
+            kind = "initial_instruction" if turn.purpose == "instruction" else "clarify"
             yield {
                 "step": step,
                 "phase": turn.phase - advances,
-                "type": "new_instruction" if advances else _KINDS.get(turn.purpose, "clarify"),
+                "type": "new_instruction" if advances else kind,
                 "user_message": turn.text,
                 "phase_complete": advances,
                 "timestamp": turn.at.strftime(_STAMP.removesuffix("%f")),
                 "made_by": turn.made_by,
             }
-
-
-_KINDS = {"instruction": "initial_instruction"}
 
 
 def _png(draft: PartialExport, name: str) -> bytes | None:

@@ -4,11 +4,11 @@ import hashlib
 import os
 import re
 import secrets
-import tempfile
 from collections.abc import Iterable
 from pathlib import Path, PurePosixPath
 
 from evaluations.packs.files import Progress
+from evaluations.store.storage import whole_file
 
 CHECKSUMS = "SHA256SUMS"
 MARKER = "deskcraft-backup-1"
@@ -87,17 +87,11 @@ def write_sums(folder: Path, sums: Sums, state: str = "") -> None:
 
 def write(path: Path, chunks: Iterable[bytes]) -> str:
     """Whole or not at all. Gives its SHA-256."""
-    path.parent.mkdir(parents=True, exist_ok=True)
     digest = hashlib.sha256()
-    descriptor, draft = tempfile.mkstemp(dir=path.parent, suffix=".part")
-    try:
-        with os.fdopen(descriptor, "wb") as file:
-            for chunk in chunks:
-                digest.update(chunk)
-                file.write(chunk)
-        Path(draft).replace(path)
-    finally:
-        Path(draft).unlink(missing_ok=True)
+    with whole_file(path) as file:
+        for chunk in chunks:
+            digest.update(chunk)
+            file.write(chunk)
     return digest.hexdigest()
 
 

@@ -50,25 +50,15 @@ class RaterQuality:
         return sum(self.seconds) / 60
 
 
-@dataclass(frozen=True)
 class Quality:
-    questions: list[Reliability]
-    labels: list[Reliability]
-    raters: list[RaterQuality]
-    sessions: int
-    overlapping: int
-
-
-def quality_of(study: Study) -> Quality:
-    rated = [each for each in with_ratings(study.sessions.all()) if each.ratings]
-    questions = [question for question in rubric_of(study) if question.choices]
-    return Quality(
-        questions=[_of_question(question, rated) for question in questions],
-        labels=[_of_labels(target, rated) for target in labels.TARGETS],
-        raters=_raters(study, questions, rated),
-        sessions=len(rated),
-        overlapping=sum(len(session.ratings) > 1 for session in rated),
-    )
+    def __init__(self, study: Study) -> None:
+        rated = [each for each in with_ratings(study.sessions.all()) if each.ratings]
+        questions = [question for question in rubric_of(study) if question.choices]
+        self.questions = [_of_question(question, rated) for question in questions]
+        self.labels = [_of_labels(target, rated) for target in labels.TARGETS]
+        self.raters = _raters(study, questions, rated)
+        self.sessions = len(rated)
+        self.overlapping = sum(len(session.ratings) > 1 for session in rated)
 
 
 def _of_question(question: Question, rated: list[Rated]) -> Reliability:

@@ -116,7 +116,7 @@ def _require_turn(session: Session, rater: User) -> None:
         raise NotTheirsError("Only this session's rater, or whoever is to review it, can rate it.")
     study = last.assignment.study
     takes_part = enrolment.active(rater).filter(study=study).exists()
-    going_on = study.state in (Study.State.RUNNING, Study.State.PAUSED)
+    going_on = study.state in Study.UNDER_WAY
     if session.withdrawn or not (takes_part and going_on):
         raise ClaimLostError("Your claim on this review ran out, and it is no longer on offer.")
     reviews = session.judgings.filter(kind=Assignment.Kind.REVIEW)

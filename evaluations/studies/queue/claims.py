@@ -37,7 +37,7 @@ def why_cancelled(rater: User, **which: object) -> str:
     cancelled = rater.assignments.filter(status=Status.CANCELLED, **which)
     if not (claim := cancelled.select_related("study").first()):
         return ""
-    if claim.study.state in (Study.State.CANCELLED, Study.State.CLOSED):
+    if claim.study.state in Study.ENDED:
         cause = f"The study {claim.study} was {claim.study.state}"
     else:
         cause = "Its session has left the study"
@@ -184,8 +184,9 @@ def _still(claim: Assignment) -> QuerySet[Assignment]:
 
 
 def _status_when_returned(claim: Assignment) -> str:
-    over = (Study.State.CANCELLED, Study.State.CLOSED)
-    if claim.kind == Kind.PRACTICE or Study.objects.filter(pk=claim.study_id, state__in=over):
+    if claim.kind == Kind.PRACTICE or Study.objects.filter(
+        pk=claim.study_id, state__in=Study.ENDED
+    ):
         return Status.CANCELLED
     reports = Release.objects.filter(reason=Reason.BROKEN, restored_at=None)
     reported = reports.filter(assignment__in=alike(claim)).exists()

@@ -15,7 +15,6 @@ from evaluations.studies.queue.allocation import Offer, allocate
 from evaluations.studies.queue.claims import Kind, Reason, Status
 
 JUDGING = (Kind.REVIEW, Kind.COMPARISON)
-UNFINISHED = (Status.OPEN, Status.CLAIMED)
 
 
 class Matcher:
@@ -131,7 +130,7 @@ class Matcher:
         running = self.rater.sessions.filter(stage__in=("preparing", "working"))
         tasks = set(running.values_list("task", flat=True))
         for place in self.enrolments:
-            live = _readable(place).filter(kind=Kind.LIVE, status__in=UNFINISHED)
+            live = _readable(place).filter(kind=Kind.LIVE, status__in=Assignment.UNFINISHED)
             counted = live.values_list("task", "language").annotate(
                 unfinished=Count("pk"), unclaimed=Count("pk", filter=Q(status=Status.OPEN))
             )
@@ -183,7 +182,7 @@ class Matcher:
         more = " More may come as running sessions end." if coming.exists() else ""
         if waiting.exists():
             return f"what is left needs another rater, since you have seen or skipped it.{more}"
-        if work.filter(status__in=UNFINISHED).exclude(kind=Kind.PRACTICE).exists():
+        if work.filter(status__in=Assignment.UNFINISHED).exclude(kind=Kind.PRACTICE).exists():
             return f"all of its work is under way.{more}"
         if work.filter(status=Status.BROKEN).exclude(kind=Kind.PRACTICE).exists():
             return "what is left was reported as broken, and waits for a researcher."

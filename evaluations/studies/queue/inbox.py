@@ -55,8 +55,7 @@ class Item:
 
 def is_enrolled(user: User) -> bool:
     """In a study that is, or may yet be, handing out work."""
-    over = (Study.State.CANCELLED, Study.State.CLOSED)
-    return user.enrolments.filter(withdrawn_at=None).exclude(study__state__in=over).exists()
+    return user.enrolments.filter(withdrawn_at=None).exclude(study__state__in=Study.ENDED).exists()
 
 
 def may_start_sessions(user: User) -> bool:
@@ -75,7 +74,7 @@ def attend(rater: User) -> None:
 def items(rater: User) -> list[Item]:
     # The end of a study cancels a claim whose session is being checked, but not that check.
     in_earnest = Q(assignment__kind=Kind.LIVE)
-    going_on = Q(study__state__in=(Study.State.RUNNING, Study.State.PAUSED))
+    going_on = Q(study__state__in=Study.UNDER_WAY)
     practising = going_on & Q(assignment__status__in=(Status.CLAIMED, Status.DONE))
     unrated = Q(outcome__in=VERDICTS, viewer_has_rated=False, withdrawn=False) & Q(
         in_earnest | practising, assignment__rater=rater

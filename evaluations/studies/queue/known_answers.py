@@ -57,8 +57,9 @@ def hand_out(study: Study) -> None:
     if not items.exists():
         return
     with claims.locked(study.pk):
-        going_on = (Study.State.RUNNING, Study.State.PAUSED)
-        for session in items.filter(study__state__in=going_on).select_related("task", "parent"):
+        for session in items.filter(study__state__in=Study.UNDER_WAY).select_related(
+            "task", "parent"
+        ):
             _offer(study, session)
 
 

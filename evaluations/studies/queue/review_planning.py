@@ -36,7 +36,7 @@ def languages_by_task(study: Study) -> dict[int, str]:
 
 
 def in_progress() -> QuerySet[Study]:
-    return Study.objects.filter(state__in=(Study.State.RUNNING, Study.State.PAUSED))
+    return Study.objects.filter(state__in=Study.UNDER_WAY)
 
 
 def _with_verdict(study: Study) -> QuerySet[Session]:
@@ -78,19 +78,13 @@ def _comparisons(study: Study) -> Iterator[Assignment]:
     )
     for subject, other, task in pairs.values_list("pk", "rival", "task"):
         for slot in range(1, count + 1):
-            yield Assignment(
-                study=study,
-                kind=Kind.COMPARISON,
-                task_id=task,
-                subject_id=subject,
-                other_id=other,
-                slot=slot,
-            )
+            sides = {"subject_id": subject, "other_id": other}
+            yield Assignment(study=study, kind=Kind.COMPARISON, task_id=task, slot=slot, **sides)
 
 
 def cancel_withdrawn() -> None:
     """Nobody may see a withdrawn session, so its judging would never be done."""
-    unfinished = Assignment.objects.filter(status__in=(Status.OPEN, Status.CLAIMED))
+    unfinished = Assignment.objects.filter(status__in=Assignment.UNFINISHED)
     gone = unfinished.filter(Q(subject__withdrawn=True) | Q(other__withdrawn=True))
     if gone.exists():
         gone.update(status=Status.CANCELLED, expires_at=None)

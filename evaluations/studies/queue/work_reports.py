@@ -54,8 +54,7 @@ def restore(reports: QuerySet[Release]) -> int:
 
 def reopen_unreported(work: QuerySet[Assignment]) -> int:
     """Inside `claims.locked`. Only an open report keeps a rater's work out of the queue."""
-    under_way = (Study.State.RUNNING, Study.State.PAUSED)
-    broken = work.filter(status=Status.BROKEN, study__state__in=under_way)
+    broken = work.filter(status=Status.BROKEN, study__state__in=Study.UNDER_WAY)
     freed = set(broken.exclude(kind=Kind.AUTOMATIC).values_list("pk", flat=True))
     for report in _open_reports(work).select_related("assignment"):
         freed -= set(claims.alike(report.assignment).values_list("pk", flat=True))
@@ -81,7 +80,7 @@ def flag_off_brief(session: Session, rater: User, off_brief: bool) -> None:
     # The flag takes a trial out of the rate, so it must not be chosen by the verdict.
     if find_viewer(session.pk, rater).sees_verdict:
         raise WorkRefusedError("You have rated this session, so that can no longer be changed.")
-    if session.study and session.study.state in (Study.State.CANCELLED, Study.State.CLOSED):
+    if session.study and session.study.state in Study.ENDED:
         raise WorkRefusedError("The study has ended, so that can no longer be changed.")
     Session.objects.filter(pk=session.pk).update(off_brief=off_brief)
 

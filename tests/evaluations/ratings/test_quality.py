@@ -51,7 +51,7 @@ def test_each_raters_time_and_agreement(cast):
     cast.rate(session, cast.bo, "no", 4)
     cast.rate(session, cast.cy, "yes", 5)
     cast.rate(cast.session(), cast.ann, "yes", seconds=90)
-    ann, bo, cy = agreement.quality_of(cast.study).raters
+    ann, bo, cy = agreement.Quality(cast.study).raters
     assert (ann.ratings, ann.median_seconds, ann.total_minutes, bo.median_seconds) == (
         2,
         60,
@@ -69,7 +69,7 @@ def test_practice_and_withdrawn_raters_are_left_out(cast):
     rated(cast, ("yes", 1), withdrawn=True)
     kept = rated(cast, ("no", 3), ("yes", 3))
     cast.bo.enrolments.update(withdrawn_at=timezone.now())
-    assert [(row.rater, row.ratings) for row in agreement.quality_of(cast.study).raters] == [
+    assert [(row.rater, row.ratings) for row in agreement.Quality(cast.study).raters] == [
         (cast.ann, 1)
     ]
     assert adjudication.queue(cast.study) == []
@@ -105,7 +105,7 @@ def test_the_queue_holds_disagreements_with_each_other_and_with_the_check(cast):
 @pytest.mark.parametrize("answer", ["yes", "no"])
 def test_only_a_check_of_the_agents_own_work_is_compared(columns, words, answer, cast, visit):
     session = rated(cast, (answer, 3), **{"outcome": "passed"} | columns)
-    assert agreement.quality_of(cast.study).raters[0].with_check == Share(0, 0)
+    assert agreement.Quality(cast.study).raters[0].with_check == Share(0, 0)
     assert adjudication.queue(cast.study) == []
     shown = visit("ida").get(page("ruling", cast, session.id)).text
     assert f"{words}</strong>. Ratings are not compared" in shown
@@ -128,7 +128,7 @@ def test_ratings_are_compared_with_the_latest_check(cast, visit):
     def after(score):
         for session in (said_yes, said_no):
             check_again(session, score)
-        return adjudication.queue(cast.study), agreement.quality_of(cast.study).raters[0].with_check
+        return adjudication.queue(cast.study), agreement.Quality(cast.study).raters[0].with_check
 
     assert adjudication.queue(cast.study) == [said_yes.id]
     assert after(1) == ([said_no.id], Share(1, 2))
@@ -195,7 +195,7 @@ def test_every_rater_meets_a_known_answer_item_once(reviews, cast, visit):
         cast.rate(session, rater, answer)
         assert isinstance(next_work.claim_next(rater), next_work.NothingToDo)
     assert not Assignment.objects.filter(status="open").exists()
-    assert [row.known.hits for row in agreement.quality_of(cast.study).raters] == [1, 0, 1, 1]
+    assert [row.known.hits for row in agreement.Quality(cast.study).raters] == [1, 0, 1, 1]
     assert adjudication.queue(cast.study) == []
     assert adjudication.final_verdicts(cast.study.sessions.all())[session.id].success is False
 
@@ -218,7 +218,7 @@ def test_an_item_that_is_taken_back_is_no_longer_handed_out(cast, visit):
     session = cast.session()
     known_answers.set_known_answer(session, cast.ida, {"success": "no"})
     visit("ida").post(page("known", cast, session.id), {"remove": ""})
-    assert progress.progress(cast.study).total == 0
+    assert progress.Progress(cast.study).total == 0
     assert isinstance(next_work.claim_next(cast.bo), next_work.NothingToDo)
 
 

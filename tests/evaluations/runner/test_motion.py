@@ -2,7 +2,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from evaluations.runner.motion_clips import MAX_CLIP_BYTES, Clip
-from evaluations.store.screen_packets import Packet, Tile, peek, read_packets
+from evaluations.store.screen_packets import Packet, Tile, peek
+from tests.support.screen_packets import read_packets
 
 short = st.integers(0, 2**16 - 1)
 long = st.integers(0, 2**32 - 1)

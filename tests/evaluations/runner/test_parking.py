@@ -6,7 +6,7 @@ import pytest
 from django.utils import timezone
 
 from evaluations.models import Host, Session
-from evaluations.ops.fleet_overview import overview
+from evaluations.ops.fleet_overview import Overview
 from evaluations.runner import sweep
 from evaluations.sessions import parking, queueing
 from tests.support.fleet import add_host
@@ -34,7 +34,7 @@ def parked(start, **options):
 def test_it_frees_its_slot_and_goes_before_new_sessions_when_its_rater_returns(start, settings):
     away = parked(start)
     sweep.sweep()
-    assert (overview().free_slots, overview().desktops[0].note) == (1, "Parked on disk")
+    assert (Overview().free_slots, Overview().desktops[0].note) == (1, "Parked on disk")
     assert not queueing.take_next()
     other = start(rater=False, on=ON)
     work().join()

@@ -6,7 +6,7 @@ from evaluations.models import Session, Study, Task
 from evaluations.sessions import control, queueing
 from evaluations.studies import lifecycle, scheduler
 from evaluations.studies.design import StudyRefusedError
-from evaluations.studies.progress import progress
+from evaluations.studies.progress import Progress
 from evaluations.studies.queue import next_work, work_reports
 from tests.support.studies import end_session, launched_study
 
@@ -89,12 +89,12 @@ def test_what_cannot_start_or_was_reported_waits_to_be_reopened():
     work_reports.report_broken(next_work.claim_next(ann), "The editor never opens.")
     Task.objects.update(needs=["sudo"])
     scheduler.feed()
-    now = progress(study)
+    now = Progress(study)
     assert (now.broken, now.reports[0].note) == (4, "The editor never opens.")
     assert "needs sudo" in now.refusals[0][-1]
     assert lifecycle.reopen_broken(study, task_id=0) == 0
     assert lifecycle.reopen_broken(study) == 4
-    now = progress(study)
+    now = Progress(study)
     assert (statuses(study), now.reports, now.refusals) == (["open"] * 4, [], [])
 
 

@@ -11,7 +11,7 @@ from evaluations.models import Session
 from evaluations.sessions import control
 from evaluations.store import traces
 from evaluations.studies import lifecycle, scheduler
-from evaluations.studies.progress import progress
+from evaluations.studies.progress import Progress
 from evaluations.studies.queue import next_work, work_reports
 from evaluations.studies.queue.eligibility import Matcher
 from tests.support.studies import end_session, launched_study
@@ -74,7 +74,7 @@ def test_only_faults_of_others_are_tried_again_and_twice_at_most(outcome, blame,
     while live := fed():
         end_session(live[0], outcome, blame=blame)
     assert (Session.objects.count(), figures()) == (attempts, counted)
-    (tally,) = progress(study).tallies
+    (tally,) = Progress(study).tallies
     assert [tally.counts[name] for name in ("passed", "failed", "error")] == counted
 
 
@@ -83,10 +83,10 @@ def test_a_researchers_retry_gives_one_more_try():
     for expected in (3, 4):
         while live := fed():
             end_session(live[0], "error", blame="provider")
-        assert (Session.objects.count(), progress(study).retryable) == (expected, 1)
+        assert (Session.objects.count(), Progress(study).retryable) == (expected, 1)
         assert (lifecycle.retry_errors(study), lifecycle.retry_errors(study)) == (1, 0)
     end_session(fed()[0])
-    assert (fed(), figures(), progress(study).error_count) == ([], [1, 0, 0], 0)
+    assert (fed(), figures(), Progress(study).error_count) == ([], [1, 0, 0], 0)
 
 
 def test_a_trial_that_met_a_fault_waits_behind_the_others(settings):
@@ -179,7 +179,7 @@ def test_a_rescue_or_a_stop_for_failing_is_a_miss_that_nobody_runs_again(ending,
     assert Matcher(bo).best() is None
     next_work.sweep()
     lifecycle.close(study)
-    (tally,) = progress(study).tallies
+    (tally,) = Progress(study).tallies
     assert (figures(), tally.counts) == ([0, 1, 0], {"failed": 1})
 
 

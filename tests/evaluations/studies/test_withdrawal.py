@@ -16,7 +16,7 @@ from evaluations.sessions import control, stored_files
 from evaluations.sessions.exportable import exportable
 from evaluations.store.hashed_files import EVIDENCE, IMAGES
 from evaluations.studies import branches, purging, withdrawal
-from evaluations.studies.progress import progress
+from evaluations.studies.progress import Progress
 from evaluations.studies.queue import claims, next_work, seen_tasks, work_reports
 from tests.support.sessions.recorded import delivered, failed_check, record, working
 from tests.support.studies import end_session, launched_study
@@ -135,7 +135,7 @@ def judged_study():
 def test_a_judges_work_is_left_out_and_done_again_by_another():
     study, (*_, cy, di) = judged_study()
     withdrawal.withdraw(place_of(cy))
-    assert (progress(study).done, progress(study).total) == (2, 5)
+    assert (Progress(study).done, Progress(study).total) == (2, 5)
     for _ in range(3):
         judge(di)
     for model, count in ((Rating, 2), (Comparison, 1)):

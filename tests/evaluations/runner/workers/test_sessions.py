@@ -8,9 +8,9 @@ from PIL import Image, ImageChops
 from evaluations.protocol.plan import AgentConfig
 from evaluations.store import pubsub, traces
 from evaluations.store.hashed_files import IMAGES
-from evaluations.store.screen_packets import read_packets
 from tests.support.fake_anthropic import FakeAnthropic
 from tests.support.installation import wait_for
+from tests.support.screen_packets import read_packets
 from tests.support.tasks import NOTE, OPEN_NOTE, output_is, task
 
 pytestmark = pytest.mark.usefixtures("site")
