@@ -13,26 +13,19 @@ from deskcraft.cli.common import Refused
 
 Action = dict[str, Any]
 
+_option = functools.partial(click.option, show_envvar=True)
 _SESSION_OPTIONS: list[Any] = [
-    click.option(
-        "--url",
-        envvar="DESKCRAFT_AGENT_URL",
-        show_envvar=True,
-        metavar="URL",
-        help="The session's address.",
-    ),
-    click.option(
+    _option("--url", envvar="DESKCRAFT_AGENT_URL", metavar="URL", help="The session's address."),
+    _option(
         "--token",
         envvar="DESKCRAFT_AGENT_TOKEN",
-        show_envvar=True,
         metavar="TOKEN",
         help="The session's token. Prefer the variable, since other accounts can see arguments.",
     ),
-    click.option(
+    _option(
         "--screenshot",
         "-o",
         envvar="DESKCRAFT_AGENT_SCREENSHOT",
-        show_envvar=True,
         type=click.Path(dir_okay=False, path_type=Path),
         default="screen.png",
         help="Where the screen is saved, as PNG.",

@@ -1,7 +1,8 @@
 """What the commands share."""
 
 import os
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
 
 import click
 
@@ -18,6 +19,40 @@ class Refused(click.ClickException):
     exit_code = 2
 
 
+@contextmanager
+def refusing(*kinds: type[Exception]) -> Iterator[None]:
+    """These errors are faults of the input, and their messages are fit to print."""
+    try:
+        yield
+    except kinds as error:
+        raise Refused(str(error)) from None
+
+
+@contextmanager
+def failing(*kinds: type[Exception]) -> Iterator[None]:
+    """As `refusing`, for faults of the system."""
+    try:
+        yield
+    except kinds as error:
+        raise click.ClickException(str(error)) from None
+
+
+class _Desktops(click.Choice[str]):
+    """The backends are slow to load, so their names are read only when they are needed."""
+
+    def __init__(self) -> None:
+        self.case_sensitive = True
+
+    @property
+    def choices(self) -> Sequence[str]:  # type: ignore[override]
+        from evaluations.fleet.backends import KINDS
+
+        return tuple(KINDS)
+
+
+desktop_option = click.option(
+    "--desktop", type=_Desktops(), help="The kind of desktop. Default: DESKCRAFT_DESKTOP."
+)
 trust_option = click.option(
     "--trust-checkers",
     is_flag=True,

@@ -2,16 +2,15 @@
 
 import json
 import sys
-from collections.abc import Iterator
-from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 import click
 
 from deskcraft import paths
-from deskcraft.cli.common import Refused, echo_table, open_home, say
+from deskcraft.cli.common import Refused, echo_table, failing, open_home, refusing, say
 from deskcraft.cli.progress import Progress
+from vmcontrol.errors import DesktopError
 
 if TYPE_CHECKING:
     from vmcontrol.images import ImageStore
@@ -36,10 +35,8 @@ def build(recipe: str, force: bool) -> None:
     from deskcraft.launcher.services import interrupt_on_stop_signals
     from vmcontrol import images
 
-    try:
+    with refusing(images.RecipeError):
         loaded = images.load_recipe(recipe, [paths.home() / "recipes"])
-    except images.RecipeError as error:
-        raise Refused(str(error)) from None
     interrupt_on_stop_signals()
     try:
         with Progress(sys.stderr) as progress:
@@ -88,7 +85,7 @@ def add(name: str, disk: Path, firmware: str, **settings: object) -> None:
     settings. The name of an image that was built here is refused.
     """
     store = _open_store()
-    with _refusing():
+    with failing(OSError), refusing(DesktopError):
         if name in store.names() and _is_built(store, name):
             raise Refused(f"The image {name} was built here. Remove it, or choose another name.")
         store.register(name, disk, boot=firmware, **settings)
@@ -100,7 +97,7 @@ def add(name: str, disk: Path, firmware: str, **settings: object) -> None:
 def remove(name: str) -> None:
     """Remove an image. Running desktops go on, and an added disk's own file is kept."""
     store = _open_store()
-    with _refusing():
+    with failing(OSError), refusing(DesktopError):
         store.remove(name)
     click.echo(f"Removed the image {name}.")
 
@@ -110,18 +107,6 @@ def _open_store() -> "ImageStore":
     from evaluations.fleet import backends
 
     return backends.image_store()
-
-
-@contextmanager
-def _refusing() -> Iterator[None]:
-    from vmcontrol.errors import DesktopError
-
-    try:
-        yield
-    except DesktopError as error:
-        raise Refused(str(error)) from None
-    except OSError as error:
-        raise click.ClickException(str(error)) from None
 
 
 def _is_built(store: "ImageStore", name: str) -> bool:

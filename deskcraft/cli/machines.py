@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 import click
 
-from deskcraft.cli.common import Refused, echo_table, say
+from deskcraft.cli.common import Refused, echo_table, failing, refusing, say
 from deskcraft.paths import HomeError, home
 from vmcontrol.errors import DesktopError
 
@@ -94,17 +94,10 @@ def try_out(name: str) -> None:
         backend.room(DesktopSpec(image=name))
     say(f"Starting {name}…")
     findings = []
-    try:
-        with backend.borrow(name) as desktop:
-            for finding in inspect(desktop):
-                click.echo(
-                    f"{'ok' if finding.ok else 'FAIL':5} {finding.subject}: {finding.detail}"
-                )
-                findings.append(finding)
-    except NoRoomError as error:
-        raise Refused(str(error)) from None
-    except DesktopError as error:
-        raise click.ClickException(str(error)) from None
+    with failing(DesktopError), refusing(NoRoomError), backend.borrow(name) as desktop:
+        for finding in inspect(desktop):
+            click.echo(f"{'ok' if finding.ok else 'FAIL':5} {finding.subject}: {finding.detail}")
+            findings.append(finding)
     if not all(finding.ok for finding in findings):
         sys.exit(1)
 
@@ -113,10 +106,8 @@ def try_out(name: str) -> None:
 def _backend() -> Iterator["AttachBackend"]:
     from vmcontrol.backends.attach import AttachBackend
 
-    try:
+    with refusing(DesktopError, HomeError):
         yield AttachBackend(home() / "machines")
-    except (DesktopError, HomeError) as error:
-        raise Refused(str(error)) from None
 
 
 def _read_password() -> str:

@@ -3,10 +3,11 @@
 import json
 from collections.abc import Iterable
 from pathlib import Path
+from typing import Any
 
 import click
 
-from deskcraft.cli.common import Refused, open_home, printable, say, trust_option
+from deskcraft.cli.common import Refused, desktop_option, open_home, printable, say, trust_option
 
 
 @click.group()
@@ -34,12 +35,7 @@ def check(path: Path, as_json: bool) -> None:
         click.echo(json.dumps({"tasks": [task.as_json() for task in tasks]}))
     else:
         for task in tasks:
-            _print_task(
-                task.key,
-                task.status,
-                _wants(task.needs, task.image),
-                (p.message for p in task.problems),
-            )
+            _print_task(task, (problem.message for problem in task.problems))
         click.echo(summarize(task.status for task in tasks))
     if invalid := [task for task in tasks if task.status == "invalid"]:
         more = f" (and {len(invalid) - 1} more)" if invalid[1:] else ""
@@ -75,12 +71,7 @@ def import_(path: Path, name: str | None, onto: str | None, trust_checkers: bool
     tasks = stored.tasks.defer("definition")
     for task in tasks:
         if task.problems:
-            _print_task(
-                task.key,
-                task.status,
-                _wants(task.needs, task.image),
-                (p["message"] for p in task.problems),
-            )
+            _print_task(task, (problem["message"] for problem in task.problems))
     click.echo(f"Stored {stored}. {summarize(task.status for task in tasks)}")
     if trust_checkers:
         task_batch.trust(stored)
@@ -96,11 +87,7 @@ def import_(path: Path, name: str | None, onto: str | None, trust_checkers: bool
 @pack.command()
 @click.argument("pack")
 @click.option("--task", "keys", multiple=True, metavar="KEY", help="Only this task. Repeatable.")
-@click.option(
-    "--desktop",
-    type=click.Choice(["sandbox", "libvirt", "attach"]),
-    help="The kind of desktop. Default: DESKCRAFT_DESKTOP.",
-)
+@desktop_option
 @click.option(
     "--image", default="", metavar="NAME", help="A libvirt image, or an attached machine."
 )
@@ -150,12 +137,10 @@ def _refusal(error: Exception) -> Refused:
     return Refused("\n".join(map(printable, str(error).split("\n"))))
 
 
-def _wants(needs: list[str], image: str) -> str:
-    parts = {"needs": ", ".join(needs), "image": image}
-    return "; ".join(f"{name} {value}" for name, value in parts.items() if value)
-
-
-def _print_task(key: str, status: str, wants: str, problems: Iterable[str]) -> None:
-    click.echo(f"{status:8} {printable(key)}" + (f"  ({wants})" if wants else ""))
+def _print_task(task: Any, problems: Iterable[str]) -> None:
+    """`task` is a stored task, or the report of one that has only been read."""
+    parts = {"needs": ", ".join(task.needs), "image": task.image}
+    wants = "; ".join(f"{name} {value}" for name, value in parts.items() if value)
+    click.echo(f"{task.status:8} {printable(task.key)}" + (f"  ({wants})" if wants else ""))
     for problem in problems:
         click.echo(f"{'':10} {printable(problem)}")

@@ -7,7 +7,7 @@ from uuid import UUID
 
 import click
 
-from deskcraft.cli.common import Refused, open_home, say
+from deskcraft.cli.common import Refused, open_home, refusing, say
 
 if TYPE_CHECKING:
     from evaluations.models import Session
@@ -59,10 +59,8 @@ def _chosen(pack: str | None, keys: tuple[str, ...], ids: tuple[UUID, ...]) -> "
 
     sessions = Session.objects.select_related("task__pack", "recheck").order_by("created_at")
     if pack:
-        try:
+        with refusing(PackError):
             sessions = sessions.filter(task__pack__name=library.resolve_pack(pack).name)
-        except PackError as error:
-            raise Refused(str(error)) from None
     if keys:
         sessions = sessions.filter(task__key__in=keys)
     chosen = list(

@@ -5,7 +5,7 @@ from typing import Literal
 
 import click
 
-from deskcraft.cli.common import open_home, trust_option
+from deskcraft.cli.common import desktop_option, open_home, trust_option
 from evaluations.protocol.agent_kinds import spec_forms
 
 _SECONDS = click.IntRange(1, 7 * 86_400)
@@ -86,11 +86,7 @@ _SECONDS = click.IntRange(1, 7 * 86_400)
     type=click.Path(path_type=Path),
     help="Guardrails, as a JSON file. Default: they follow each task's risk.",
 )
-@click.option(
-    "--desktop",
-    type=click.Choice(["sandbox", "libvirt", "attach"]),
-    help="The kind of desktop. Default: DESKCRAFT_DESKTOP.",
-)
+@desktop_option
 @click.option(
     "--image",
     default="",

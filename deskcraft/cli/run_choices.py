@@ -9,7 +9,7 @@ import click
 from click.core import ParameterSource
 from pydantic import ValidationError
 
-from deskcraft.cli.common import Refused
+from deskcraft.cli.common import Refused, refusing
 from evaluations.agents.base import AgentConfigError
 from evaluations.agents.registry import check_config
 from evaluations.catalog.stored_agents import resolve_agent, resolve_user
@@ -40,12 +40,10 @@ def models(
         users = Server(agents.url, users.key_variable or agents.key_variable)
     if has_no_model:
         agents = Server()
-    try:
+    with refusing(AgentConfigError):
         config = resolve_agent(agent, agents.url, options, agents.key_variable)
         check_config(config)
         return config, None if user == "script" else resolve_user(user, *users)
-    except AgentConfigError as error:
-        raise Refused(str(error)) from None
 
 
 def name(given: str | None) -> str:
@@ -61,13 +59,9 @@ def study(name: str | None) -> Study | None:
         return None
     context = click.get_current_context()
     for option in context.command.params:
-        is_the_studys = option.name in ("policy_file", "rules") or str(option.name).startswith(
-            "max_"
-        )
-        if (
-            is_the_studys
-            and context.get_parameter_source(str(option.name)) != ParameterSource.DEFAULT
-        ):
+        key = str(option.name)
+        is_the_studys = key in ("policy_file", "rules") or key.startswith("max_")
+        if is_the_studys and context.get_parameter_source(key) != ParameterSource.DEFAULT:
             raise Refused(f"The study sets that itself. Leave out {option.opts[0]}.")
     studies = Study.objects.filter(run_key="")
     if not (found := studies.filter(name=name).first()):

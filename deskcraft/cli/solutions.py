@@ -5,7 +5,7 @@ from uuid import UUID
 
 import click
 
-from deskcraft.cli.common import Refused, open_home, say
+from deskcraft.cli.common import Refused, open_home, refusing, say
 from evaluations.text import counted
 
 if TYPE_CHECKING:
@@ -24,10 +24,8 @@ def show(session_id: UUID) -> None:
     session = _find(session_id)
     from evaluations.catalog.solutions import SolutionRefusedError, script_text, session_script
 
-    try:
+    with refusing(SolutionRefusedError):
         click.echo(script_text(session_script(session)), nl=False)
-    except SolutionRefusedError as error:
-        raise Refused(str(error)) from None
 
 
 @solution.command()
@@ -38,10 +36,8 @@ def save(session_id: UUID) -> None:
     from evaluations.catalog.solutions import SolutionRefusedError, save_as_solution, session_script
     from evaluations.sessions.control import default_limits
 
-    try:
+    with refusing(SolutionRefusedError):
         pack = save_as_solution(session)
-    except SolutionRefusedError as error:
-        raise Refused(str(error)) from None
     steps = len(session_script(session))
     click.echo(f"Saved {counted(steps, 'step')} as the solution in {pack}.")
     if session.outcome != "passed":

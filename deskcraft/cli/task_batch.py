@@ -6,9 +6,7 @@ import os
 import shlex
 from collections.abc import Iterator, Sequence
 
-import click
-
-from deskcraft.cli.common import Refused, say
+from deskcraft.cli.common import Refused, failing, refusing, say
 from deskcraft.launcher import services, temporary_workers
 from deskcraft.paths import HomeError
 from evaluations.agents.base import AgentConfigError
@@ -23,14 +21,12 @@ INTERRUPTED_STATUS = 130
 
 
 def choose_pack(name_or_path: str, *, trust_checkers: bool) -> Pack:
-    try:
+    with refusing(PackError):
         pack = library.find_pack(name_or_path)
         if pack and os.path.lexists(name_or_path):
             path = shlex.quote(f"./{name_or_path}")
             say(f"Using the stored pack {pack}. For the one in this folder, write {path}.")
         pack = pack or library.resolve_pack(name_or_path)
-    except PackError as error:
-        raise Refused(str(error)) from None
     if trust_checkers:
         trust(pack)
     return pack
@@ -61,20 +57,18 @@ def workers(
 
     def before_starting() -> None:
         # The workers will have this process's environment, so a missing key shows now.
-        try:
+        with refusing(AgentConfigError):
             if not agent.is_remote:
                 create_agent(agent)
             if user:
                 from evaluations.users.model import ModelUser
 
                 ModelUser(user, IMAGES)
-        except AgentConfigError as error:
-            raise Refused(str(error)) from None
         say("Starting Redis and the workers…")
 
     services.interrupt_on_stop_signals()
-    try:
-        with temporary_workers.borrowed(before_starting) as borrowed:
-            yield borrowed
-    except (services.ServicesError, HomeError) as error:
-        raise click.ClickException(str(error)) from None
+    with (
+        failing(services.ServicesError, HomeError),
+        temporary_workers.borrowed(before_starting) as borrowed,
+    ):
+        yield borrowed

@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING
 
 import click
 
-from deskcraft.cli.common import Refused, open_home
+from deskcraft.cli.common import Refused, open_home, refusing
 
 if TYPE_CHECKING:
     from django.contrib.auth.models import User
@@ -25,10 +25,8 @@ def create(name: str, username: str) -> None:
     user = _find(username)
     from evaluations.accounts import tokens
 
-    try:
+    with refusing(tokens.TokenRefusedError):
         click.echo(tokens.create_token(user, name))
-    except tokens.TokenRefusedError as error:
-        raise Refused(str(error)) from None
 
 
 @token.command()
