@@ -53,7 +53,7 @@ class SessionConsumer(AsyncWebsocketConsumer):  # type: ignore[misc]
 
     async def connect(self) -> None:
         try:
-            user, session = await in_thread(self._authorise)
+            session, user = await in_thread(self._authorise)
         except ObjectDoesNotExist:
             await self.close()
             return
@@ -110,12 +110,8 @@ class SessionConsumer(AsyncWebsocketConsumer):  # type: ignore[misc]
                 self._reply({"type": "error", "reason": reason})
 
     async def _submit(self, command_id: str, fields: dict[str, object]) -> None:
-        def store() -> None:
-            user, session = self._authorise()
-            control.submit_command(session, user, fields)
-
         try:
-            await in_thread(store)
+            await self._as_viewer(control.submit_command, fields)
         except CommandRefusedError as refusal:
             self._reply({"type": "refused", "id": command_id, "reason": str(refusal)})
         except ObjectDoesNotExist:
@@ -124,25 +120,20 @@ class SessionConsumer(AsyncWebsocketConsumer):  # type: ignore[misc]
             self._reply({"type": "stored", "id": command_id})
 
     async def _drive(self, inputs: list[object], place: object) -> None:
-        def send() -> None:
-            user, session = self._authorise()
-            takeover_input.send_input(session, user, inputs, place)
-
         try:
-            await in_thread(send)
+            await self._as_viewer(takeover_input.send_input, inputs, place)
         except takeover_input.InputRefusedError as refusal:
             self._reply({"type": "error", "reason": str(refusal)})
         except ObjectDoesNotExist:
             await self.close(NO_ACCESS)
 
     async def _note_presence(self) -> None:
-        def note() -> None:
-            user, session = self._authorise()
+        def note(session: Session, user: User) -> None:
             if session.rater_id == user.pk:
                 parking.note_rater(session.id)
 
         with contextlib.suppress(ObjectDoesNotExist):
-            await in_thread(note)
+            await self._as_viewer(note)
         await self._pace.spend(rate_limit.COMMAND - 1)
 
     def _reply(self, message: dict[str, object]) -> None:
@@ -150,9 +141,12 @@ class SessionConsumer(AsyncWebsocketConsumer):  # type: ignore[misc]
         with contextlib.suppress(asyncio.QueueFull):
             self._replies.put_nowait(message)
 
-    def _authorise(self) -> tuple[User, Session]:
+    async def _as_viewer(self, act: Callable[..., object], *arguments: object) -> None:
+        await in_thread(lambda: act(*self._authorise(), *arguments))
+
+    def _authorise(self) -> tuple[Session, User]:
         user = self._signed_in()
-        return user, visible_sessions(user).get(id=self._session_id)
+        return visible_sessions(user).get(id=self._session_id), user
 
     def _identify(self) -> Viewer:
         return find_viewer(self._session_id, self._signed_in())

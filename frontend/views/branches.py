@@ -3,17 +3,15 @@
 from dataclasses import dataclass
 from uuid import UUID
 
-from django.contrib.auth.decorators import login_required
 from django.contrib.auth.models import User
 from django.http import HttpRequest, HttpResponse, JsonResponse
 from django.urls import reverse
-from django.views.decorators.http import require_POST
 
 from evaluations.models import Session
 from evaluations.sessions.planning import SessionRefusedError
 from evaluations.studies import branches
 from evaluations.visibility.access import viewer_of, visible_latest_outcome, visible_sessions
-from frontend.views.lookup import find_session, person
+from frontend.views.lookup import find_session, person, signed_in_post
 
 _DEEPEST_INDENT = 4
 
@@ -25,8 +23,7 @@ class Member:
     outcome: str | None
 
 
-@login_required
-@require_POST
+@signed_in_post
 def branch(request: HttpRequest, session_id: UUID) -> HttpResponse:
     parent = find_session(request, session_id)
     step = request.POST.get("step", "")

@@ -6,22 +6,18 @@ from django.contrib.auth.decorators import login_required
 from django.http import Http404, HttpRequest, HttpResponse, JsonResponse
 from django.http.response import HttpResponseBase
 from django.shortcuts import get_object_or_404, redirect, render
-from django.views.decorators.cache import never_cache
 from django.views.decorators.gzip import gzip_page
-from django.views.decorators.http import require_http_methods, require_safe
 
 from evaluations.models import Assignment, Comparison, Session
 from evaluations.studies.judging import comparisons
 from evaluations.studies.queue import claims, work_reports
 from frontend.views import media
-from frontend.views.lookup import person
+from frontend.views.lookup import person, signed_in_form, signed_in_get
 
 SIDES = ("a", "b")
 
 
-@login_required
-@require_http_methods(["GET", "HEAD", "POST"])
-@never_cache
+@signed_in_form
 def page(request: HttpRequest, pk: int) -> HttpResponse:
     rater, error = person(request), ""
     if not (assignment := comparisons.comparisons_of(rater).filter(pk=pk).first()):
@@ -56,9 +52,7 @@ def page(request: HttpRequest, pk: int) -> HttpResponse:
     return render(request, "frontend/comparison.html", context, status=400 if error else 200)
 
 
-@login_required
-@require_safe
-@never_cache
+@signed_in_get
 @gzip_page
 def trace(request: HttpRequest, pk: int, side: str) -> HttpResponse:
     return JsonResponse(comparisons.project_side(_session(request, pk, side)))

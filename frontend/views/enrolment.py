@@ -6,7 +6,6 @@ from typing import Any, cast
 from django import forms
 from django.conf import settings
 from django.contrib.auth import login
-from django.contrib.auth.decorators import login_required
 from django.contrib.auth.forms import UserCreationForm
 from django.contrib.auth.models import User
 from django.db import IntegrityError, transaction
@@ -14,14 +13,12 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 from django.views.decorators.cache import never_cache
 from django.views.decorators.debug import sensitive_post_parameters
-from django.views.decorators.http import require_http_methods, require_safe
+from django.views.decorators.http import require_http_methods
 
 from evaluations.models import Enrolment, Study
 from evaluations.studies import enrolment, languages, purging, withdrawal
 from evaluations.studies.design import StudyRefusedError
-from frontend.views.lookup import person
-
-_shows_and_takes_a_form = require_http_methods(["GET", "HEAD", "POST"])
+from frontend.views.lookup import person, signed_in_form, signed_in_get
 
 
 class ConsentForm(forms.Form):
@@ -50,7 +47,7 @@ class ConsentForm(forms.Form):
 
 @sensitive_post_parameters()
 @never_cache
-@_shows_and_takes_a_form
+@require_http_methods(["GET", "HEAD", "POST"])
 def join(request: HttpRequest, token: str) -> HttpResponse:
     if not (study := enrolment.inviting(token)):
         return render(request, "frontend/enrolment/no_invitation.html", status=404)
@@ -58,29 +55,21 @@ def join(request: HttpRequest, token: str) -> HttpResponse:
     return redirect("consent", study.name) if place else _ask_consent(request, study, None)
 
 
-@login_required
-@never_cache
-@_shows_and_takes_a_form
+@signed_in_form
 def consent(request: HttpRequest, name: str) -> HttpResponse:
     place = _place(request, name)
-    return (
-        redirect("withdraw", name)
-        if place.withdrawn_at
-        else _ask_consent(request, place.study, place)
-    )
+    if place.withdrawn_at:
+        return redirect("withdraw", name)
+    return _ask_consent(request, place.study, place)
 
 
-@login_required
-@never_cache
-@require_safe
+@signed_in_get
 def studies(request: HttpRequest) -> HttpResponse:
     places = person(request).enrolments.select_related("study").order_by("-joined_at")
     return render(request, "frontend/enrolment/studies.html", {"places": places})
 
 
-@login_required
-@never_cache
-@_shows_and_takes_a_form
+@signed_in_form
 def withdraw(request: HttpRequest, name: str) -> HttpResponse:
     place = _place(request, name)
     if request.method != "POST":

@@ -1,21 +1,16 @@
 """Downloading an export. The admin asks for one, and follows it."""
 
 from django.contrib import messages
-from django.contrib.auth.decorators import login_required
 from django.http import HttpRequest
 from django.http.response import HttpResponseBase
 from django.shortcuts import get_object_or_404, redirect
-from django.views.decorators.cache import never_cache
-from django.views.decorators.http import require_safe
 
 from evaluations.exports import jobs
 from frontend.views.attachments import attachment
-from frontend.views.lookup import person
+from frontend.views.lookup import person, signed_in_get
 
 
-@login_required
-@require_safe
-@never_cache
+@signed_in_get
 def download(request: HttpRequest, pk: int) -> HttpResponseBase:
     export = get_object_or_404(jobs.visible_exports(person(request)), pk=pk)
     try:

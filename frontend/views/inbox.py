@@ -12,8 +12,6 @@ from django.http import HttpRequest, HttpResponse, JsonResponse
 from django.shortcuts import redirect, render
 from django.urls import reverse
 from django.utils import timezone
-from django.views.decorators.cache import never_cache
-from django.views.decorators.http import require_POST, require_safe
 
 from evaluations.models import Assignment
 from evaluations.studies import enrolment
@@ -21,7 +19,7 @@ from evaluations.studies.queue import claims, inbox, next_work
 from evaluations.studies.queue.claims import Kind, Status
 from evaluations.studies.queue.eligibility import Matcher
 from frontend.views import session_list
-from frontend.views.lookup import person
+from frontend.views.lookup import person, signed_in_get, signed_in_post
 
 _UP_NEXT = {
     Kind.PRACTICE: "A practice session comes first. It does not count in the results.",
@@ -38,9 +36,7 @@ def home(request: HttpRequest) -> HttpResponse:
     return session_list.session_list(request)
 
 
-@login_required
-@require_safe
-@never_cache
+@signed_in_get
 def page(request: HttpRequest) -> HttpResponse:
     rater = person(request)
     own = Q(study__assignments__rater=rater, study__assignments__status=Status.DONE)
@@ -56,8 +52,7 @@ def page(request: HttpRequest) -> HttpResponse:
     return render(request, "frontend/inbox.html", context)
 
 
-@login_required
-@require_POST
+@signed_in_post
 def state(request: HttpRequest) -> HttpResponse:
     rater = person(request)
     outlook = {"outlook": _outlook(rater)} if "outlook" in request.POST else {}

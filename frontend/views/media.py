@@ -7,7 +7,6 @@ from django.http import Http404, HttpRequest, HttpResponse
 from django.http.response import HttpResponseBase
 from django.shortcuts import render
 from django.utils.cache import patch_cache_control
-from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_safe
 
 from evaluations.exports.jsonl import export_zip
@@ -20,7 +19,7 @@ from evaluations.visibility.access import viewer_of
 from evaluations.visibility.feed import find_event
 from frontend.saved_replay import ReplayTooLargeError, replay_html
 from frontend.views.attachments import attachment
-from frontend.views.lookup import find_session, person
+from frontend.views.lookup import find_session, person, signed_in_get
 
 CACHE_SECONDS = 86_400
 _WITHDRAWN = "frontend/enrolment/withdrawn_session.html"
@@ -56,9 +55,7 @@ def deliverable(request: HttpRequest, session_id: UUID, seq: int, index: int) ->
     return response
 
 
-@login_required
-@require_safe
-@never_cache
+@signed_in_get
 def fetched(request: HttpRequest, session_id: UUID, seq: int, index: int) -> HttpResponseBase:
     """A file that the check fetched. It gives the check away, so it follows the verdict."""
     session = find_session(request, session_id)
@@ -73,9 +70,7 @@ def fetched(request: HttpRequest, session_id: UUID, seq: int, index: int) -> Htt
     return attachment(request, content, check.files[index].path, deliverables.OTHER)
 
 
-@login_required
-@require_safe
-@never_cache
+@signed_in_get
 def download(request: HttpRequest, session_id: UUID) -> HttpResponseBase:
     session = find_session(request, session_id)
     if _is_withdrawn(session):
@@ -86,9 +81,7 @@ def download(request: HttpRequest, session_id: UUID) -> HttpResponseBase:
     return attachment(request, archive, name, "application/zip", ranges=False)
 
 
-@login_required
-@require_safe
-@never_cache
+@signed_in_get
 def saved_replay(request: HttpRequest, session_id: UUID) -> HttpResponse:
     session = find_session(request, session_id)
     if _is_withdrawn(session):

@@ -8,12 +8,12 @@ from django.contrib.auth.decorators import login_required
 from django.contrib.auth.models import User
 from django.http import HttpRequest, HttpResponse, JsonResponse
 from django.views.decorators.cache import never_cache
-from django.views.decorators.http import require_http_methods, require_POST
+from django.views.decorators.http import require_http_methods
 
 from evaluations.models import Session
 from evaluations.studies.judging import submit_rating
 from frontend.rating_form import rubric_context
-from frontend.views.lookup import find_session, person
+from frontend.views.lookup import find_session, person, signed_in_post
 
 _STATUSES = {submit_rating.NotTheirsError: 403, submit_rating.ClaimLostError: 409}
 
@@ -24,8 +24,7 @@ def rating_context(session: Session, user: User) -> dict[str, Any]:
     }
 
 
-@login_required
-@require_POST
+@signed_in_post
 def rate(request: HttpRequest, session_id: UUID) -> HttpResponse:
     session = _find(request, session_id)
     try:

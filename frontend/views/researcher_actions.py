@@ -2,11 +2,9 @@
 
 from uuid import UUID
 
-from django.contrib.auth.decorators import login_required
 from django.contrib.auth.models import User
 from django.core.exceptions import PermissionDenied
 from django.http import HttpRequest, HttpResponse, JsonResponse
-from django.views.decorators.http import require_POST
 
 from evaluations.catalog import solutions
 from evaluations.checks.packcode import CheckerSetupError
@@ -14,13 +12,12 @@ from evaluations.models import Session
 from evaluations.protocol.commands import CommandRefusedError
 from evaluations.sessions import control, rechecks
 from evaluations.visibility.access import viewer_of
-from frontend.views.lookup import find_session, person
+from frontend.views.lookup import find_session, person, signed_in_post
 
 _RESULTS = {"passed": "it passed", "failed": "it failed", "error": "no verdict could be reached"}
 
 
-@login_required
-@require_POST
+@signed_in_post
 def recheck(request: HttpRequest, session_id: UUID) -> HttpResponse:
     try:
         done = rechecks.recheck(_for_research(request, session_id))
@@ -30,8 +27,7 @@ def recheck(request: HttpRequest, session_id: UUID) -> HttpResponse:
     return JsonResponse({"message": message})
 
 
-@login_required
-@require_POST
+@signed_in_post
 def save_solution(request: HttpRequest, session_id: UUID) -> HttpResponse:
     session = _for_research(request, session_id)
     try:
@@ -44,8 +40,7 @@ def save_solution(request: HttpRequest, session_id: UUID) -> HttpResponse:
     return JsonResponse({"message": f"Saved as the solution in {pack}.{caveat}"})
 
 
-@login_required
-@require_POST
+@signed_in_post
 def seat_rater(request: HttpRequest, session_id: UUID) -> HttpResponse:
     session = _for_research(request, session_id)
     name = request.POST.get("rater") or person(request).username

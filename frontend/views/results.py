@@ -3,13 +3,10 @@
 from collections.abc import Sequence
 from urllib.parse import urlencode
 
-from django.contrib.auth.decorators import login_required
 from django.core.exceptions import PermissionDenied
 from django.core.paginator import Paginator
 from django.http import Http404, HttpRequest, HttpResponse
 from django.shortcuts import render
-from django.views.decorators.cache import never_cache
-from django.views.decorators.http import require_safe
 
 from evaluations.accounts.people import is_researcher
 from evaluations.analysis.dimensions import DIMENSIONS
@@ -17,7 +14,7 @@ from evaluations.analysis.report import SECTIONS, TABLES
 from evaluations.analysis.table_text import FORMATS
 from evaluations.analysis.tables import Table
 from evaluations.analysis.trial_groups import POOLS, Results, Scope, choices
-from frontend.views.lookup import person
+from frontend.views.lookup import person, signed_in_get
 
 PAGE_SIZE = 50
 MOST_ROWS_SHOWN = 100
@@ -29,9 +26,7 @@ FILTERS = {
 }
 
 
-@login_required
-@require_safe
-@never_cache
+@signed_in_get
 def results(request: HttpRequest) -> HttpResponse:
     found, by = _read(request)
     if (current := request.GET.get("section", "success")) not in SECTIONS:
@@ -56,9 +51,7 @@ def results(request: HttpRequest) -> HttpResponse:
     return render(request, "frontend/results/results.html", context)
 
 
-@login_required
-@require_safe
-@never_cache
+@signed_in_get
 def table_text(request: HttpRequest, key: str, style: str) -> HttpResponse:
     table = _table(request, key)
     if style not in FORMATS:
@@ -68,9 +61,7 @@ def table_text(request: HttpRequest, key: str, style: str) -> HttpResponse:
     return HttpResponse(FORMATS[style](table), "text/plain; charset=utf-8", headers=headers)
 
 
-@login_required
-@require_safe
-@never_cache
+@signed_in_get
 def behind(request: HttpRequest, key: str, column: int) -> HttpResponse:
     table, row = _table(request, key), request.GET.get("row", "")
     if row not in table.rows or not 0 < column <= len(table.rows[row]):

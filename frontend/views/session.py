@@ -4,14 +4,11 @@ from uuid import UUID
 
 from django.conf import settings
 from django.contrib import messages
-from django.contrib.auth.decorators import login_required
 from django.contrib.auth.models import User
 from django.db.models import QuerySet
 from django.http import HttpRequest, HttpResponse, JsonResponse
 from django.shortcuts import redirect, render
-from django.views.decorators.cache import never_cache
 from django.views.decorators.gzip import gzip_page
-from django.views.decorators.http import require_safe
 
 from evaluations.accounts.people import is_researcher
 from evaluations.protocol.commands import MAX_MESSAGE_CHARACTERS
@@ -19,21 +16,17 @@ from evaluations.studies.queue import claims
 from evaluations.visibility.access import viewer_of, visible_agent, visible_sessions
 from evaluations.visibility.feed import whole_trace
 from frontend.views.branches import tree
-from frontend.views.lookup import find_session, person
+from frontend.views.lookup import find_session, person, signed_in_get
 from frontend.views.rating import rating_context
 from frontend.views.remote import invitation
 
 
-@login_required
-@require_safe
-@never_cache
+@signed_in_get
 def console(request: HttpRequest, session_id: UUID) -> HttpResponse:
     return _page(request, session_id, "frontend/console.html")
 
 
-@login_required
-@require_safe
-@never_cache
+@signed_in_get
 def replay(request: HttpRequest, session_id: UUID) -> HttpResponse:
     user = person(request)
     cause = claims.why_cancelled(user, kind=claims.Kind.REVIEW, subject=session_id)
@@ -43,9 +36,7 @@ def replay(request: HttpRequest, session_id: UUID) -> HttpResponse:
     return _page(request, session_id, "frontend/replay.html")
 
 
-@login_required
-@require_safe
-@never_cache
+@signed_in_get
 @gzip_page
 def trace(request: HttpRequest, session_id: UUID) -> HttpResponse:
     session = find_session(request, session_id)

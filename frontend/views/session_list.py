@@ -2,13 +2,10 @@
 
 from dataclasses import dataclass
 
-from django.contrib.auth.decorators import login_required
 from django.core.paginator import Paginator
 from django.db.models import Case, Exists, OuterRef, When
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
-from django.views.decorators.cache import never_cache
-from django.views.decorators.http import require_safe
 
 from evaluations.models import Session
 from evaluations.visibility.access import (
@@ -20,7 +17,7 @@ from evaluations.visibility.access import (
     visible_sessions,
 )
 from evaluations.visibility.trial_standing import TrialStanding, standings_of
-from frontend.views.lookup import person
+from frontend.views.lookup import person, signed_in_get
 
 PAGE_SIZE = 25
 _OUTCOME_TONES = {"passed": "good", "failed": "bad", "error": "warning", "cancelled": "quiet"}
@@ -32,9 +29,7 @@ class Badge:
     tone: str
 
 
-@login_required
-@require_safe
-@never_cache
+@signed_in_get
 def session_list(request: HttpRequest) -> HttpResponse:
     user = person(request)
     # A session that waits for this person is on a clock, so it must not sink to a later page.

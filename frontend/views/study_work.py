@@ -3,21 +3,18 @@
 from uuid import UUID
 
 from django.contrib import messages
-from django.contrib.auth.decorators import login_required
 from django.db.models import Q
 from django.http import HttpRequest, HttpResponse, JsonResponse
 from django.urls import reverse
-from django.views.decorators.http import require_POST
 
 from evaluations.models import Assignment, Session
 from evaluations.studies.queue import claims, work_reports
 from evaluations.studies.queue.claims import Kind, Reason
 from frontend.views.inbox import state_of
-from frontend.views.lookup import find_session, person
+from frontend.views.lookup import find_session, person, signed_in_post
 
 
-@login_required
-@require_POST
+@signed_in_post
 def attend(request: HttpRequest, session_id: UUID | None = None, pk: int = 0) -> HttpResponse:
     rater = person(request)
     # A forgotten tab must not hold a review for ever. It still attends running sessions.
@@ -34,8 +31,7 @@ def attend(request: HttpRequest, session_id: UUID | None = None, pk: int = 0) ->
     return JsonResponse(state | {"claim": "lapsed" if lapsed.exists() else "none"})
 
 
-@login_required
-@require_POST
+@signed_in_post
 def give_back(request: HttpRequest, session_id: UUID | None = None, pk: int = 0) -> HttpResponse:
     """Skip the work, or with a `note` report it as broken. `why` says why its session stops."""
     why = request.POST.get("why", "")
@@ -53,8 +49,7 @@ def give_back(request: HttpRequest, session_id: UUID | None = None, pk: int = 0)
     return JsonResponse({"url": reverse("inbox")})
 
 
-@login_required
-@require_POST
+@signed_in_post
 def off_brief(request: HttpRequest, session_id: UUID) -> HttpResponse:
     flagged = request.POST.get("off_brief") == "true"
     try:

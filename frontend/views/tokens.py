@@ -1,19 +1,14 @@
 """A person's own tokens for the API."""
 
-from django.contrib.auth.decorators import login_required
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
-from django.views.decorators.cache import never_cache
-from django.views.decorators.http import require_http_methods
 
 from evaluations.accounts import tokens
 from evaluations.text import storable
-from frontend.views.lookup import person
+from frontend.views.lookup import person, signed_in_form
 
 
-@login_required
-@require_http_methods(["GET", "HEAD", "POST"])
-@never_cache
+@signed_in_form
 def page(request: HttpRequest) -> HttpResponse:
     user, created, error = person(request), "", ""
     if "revoke" in request.POST:

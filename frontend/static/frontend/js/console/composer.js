@@ -3,7 +3,7 @@
 import { byId, find, setText } from "../shared/dom.js";
 import { number } from "../shared/formatting.js";
 import { draftScope } from "../shared/page.js";
-import { isComposing } from "../shared/shortcuts.js";
+import { isComposing } from "../shared/key-chords.js";
 import { load, save } from "../shared/storage.js";
 
 const KEY = `composer:${draftScope}`;

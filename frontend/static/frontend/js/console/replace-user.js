@@ -1,7 +1,7 @@
 /** A rater takes over from the script or a simulated user. */
 
 import { find } from "../shared/dom.js";
-import { csrfToken, request } from "../shared/page.js";
+import { postRequest } from "../shared/page.js";
 import { showRefusal } from "./notices.js";
 
 const form = find("seat", HTMLFormElement);
@@ -13,8 +13,7 @@ export function showReplaceUser({ may_seat_rater }) {
 
 form.addEventListener("submit", async (event) => {
   event.preventDefault();
-  const headers = { "X-CSRFToken": csrfToken() };
-  const response = await request("seat/", { method: "POST", headers, body: new FormData(form) });
+  const response = await postRequest("seat/", { body: new FormData(form) });
   const answer = await response?.json().catch(() => null);
   showRefusal(response?.ok ? "" : String(answer?.error ?? "The server did not answer. Try again."));
 });

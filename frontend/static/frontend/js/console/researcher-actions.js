@@ -1,7 +1,7 @@
 /** What a researcher can do with a finished session. */
 
 import { byId, find } from "../shared/dom.js";
-import { csrfToken, isSignedOut, request, signInLink } from "../shared/page.js";
+import { isSignedOut, postRequest, signInLink } from "../shared/page.js";
 import { openView } from "../shared/tabs.js";
 
 const tools = find("research", HTMLFieldSetElement);
@@ -28,7 +28,7 @@ function report(tone, ...parts) {
 async function post(path, meanwhile) {
   tools.disabled = true;
   report("quiet", meanwhile);
-  const response = await request(path, { method: "POST", headers: { "X-CSRFToken": csrfToken() } });
+  const response = await postRequest(path);
   const answer = await response?.json().catch(() => null);
   tools.disabled = false;
   if (answer) report(response?.ok ? "agent" : "bad", String(answer.message ?? answer.error));

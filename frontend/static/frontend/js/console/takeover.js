@@ -1,7 +1,7 @@
 /** The rater at the desktop. Keys go as whole chords, so none can be left down. */
 
 import { byId, find } from "../shared/dom.js";
-import { chordOf, isComposing } from "../shared/shortcuts.js";
+import { chordOf, isComposing } from "../shared/key-chords.js";
 import { openView } from "../shared/tabs.js";
 import { showRefusal } from "./notices.js";
 import { Mouse, modifiersOf } from "./takeover-mouse.js";

@@ -1,6 +1,6 @@
 /** Asking the server what the rater has in hand, which also tells it that they are there. */
 
-import { csrfToken, isSignedOut, request, signInLink } from "../shared/page.js";
+import { isSignedOut, postRequest, signInLink } from "../shared/page.js";
 
 const PATIENCE_MS = 15_000;
 
@@ -28,12 +28,8 @@ const PATIENCE_MS = 15_000;
  * @param {Record<string, string>} fields
  */
 export function post(path, fields = {}) {
-  return request(path, {
-    method: "POST",
-    headers: { "X-CSRFToken": csrfToken() },
-    body: new URLSearchParams(fields),
-    signal: AbortSignal.timeout(PATIENCE_MS),
-  });
+  const signal = AbortSignal.timeout(PATIENCE_MS);
+  return postRequest(path, { body: new URLSearchParams(fields), signal });
 }
 
 /** @param {Response | null} response One that failed. */

@@ -1,7 +1,7 @@
 /** The rating in the making. Each edit is kept in this browser at once, and sent to the server. */
 
 import { byId } from "../shared/dom.js";
-import { csrfToken, draftScope, isSignedOut, request } from "../shared/page.js";
+import { draftScope, isSignedOut, postRequest } from "../shared/page.js";
 import { load, save } from "../shared/storage.js";
 
 /**
@@ -135,9 +135,7 @@ class Draft extends EventTarget {
   #post(path) {
     const { answers, labels, first_mistake: mistake, seconds } = this.content;
     const fields = { ...answers, labels: JSON.stringify(labels), first_mistake: mistake, seconds };
-    return request(path, {
-      method: "POST",
-      headers: { "X-CSRFToken": csrfToken() },
+    return postRequest(path, {
       body: new URLSearchParams(Object.entries(fields).map(([k, v]) => [k, String(v ?? "")])),
       signal: AbortSignal.timeout(30_000),
     });

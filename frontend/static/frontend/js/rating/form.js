@@ -2,7 +2,7 @@
 
 import { byId, find, setText, whenChanged } from "../shared/dom.js";
 import { draftScope, signInLink } from "../shared/page.js";
-import { chordOf } from "../shared/shortcuts.js";
+import { chordOf } from "../shared/key-chords.js";
 import { load, save } from "../shared/storage.js";
 import { draft } from "./draft.js";
 import { showLabels } from "./labels.js";

@@ -3,7 +3,7 @@
 import { isSilent } from "../shared/conversation-entries.js";
 import { Conversation } from "../shared/conversation-list.js";
 import { byId, el, icon, whenChanged } from "../shared/dom.js";
-import { chordOf } from "../shared/shortcuts.js";
+import { chordOf } from "../shared/key-chords.js";
 import { draft } from "./draft.js";
 
 /** @import {Entry} from "../shared/conversation-log.js" */

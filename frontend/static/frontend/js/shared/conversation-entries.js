@@ -45,7 +45,7 @@ export function renderEntry(entry, status) {
       return renderFiles(entry);
     case "note": {
       const text = el("span", { class: "words" }, folded(entry.text, 240));
-      return el("li", { class: "entry note", "data-tone": entry.tone }, text);
+      return el("li", { class: "entry note row", "data-tone": entry.tone }, text);
     }
   }
 }
@@ -63,7 +63,7 @@ export function speech(side, name, detail, text) {
     { class: `entry speech from-${side}`, "data-tone": isUser ? "you" : "agent" },
     el(
       "p",
-      { class: "speaker" },
+      { class: "speaker row" },
       icon(isUser ? "person" : "agent"),
       el("strong", {}, name),
       ` ${detail}`,
@@ -91,19 +91,19 @@ function renderUser({ said, newPhase }, status) {
 }
 
 /** @param {CallState} call */
-function renderGesture({ action }) {
+function callWords({ action }) {
   const { icon: picture, words, literal } = describe(action);
-  const what = el(
-    "span",
-    { class: "words" },
-    `${words} `,
-    literal && el("code", {}, folded(literal, 120)),
-  );
+  const typed = literal && el("code", {}, folded(literal, 120));
+  return [icon(picture), el("span", { class: "words" }, `${words} `, typed)];
+}
+
+/** @param {CallState} call */
+function renderGesture(call) {
   return el(
     "li",
     { class: "entry step gesture" },
     el("span", { class: "step-number" }, icon("person"), el("span", { class: "unseen" }, "Rater")),
-    el("div", { class: "call" }, icon(picture), what),
+    el("div", { class: "call" }, ...callWords(call)),
   );
 }
 
@@ -116,14 +116,14 @@ function renderFiles({ fresh, event }) {
         "button",
         { type: "button", class: "button small", "data-file": file.path },
         icon(iconOf(file)),
-        el("span", {}, fileName(file.path)),
+        el("span", { class: "clipped" }, fileName(file.path)),
       ),
     );
   const others = fresh.length - buttons.length;
   const words = event.problem || (fresh.length ? "Saved" : "Files were removed.");
   return el(
     "li",
-    { class: "entry delivered" },
+    { class: "entry delivered row" },
     el("span", { class: "hint" }, words),
     ...buttons,
     others > 0 && el("span", { class: "hint" }, `and ${others} more`),
@@ -156,8 +156,7 @@ function renderStep(entry) {
 
 /** @param {CallState} call */
 function renderCall(call) {
-  const { action, finished } = call;
-  const { icon: picture, words, literal } = describe(action);
+  const { finished } = call;
   const [label, tone] = standingOf(call);
   const fine = finished?.status === "ok";
   const note = finished && !fine ? noteOn(finished) : "";
@@ -165,8 +164,7 @@ function renderCall(call) {
   return el(
     "div",
     { class: "call", "data-tone": tone },
-    icon(picture),
-    el("span", { class: "words" }, `${words} `, literal && el("code", {}, folded(literal, 120))),
+    ...callWords(call),
     el(
       "span",
       { class: "call-status" },

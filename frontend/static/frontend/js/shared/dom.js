@@ -52,6 +52,14 @@ export function icon(name) {
   return svg("svg", { class: "icon", "aria-hidden": "true" }, svg("use", { href: `#i-${name}` }));
 }
 
+/** @type {(tone: Tone, ...children: Child[]) => HTMLElement} */
+export const notice = (tone, ...children) =>
+  el("p", { class: "notice", "data-tone": tone }, ...children);
+
+/** @type {(title: string, ...beside: Child[]) => HTMLElement} */
+export const sectionHead = (title, ...beside) =>
+  el("div", { class: "verdict-head row" }, el("h2", {}, title), ...beside);
+
 /**
  * Writing the same text again would make a screen reader say it again.
  * @param {Element} element

@@ -75,7 +75,7 @@ function choose() {
   byId("preview").replaceChildren(
     el(
       "div",
-      { class: "preview-head" },
+      { class: "preview-head row" },
       el("h2", { class: "spacer" }, `~/${file.path}`),
       file.stored && download,
     ),

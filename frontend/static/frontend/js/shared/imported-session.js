@@ -1,6 +1,6 @@
 /** What pages say of a session that another harness ran. */
 
-import { el, folded } from "./dom.js";
+import { el, folded, sectionHead } from "./dom.js";
 import { number } from "./formatting.js";
 
 export const NO_SCREENS = "This session is a row of a results table, which has no screens.";
@@ -29,11 +29,10 @@ export function renderRow({ name = "", totals, details = {} }) {
   const cells = [...measured, ...Object.entries(details)].map(([heading, value = ""]) =>
     el("div", {}, el("dt", {}, heading), el("dd", { class: "words" }, folded(value, 200))),
   );
-  const head = [el("h2", {}, "From the table"), el("span", { class: "muted words" }, name)];
   return el(
     "section",
     {},
-    el("div", { class: "verdict-head" }, ...head),
+    sectionHead("From the table", el("span", { class: "muted words" }, name)),
     el("p", { class: "muted" }, NO_SCREENS),
     cells.length > 0 && el("dl", { class: "cells" }, ...cells),
   );

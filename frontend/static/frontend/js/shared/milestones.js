@@ -1,6 +1,6 @@
 /** Partial credit: which milestones the agent reached, and when. */
 
-import { el, folded, icon } from "./dom.js";
+import { el, folded, icon, sectionHead } from "./dom.js";
 
 const percent = new Intl.NumberFormat("en", { style: "percent", maximumSignificantDigits: 3 });
 
@@ -16,10 +16,8 @@ export function renderMilestones(progress) {
   return el(
     "section",
     {},
-    el(
-      "div",
-      { class: "verdict-head" },
-      el("h2", {}, "Milestones"),
+    sectionHead(
+      "Milestones",
       el("span", { class: "badge" }, `${percent.format(completion_ratio)} complete`),
       el("span", { class: "muted" }, facts.filter(Boolean).join(" · ")),
     ),

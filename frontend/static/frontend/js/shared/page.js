@@ -39,5 +39,9 @@ export function request(path, options = {}) {
   return fetch(sessionUrl(path), { redirect: "manual", ...options }).catch(() => null);
 }
 
+/** @type {(path: string, options?: RequestInit) => Promise<Response | null>} */
+export const postRequest = (path, options) =>
+  request(path, { method: "POST", headers: { "X-CSRFToken": csrfToken() }, ...options });
+
 /** @param {Response | null} response */
 export const isSignedOut = (response) => response?.type === "opaqueredirect";

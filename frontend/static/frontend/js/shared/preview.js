@@ -1,6 +1,6 @@
 /** One file, as well as the browser can show it. Its content never becomes part of the page. */
 
-import { el, icon } from "./dom.js";
+import { el, icon, notice } from "./dom.js";
 import { byteSize } from "./formatting.js";
 
 const SHOWN_TEXT_BYTES = 200_000;
@@ -48,7 +48,7 @@ export function preview(file, url) {
       if (!(player instanceof HTMLVideoElement) || player.videoWidth > 0) return;
       const text =
         "Only the sound plays: there is no picture, or none in a format that this browser has.";
-      body.prepend(el("p", { class: "notice", "data-tone": "warning" }, text));
+      body.prepend(notice("warning", text));
     };
     body.append(player);
   } else if (kind === "text") {

@@ -2,7 +2,7 @@
 
 import { byId, el, find, setText } from "./dom.js";
 import { describe } from "./formatting.js";
-import { csrfToken, request } from "./page.js";
+import { postRequest } from "./page.js";
 
 const form = find("rewind-form", HTMLFormElement);
 const field = find("rewind-step", HTMLInputElement);
@@ -57,8 +57,7 @@ form.addEventListener("submit", async (event) => {
   const button = find("really-rewind", HTMLButtonElement);
   button.disabled = true;
   const step = field.value;
-  const headers = { "X-CSRFToken": csrfToken() };
-  const response = await request("branch/", { method: "POST", headers, body: new FormData(form) });
+  const response = await postRequest("branch/", { body: new FormData(form) });
   const answer = await response?.json().catch(() => null);
   button.disabled = false;
   if (answer?.url) return location.assign(String(answer.url));

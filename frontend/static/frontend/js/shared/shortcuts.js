@@ -4,8 +4,6 @@ import { byId, find } from "./dom.js";
 import { listenForKeys, nameAltKeys } from "./key-chords.js";
 import { cycleView } from "./tabs.js";
 
-export { chordOf, isComposing } from "./key-chords.js";
-
 /** @param {Record<string, (event: KeyboardEvent) => unknown>} shortcuts False passes the key on. */
 export function bindKeys(shortcuts) {
   const showKeys = () => find("keys", HTMLDialogElement).showModal();

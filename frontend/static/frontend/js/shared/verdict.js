@@ -1,6 +1,6 @@
 /** The check's verdict, or why there is none. */
 
-import { byId, el, folded, icon, setText, whenChanged } from "./dom.js";
+import { byId, el, folded, icon, notice, sectionHead, setText, whenChanged } from "./dom.js";
 import { OUTCOMES, byteSize, endReason, fileName, latestOutcome } from "./formatting.js";
 import { renderRow } from "./imported-session.js";
 import { renderMilestones } from "./milestones.js";
@@ -59,21 +59,8 @@ function renderMeaning({ counts, why, tone, flags, instead }) {
   return el(
     "section",
     { id: "meaning" },
-    el(
-      "p",
-      { class: "notice", "data-tone": tone },
-      el("strong", {}, `${counts}.`),
-      ` ${why}. `,
-      link,
-    ),
-    ...flags.map((flag) =>
-      el(
-        "p",
-        { class: "notice", "data-tone": "warning" },
-        el("strong", {}, "Flagged."),
-        ` ${flag}.`,
-      ),
-    ),
+    notice(tone, el("strong", {}, `${counts}.`), ` ${why}. `, link),
+    ...flags.map((flag) => notice("warning", el("strong", {}, "Flagged."), ` ${flag}.`)),
   );
 }
 
@@ -85,12 +72,8 @@ function renderError({ end_reason, cause, blame }, isOutdated) {
   const score = blame === "agent" ? "Its score is 0." : "There is no score.";
   const title = blame === "agent" ? "What broke" : endReason(end_reason);
   return [
-    el("div", { class: "verdict-head" }, el("h2", {}, title)),
-    el(
-      "p",
-      { class: "notice words", "data-tone": "warning" },
-      folded(cause || "No cause was recorded.", 600),
-    ),
+    sectionHead(title),
+    warning(cause || "No cause was recorded.", 600),
     !isOutdated && el("p", { class: "muted" }, `${score} ${BLAME[blame ?? "unknown"] ?? ""}`),
   ];
 }
@@ -101,8 +84,8 @@ function renderError({ end_reason, cause, blame }, isOutdated) {
  */
 function renderCheck(check, isOutdated) {
   const title = isOutdated ? "The first check" : "The check";
-  const head = [el("h2", {}, title), badge(check.score), summary(check)];
-  return el("section", {}, el("div", { class: "verdict-head" }, ...head), ...renderItems(check));
+  const head = sectionHead(title, badge(check.score), summary(check));
+  return el("section", {}, head, ...renderItems(check));
 }
 
 /** @param {CheckFinished} check */
@@ -127,12 +110,12 @@ function renderItems({ items, warnings }) {
     el("thead", {}, el("tr", {}, ...headings.map((text) => el("th", { scope: "col" }, text)))),
     el("tbody", {}, ...items.map(renderItem)),
   );
-  return [...warnings.map(warning), items.length > 0 && table];
+  return [...warnings.map((text) => warning(text)), items.length > 0 && table];
 }
 
 /** @param {string} text */
-const warning = (text) =>
-  el("p", { class: "notice words", "data-tone": "warning" }, folded(text, 300));
+const warning = (text, longest = 300) =>
+  el("p", { class: "notice words", "data-tone": "warning" }, folded(text, longest));
 
 /** @param {CheckFinished} check */
 function renderFetched({ seq, files }) {
@@ -150,11 +133,7 @@ function renderFetched({ seq, files }) {
       el("span", { class: "hint" }, kept || "There was no such file"),
     );
   });
-  const heading = el(
-    "div",
-    { class: "verdict-head" },
-    el("h2", {}, "Files that the check fetched"),
-  );
+  const heading = sectionHead("Files that the check fetched");
   return el("section", {}, heading, el("ul", { class: "rows" }, ...rows));
 }
 
@@ -176,49 +155,28 @@ function renderRechecks(rechecks) {
     ),
   );
   const note = el("span", { class: "muted" }, "Results use the latest check");
-  const head = el("div", { class: "verdict-head" }, el("h2", {}, "Checked again"), note);
-  return el("section", { id: "rechecks" }, head, ...rows);
+  return el("section", { id: "rechecks" }, sectionHead("Checked again", note), ...rows);
 }
 
 /** @param {number | null} score */
 function badge(score) {
-  const outcome = OUTCOMES[score === null ? "error" : score >= 1 ? "passed" : "failed"];
-  return el(
-    "span",
-    { class: "badge", "data-tone": outcome.tone },
-    icon(outcome.icon),
-    outcome.words,
-  );
+  const outcome = score === null ? "error" : score >= 1 ? "passed" : "failed";
+  const { tone, icon: picture, words } = OUTCOMES[outcome];
+  return el("span", { class: "badge", "data-tone": tone }, icon(picture), words);
 }
+
+/** @param {import("./dom.js").Child[]} parts */
+const valueLine = (...parts) => el("p", { class: "value words" }, ...parts);
 
 /** @param {CheckItem} item */
 function renderItem({ metric, subject, expected, actual, score, error, log }) {
-  return el(
-    "tr",
-    {},
-    el("td", {}, badge(score)),
-    el(
-      "td",
-      {},
-      el("p", { class: "value words" }, folded(subject, 400)),
-      el("p", { class: "hint" }, metric),
-    ),
-    el("td", {}, ...renderValue(expected)),
-    el(
-      "td",
-      {},
-      ...(error
-        ? [el("p", { class: "words" }, `Could not be evaluated: ${error}`)]
-        : renderValue(actual)),
-      log &&
-        el(
-          "details",
-          {},
-          el("summary", {}, "The checker’s log"),
-          el("p", { class: "value words" }, log),
-        ),
-    ),
-  );
+  const checked = [valueLine(folded(subject, 400)), el("p", { class: "hint" }, metric)];
+  const found = error
+    ? [el("p", { class: "words" }, `Could not be evaluated: ${error}`)]
+    : renderValue(actual);
+  const details = log && el("details", {}, el("summary", {}, "The checker’s log"), valueLine(log));
+  const cells = [[badge(score)], checked, renderValue(expected), [...found, details]];
+  return el("tr", {}, ...cells.map((parts) => el("td", {}, ...parts)));
 }
 
 /** @param {unknown} value */
@@ -228,12 +186,7 @@ function renderValue(value) {
   }
   /** @type {(text: string, label?: string) => HTMLElement} */
   const line = (text, label) =>
-    el(
-      "p",
-      { class: "value words" },
-      label && el("span", { class: "muted" }, `${label}: `),
-      folded(text, 160),
-    );
+    valueLine(label && el("span", { class: "muted" }, `${label}: `), folded(text, 160));
   if (typeof value === "string") return [line(value)];
   if (typeof value !== "object" || Array.isArray(value)) return [line(JSON.stringify(value))];
   const fields = Object.entries(value);
