@@ -31,6 +31,14 @@ def locked(folder: Path, *, shared: bool = False, wait: bool = True) -> Iterator
         yield
 
 
+def try_lock(descriptor: int, mode: int = fcntl.LOCK_EX) -> bool:
+    """Whether the lock was free, and is now ours."""
+    with suppress(BlockingIOError):
+        fcntl.flock(descriptor, mode | fcntl.LOCK_NB)
+        return True
+    return False
+
+
 def write_whole(path: Path, text: str) -> None:
     """Readers see the old text or the new. Only the owner may read it."""
     descriptor, draft = tempfile.mkstemp(dir=path.parent, prefix=".")

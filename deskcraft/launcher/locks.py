@@ -4,10 +4,11 @@ import fcntl
 import os
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from pathlib import Path
 
 from deskcraft import paths
+from vmcontrol.files import try_lock
 
 
 def path_of(name: str) -> Path:
@@ -19,13 +20,9 @@ def lock(name: str, *, shared: bool = False, wait: bool = True) -> Iterator[bool
     """Gives whether the lock was taken, which is always so with `wait`."""
     with path_of(name).open("a") as file:
         mode = fcntl.LOCK_SH if shared else fcntl.LOCK_EX
-        try:
-            fcntl.flock(file, mode if wait else mode | fcntl.LOCK_NB)
-        except BlockingIOError:
-            taken = False
-        else:
-            taken = True
-        yield taken
+        if wait:
+            fcntl.flock(file, mode)
+        yield wait or try_lock(file.fileno(), mode)
 
 
 def is_held(name: str) -> bool:
@@ -51,8 +48,7 @@ def hold_for_life(name: str) -> bool:
 
 def _take_soon(descriptor: int) -> bool:
     for _ in range(20):
-        with suppress(BlockingIOError):
-            fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        if try_lock(descriptor):
             return True
         time.sleep(0.05)
     return False

@@ -22,9 +22,9 @@ from vmcontrol.errors import GuestCommandError
 
 @dataclass(frozen=True)
 class Findings:
-    items: Sequence[CheckItem]
-    score: float | None
-    error: str
+    items: Sequence[CheckItem] = ()
+    score: float | None = None
+    error: str = ""
     checker: str = "built-in"
     blame: Blame = "unknown"
     """For `error`."""
@@ -71,7 +71,7 @@ class MetricScorer:
 
     def score(self, evaluator: Evaluator, warnings: list[str]) -> Findings:
         if self._fault:
-            return Findings((), None, self._fault, blame="task")
+            return Findings(error=self._fault, blame="task")
         items = [self._score_row(row, warnings) for row in evaluator.rows]
         blames = [
             self._blame(item.error, _command_of(row)) if item.error else None

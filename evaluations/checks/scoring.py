@@ -9,7 +9,7 @@ from evaluations.checks.blame import BlameRules
 from evaluations.checks.check_inputs import CheckInputs
 from evaluations.checks.display import shorten
 from evaluations.checks.downloads import DownloadError
-from evaluations.checks.metric_scoring import MetricScorer
+from evaluations.checks.metric_scoring import Findings, MetricScorer
 from evaluations.checks.original_scripts import OriginalScripts
 from evaluations.checks.packcode import PackCode
 from evaluations.checks.recording import Recorder, Replay, Store
@@ -45,11 +45,11 @@ def run_check(
     evaluator = task.evaluator
     outputs = {} if outputs is None else outputs
     if error := _lacking(evaluator, code):
-        return _verdict(evaluator, agent_failed, error=error, blame="task")
+        return _verdict(evaluator, agent_failed, Findings(error=error, blame="task"))
     try:
         originals = OriginalScripts(task, assets, outputs)
     except DownloadError as fault:
-        return _verdict(evaluator, agent_failed, error=str(fault), blame="task")
+        return _verdict(evaluator, agent_failed, Findings(error=str(fault), blame="task"))
     guest = desktop.guest.sealed(originals.inputs.seal)
     tampering = _tampering(originals.inputs, guest, ready_at)
     changed = originals.changed(guest)
@@ -64,7 +64,7 @@ def run_check(
     flags = {"flags": (TOUCHED_CHECK,) if warnings else ()}
 
     def broken(error: str, blame: Blame) -> CheckFinished:
-        verdict = _verdict(evaluator, agent_failed, warnings=warnings, error=error, blame=blame)
+        verdict = _verdict(evaluator, agent_failed, Findings(error=error, blame=blame), warnings)
         return verdict.model_copy(update=flags)
 
     try:
@@ -111,7 +111,7 @@ def check_again(
 ) -> CheckFinished:
     """Score what the `earlier` check kept. Raises `NotKeptError` if that is not enough."""
     if error := _lacking(task.evaluator, code):
-        return _verdict(task.evaluator, agent_failed, error=error, blame="task")
+        return _verdict(task.evaluator, agent_failed, Findings(error=error, blame="task"))
     # Only the earlier check could look at the system.
     blame_rules = BlameRules(
         CheckInputs(task), had_input, earlier is not None and earlier.blame == "task"
@@ -140,29 +140,13 @@ def _score(
     scorer: MetricScorer, evaluator: Evaluator, agent_failed: bool, warnings: list[str]
 ) -> CheckFinished:
     with scorer:
-        found = scorer.score(evaluator, warnings)
-    verdict = _verdict(
-        evaluator,
-        agent_failed,
-        items=found.items,
-        score=found.score,
-        warnings=warnings,
-        error=found.error,
-        blame=found.blame,
-    )
-    return verdict.model_copy(update={"checker": found.checker})
+        return _verdict(evaluator, agent_failed, scorer.score(evaluator, warnings), warnings)
 
 
 def _verdict(
-    evaluator: Evaluator,
-    agent_failed: bool,
-    *,
-    items: Sequence[CheckItem] = (),
-    score: float | None = None,
-    warnings: Sequence[str] = (),
-    error: str,
-    blame: Blame,
+    evaluator: Evaluator, agent_failed: bool, found: Findings, warnings: Sequence[str] = ()
 ) -> CheckFinished:
+    items, score, error, blame = found.items, found.score, found.error, found.blame
     if blame == "agent":
         score = 0.0
     if evaluator.infeasible or agent_failed:
@@ -178,6 +162,7 @@ def _verdict(
         warnings=tuple(warnings),
         error=error if stands else "",
         blame=blame if stands else None,
+        checker=found.checker,
     )
 
 

@@ -8,7 +8,6 @@ from evaluations.agents.chat import prompts, qwen, uitars
 from evaluations.agents.chat.agent import ChatAgent
 from evaluations.agents.chat.client import Client, checked_options
 from evaluations.agents.chat.dialect import Dialect
-from evaluations.agents.shared.question import Asker
 from evaluations.protocol.plan import AgentConfig
 
 # By kind and version: what marks the version in a model's name, and its dialect.
@@ -40,8 +39,7 @@ def create(config: AgentConfig) -> Agent:
     return ChatAgent(_dialect_of(config, checked_options(config).version), Client(config))
 
 
-def create_asker(config: AgentConfig) -> Asker:
-    return Client(config)
+create_asker = Client
 
 
 def _dialect_of(config: AgentConfig, version: str | float | None) -> Dialect:

@@ -37,6 +37,7 @@ logger = logging.getLogger(__name__)
 _FIRST_MAX_TOKENS = 16_000
 _LAST_MAX_TOKENS = 64_000
 _REPLIES_PER_TURN = 6
+_ENDS_A_TURN = ("tool_use", "end_turn", "stop_sequence", "pause_turn", "refusal", "max_tokens")
 
 
 class Client:
@@ -105,9 +106,7 @@ class Exchange(Attempts):
                     raise TooLargeError(
                         "The model's context filled up during its reply.", self.usage
                     )
-                case "tool_use" | "end_turn" | "stop_sequence" | "pause_turn":
-                    return [*paused, reply]
-                case "refusal" | "max_tokens":
+                case _ if reason in _ENDS_A_TURN:
                     return [*paused, reply]
                 case _:
                     self.notify(f"A reply that stopped with {reason} was discarded.")

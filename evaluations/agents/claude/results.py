@@ -84,10 +84,8 @@ def _choose_pictures(results: Sequence[CallResult], pictures: Pictures) -> dict[
 
 
 def _describe(result: CallResult, view: View) -> str:
-    return _success(result, view) if result.status == "ok" else shortfall(result)
-
-
-def _success(result: CallResult, view: View) -> str:
+    if result.status != "ok":
+        return shortfall(result)
     match result.call.action:
         case Ask():
             return "The user gave no answer."

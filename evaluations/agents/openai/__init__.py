@@ -3,7 +3,6 @@
 from evaluations.agents.base import Agent
 from evaluations.agents.openai.agent import OpenAIAgent
 from evaluations.agents.openai.client import Client, check
-from evaluations.agents.shared.question import Asker
 from evaluations.protocol.plan import AgentConfig
 
 __all__ = ["check", "create", "create_asker"]
@@ -13,5 +12,4 @@ def create(config: AgentConfig) -> Agent:
     return OpenAIAgent(Client(config))
 
 
-def create_asker(config: AgentConfig) -> Asker:
-    return Client(config)
+create_asker = Client

@@ -1,6 +1,5 @@
 """A pack's checkers made ready to run: their libraries and compiled code, each built once."""
 
-import fcntl
 import hashlib
 import os
 import re
@@ -17,6 +16,7 @@ from threading import Event
 
 from evaluations.checks.display import shorten
 from evaluations.packs.checkers import PACKAGE, SCRIPT, Checkers, Files
+from vmcontrol.files import try_lock
 
 PYTHON = "/usr/bin/python3"
 """The system's, which a sandbox sees. Ours may lie anywhere, a home included."""
@@ -104,7 +104,7 @@ def _built_once(target: Path, build: Callable[[Path], None], cancel: Event) -> P
         return target
     target.parent.mkdir(parents=True, exist_ok=True)
     with target.with_suffix(".lock").open("w") as lock:
-        while not _try_lock(lock.fileno()):
+        while not try_lock(lock.fileno()):
             _pause(cancel)
         if not target.is_dir():
             draft = target.with_suffix(".part")
@@ -117,14 +117,6 @@ def _built_once(target: Path, build: Callable[[Path], None], cancel: Event) -> P
             finally:
                 shutil.rmtree(draft, ignore_errors=True)
     return target
-
-
-def _try_lock(descriptor: int) -> bool:
-    try:
-        fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
-    except BlockingIOError:
-        return False
-    return True
 
 
 def _pause(cancel: Event) -> None:

@@ -2,7 +2,7 @@
 
 import re
 import time
-from contextlib import AbstractContextManager, nullcontext, suppress
+from contextlib import AbstractContextManager, closing, nullcontext, suppress
 from functools import partial
 from uuid import UUID, uuid4, uuid5
 
@@ -100,11 +100,8 @@ class VirtualMachine:
         return desktop
 
     def come_to_rest(self) -> None:
-        desktop = self.connect()
-        try:
+        with closing(self.connect()) as desktop:
             desktop.observe()
-        finally:
-            desktop.close()
 
     def note_origin(self, origin: str) -> None:
         self._record(origin=origin)

@@ -3,7 +3,6 @@
 The desktop gets the sockets as open descriptors. It never sees the folder, so it cannot swap them.
 """
 
-import fcntl
 import json
 import signal
 import socket
@@ -13,7 +12,7 @@ from dataclasses import asdict
 from pathlib import Path
 from typing import BinaryIO
 
-from vmcontrol.files import opened, write_whole
+from vmcontrol.files import opened, try_lock, write_whole
 from vmcontrol.processes import Process
 
 _CONNECT_SECONDS = 30
@@ -61,14 +60,14 @@ class DesktopFolder:
     def new_watch(self) -> Iterator[BinaryIO | None]:
         """The file for a watcher's verdict, locked for as long as it lives. None if one does."""
         with self._verdict.open("ab") as verdict:
-            yield verdict if _take(verdict) else None
+            yield verdict if try_lock(verdict.fileno()) else None
 
     def has_ended(self) -> bool:
         """Its watcher too, which may yet have a verdict."""
         if any(process.is_running() for process in self.processes()):
             return False
         with suppress(FileNotFoundError), self._verdict.open("rb") as verdict:
-            return _take(verdict)
+            return try_lock(verdict.fileno())
         return True
 
     def passed_cap(self) -> str:
@@ -95,10 +94,3 @@ class DesktopFolder:
             except BaseException:
                 channel.close()
                 raise
-
-
-def _take(file: BinaryIO) -> bool:
-    with suppress(BlockingIOError):
-        fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
-        return True
-    return False
