@@ -10,16 +10,12 @@ from evaluations.studies.queue import claims, inbox, work_reports
 from frontend.views.lookup import person
 
 register = template.Library()
+register.filter(inbox.may_start_sessions)
 
 
 @register.filter
 def is_enrolled(user: User | AnonymousUser) -> bool:
     return isinstance(user, User) and inbox.is_enrolled(user)
-
-
-@register.filter
-def may_start_sessions(user: User) -> bool:
-    return inbox.may_start_sessions(user)
 
 
 @register.simple_tag

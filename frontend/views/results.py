@@ -1,6 +1,5 @@
 """The results page, its tables as text, and the trials behind each number."""
 
-from collections.abc import Sequence
 from urllib.parse import urlencode
 
 from django.core.exceptions import PermissionDenied
@@ -37,7 +36,7 @@ def results(request: HttpRequest) -> HttpResponse:
         "results": found,
         "sections": SECTIONS,
         "current": current,
-        "tables": [(table, _shown_rows(table)) for table in tables],
+        "tables": [(table, list(table.rows.items())[:MOST_ROWS_SHOWN]) for table in tables],
         "dimensions": DIMENSIONS,
         "by": by,
         "pools": POOLS,
@@ -98,10 +97,6 @@ def _table(request: HttpRequest, key: str) -> Table:
     if key not in TABLES:
         raise Http404
     return TABLES[key](found, by)
-
-
-def _shown_rows(table: Table) -> Sequence[tuple[str, object]]:
-    return list(table.rows.items())[:MOST_ROWS_SHOWN]
 
 
 def _query(request: HttpRequest) -> str:

@@ -11,14 +11,16 @@ from django.shortcuts import redirect, render
 from django.views.decorators.gzip import gzip_page
 
 from evaluations.accounts.people import is_researcher
+from evaluations.models import Session
 from evaluations.protocol.commands import MAX_MESSAGE_CHARACTERS
+from evaluations.protocol.events import SessionStarted
+from evaluations.sessions.remote import tokens
 from evaluations.studies.queue import claims
-from evaluations.visibility.access import viewer_of, visible_agent, visible_sessions
-from evaluations.visibility.feed import whole_trace
+from evaluations.visibility.access import Viewer, viewer_of, visible_agent, visible_sessions
+from evaluations.visibility.feed import find_event, whole_trace
 from frontend.views.branches import tree
 from frontend.views.lookup import find_session, person, signed_in_get
 from frontend.views.rating import rating_context
-from frontend.views.remote import invitation
 
 
 @signed_in_get
@@ -49,6 +51,19 @@ def _others(user: User) -> QuerySet[User]:
     return others if is_researcher(user) else others.none()
 
 
+def _invitation(request: HttpRequest, session: Session, viewer: Viewer) -> str:
+    """How a remote agent connects. Empty for raters, and where there is nothing to join."""
+    if session.stage == "ended" or not viewer.researcher:
+        return ""
+    started = find_event(session, 1, SessionStarted)
+    if not (started and started.plan.agent.is_remote):
+        return ""
+    # Whoever started it chose this agent, so blindness has nothing to keep from them.
+    if viewer.blind and not (viewer.drives and started.plan.user == "rater"):
+        return ""
+    return tokens.shell_line(request.build_absolute_uri("/"), session.id)
+
+
 def _page(request: HttpRequest, session_id: UUID, template: str) -> HttpResponse:
     session = find_session(request, session_id)
     viewer = viewer_of(session, person(request))
@@ -57,7 +72,7 @@ def _page(request: HttpRequest, session_id: UUID, template: str) -> HttpResponse
         "tree": tree(session, person(request)),
         "session": session,
         "is_practice": session.assignment and session.assignment.kind == claims.Kind.PRACTICE,
-        "remote_invitation": invitation(request, session, viewer),
+        "remote_invitation": _invitation(request, session, viewer),
         "others": _others(person(request)),
         **rating_context(session, person(request)),
         "longest_message": MAX_MESSAGE_CHARACTERS,

@@ -37,6 +37,7 @@ _COMMAND_ROUTES = ("/execute", "/setup/execute", "/setup/launch")
 _IMPORT_GUARD = Path(__file__).with_name("import_guard.py").read_text()
 
 _Reply = TypeVar("_Reply", bound=BaseModel)
+_Tampering = RootModel[tuple[list[str], bool]]
 
 
 class Activity(BaseModel):
@@ -55,10 +56,6 @@ class _Command(BaseModel):
     shell: bool = False
 
 
-class _Tampering(RootModel[tuple[list[str], bool]]):
-    pass
-
-
 class _NumLock(BaseModel):
     on: bool
 
@@ -69,14 +66,6 @@ class _Typed(BaseModel):
 
 class _Failure(BaseModel):
     message: str = Field(validation_alias=AliasChoices("message", "error"))
-
-
-class _Position(RootModel[Point]):
-    pass
-
-
-class _Seconds(RootModel[float]):
-    pass
 
 
 class _NotFoundError(GuestCommandError):
@@ -174,10 +163,10 @@ class GuestClient:
 
     def shortest_sleep(self) -> float:
         """The shortest time-out, in seconds, that a program is sleeping on."""
-        return self._ask(_Seconds, "/shortest_sleep").root
+        return self._ask(RootModel[float], "/shortest_sleep").root
 
     def pointer(self) -> tuple[int, int]:
-        return self._ask(_Position, "/cursor_position").root
+        return self._ask(RootModel[Point], "/cursor_position").root
 
     def type_some(self, text: str) -> int:
         """Type as much of the start of `text` as the program can take now, and say how much."""

@@ -2,6 +2,7 @@
 
 import threading
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -36,11 +37,11 @@ def make_routes(display: Display) -> dict[tuple[str, str], Route]:
         ("POST", "/execute"): _execute,
         ("POST", "/setup/execute"): _execute,
         ("POST", "/setup/launch"): _launch,
-        ("POST", "/file"): _read_file,
+        ("POST", "/file"): lambda fields: files.read(files.expand(fields["file_path"])),
         ("POST", "/setup/upload"): _upload,
         ("POST", "/setup/open_file"): _open_file,
-        ("POST", "/setup/activate_window"): _activate_window,
-        ("POST", "/setup/close_window"): _close_window,
+        ("POST", "/setup/activate_window"): partial(_tell_window, windows.activate),
+        ("POST", "/setup/close_window"): partial(_tell_window, windows.close),
         ("GET", "/cursor_position"): cursor_position,
         ("GET", "/accessibility"): lambda fields: {"AT": desktop_info.accessibility_tree()},
         ("GET", "/terminal"): lambda fields: {
@@ -77,10 +78,6 @@ def _launch(fields: Fields) -> object:
     return {"status": "success"}
 
 
-def _read_file(fields: Fields) -> object:
-    return files.read(files.expand(fields["file_path"]))
-
-
 def _upload(fields: Fields) -> object:
     files.write(files.expand(fields["file_path"]), fields["file_data"])
     return {"status": "success"}
@@ -89,14 +86,6 @@ def _upload(fields: Fields) -> object:
 def _open_file(fields: Fields) -> object:
     windows.open_file(fields["path"], fields.get("seal"))
     return {"status": "success"}
-
-
-def _activate_window(fields: Fields) -> object:
-    return _tell_window(windows.activate, fields)
-
-
-def _close_window(fields: Fields) -> object:
-    return _tell_window(windows.close, fields)
 
 
 def _tell_window(tell: Callable[[str, bool, bool], bool], fields: Fields) -> object:

@@ -1,7 +1,7 @@
 /** The comparison's form. Its draft, and the time spent on it, outlast a reload. */
 
 import { find } from "../shared/dom.js";
-import { csrfToken, draftScope } from "../shared/page.js";
+import { draftScope, renewToken } from "../shared/page.js";
 import { load, save } from "../shared/storage.js";
 
 const KEY = `decision:${draftScope}`;
@@ -35,8 +35,7 @@ export function bindDecision(form) {
   form.addEventListener("submit", () => {
     keep();
     find("seconds", HTMLInputElement).value = String(draft.seconds);
-    const token = form.elements.namedItem("csrfmiddlewaretoken");
-    if (token instanceof HTMLInputElement) token.value = csrfToken() || token.value;
+    renewToken(form);
   });
   document.addEventListener("keydown", ({ key, ctrlKey, metaKey }) => {
     if (key !== "Enter" || document.querySelector("dialog[open]")) return;

@@ -25,6 +25,12 @@ export function csrfToken() {
   return cookie?.slice(csrfCookie.length + 1) ?? "";
 }
 
+/** Replaces the token that a form was given with the present one. @param {HTMLFormElement} form */
+export function renewToken(form) {
+  const field = form.elements.namedItem("csrfmiddlewaretoken");
+  if (field instanceof HTMLInputElement) field.value = csrfToken() || field.value;
+}
+
 export function signInLink() {
   const next = encodeURIComponent(location.pathname + location.search);
   return el("a", { href: `${signIn}?next=${next}` }, "Sign in again");
