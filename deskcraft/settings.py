@@ -17,7 +17,13 @@ from deskcraft.variables import number, text
 # Lets `ModelAdmin[Model]` and the like be written as the type checker wants them.
 django_stubs_ext.monkeypatch()
 
-env = environ.Env()
+
+def _switch(name: str, default: bool) -> bool:
+    return bool(environ.Env.parse_value(text(name, str(default)), bool))
+
+
+def _listed(name: str) -> list[str]:
+    return list(environ.Env.parse_value(text(name), list))
 
 
 def _public_address(given: str) -> str:
@@ -46,7 +52,7 @@ DESKCRAFT_HOST = text("DESKCRAFT_HOST") or socket.gethostname()
 """Names this host's queues, so keep it while sessions are live. Default: the machine's name."""
 DESKCRAFT_SESSIONS = number("DESKCRAFT_SESSIONS", 4)
 """How many sessions run at once on this host. Further sessions wait in the queue."""
-DESKCRAFT_FEEDS_STUDIES = env.bool("DESKCRAFT_FEEDS_STUDIES", True)
+DESKCRAFT_FEEDS_STUDIES = _switch("DESKCRAFT_FEEDS_STUDIES", True)
 """Internal: off in the workers that a command starts, which take no other study's work."""
 DESKCRAFT_LEASE_SECONDS = number("DESKCRAFT_LEASE_SECONDS", 15, float)
 """How long a worker may be silent before another worker takes over its session."""
@@ -68,7 +74,7 @@ DESKCRAFT_CLAUDE_MODEL = text("DESKCRAFT_CLAUDE_MODEL", "claude-sonnet-5-6")
 """The model that the start page proposes."""
 DESKCRAFT_DESKTOP = text("DESKCRAFT_DESKTOP", "sandbox")
 """The default desktop of the start page, runs and audits: `sandbox`, `libvirt` or `attach`."""
-DESKCRAFT_VM_NETWORK = env.bool("DESKCRAFT_VM_NETWORK", False)
+DESKCRAFT_VM_NETWORK = _switch("DESKCRAFT_VM_NETWORK", False)
 """Gives virtual machines that have no network rules a route to public addresses."""
 DESKCRAFT_DOWNLOADS = text("DESKCRAFT_DOWNLOADS", "public")
 """Where a task's downloads may come from: `public` addresses, `any` address, or `off`."""
@@ -79,9 +85,9 @@ DESKCRAFT_CHECKPOINT_DAYS = number("DESKCRAFT_CHECKPOINT_DAYS", 14, float)
 
 SECRET_KEY = text("DESKCRAFT_SECRET_KEY") or paths.secret_key()
 """Signs cookies, sign-in links and remote agents' tokens. Default: a key kept in the home."""
-DEBUG = env.bool("DESKCRAFT_DEBUG", False)
+DEBUG = _switch("DESKCRAFT_DEBUG", False)
 """Turns on Django's debug pages."""
-ALLOWED_HOSTS = env.list("DESKCRAFT_ALLOWED_HOSTS", default=[])
+ALLOWED_HOSTS = _listed("DESKCRAFT_ALLOWED_HOSTS")
 """Host names that the pages answer to, besides loopback's and that of `DESKCRAFT_URL`."""
 # Health checks and the launcher always ask on loopback.
 ALLOWED_HOSTS = ["127.0.0.1", "localhost", "[::1]", *ALLOWED_HOSTS]
@@ -112,7 +118,7 @@ _url = text("DATABASE_URL")
 _url = os.environ.get("DESKCRAFT_DATABASE_URL", _url)
 """Overrides `DATABASE_URL` even when empty, for a shell in which that is another project's."""
 if _url:
-    _database = env.db_url_config(_url)
+    _database = environ.Env.db_url_config(_url)
 DATABASES: dict[str, dict[str, object]] = {"default": {**_database}}
 if _database["ENGINE"] == "django.db.backends.sqlite3":
     # SQLite ignores row locks, so each transaction takes the whole file's at its start.
@@ -135,7 +141,7 @@ _SWEEPS = {
     "host": ("deskcraft.sweep", f"sweep.{DESKCRAFT_HOST}"),
     "site": ("deskcraft.sweep_site", "sweep"),
 }
-_chosen_sweeps = env.list("DESKCRAFT_SWEEPS", default=list(_SWEEPS))
+_chosen_sweeps = _listed("DESKCRAFT_SWEEPS") or list(_SWEEPS)
 """Internal: how `deskcraft serve` shares the sweeps out between its roles."""
 CELERY_BEAT_SCHEDULE = {
     name: {

@@ -27,3 +27,9 @@ def test_an_empty_setting_has_its_default(monkeypatch):
 def test_a_bad_number_is_refused_by_its_name(name, value, monkeypatch):
     with pytest.raises(VariableError, match=f"DESKCRAFT_{name} is a .*: not {value}"):
         read(monkeypatch, **{name: value})
+
+
+def test_switches_and_lists_are_read_as_they_are_written(monkeypatch):
+    found = read(monkeypatch, ALLOWED_HOSTS="$HOME,lab", DEBUG="$HOME", VM_NETWORK="on")
+    assert found["ALLOWED_HOSTS"][-2:] == ["$HOME", "lab"]
+    assert (found["DEBUG"], found["DESKCRAFT_VM_NETWORK"]) == (False, True)
