@@ -8,8 +8,16 @@ import click
 
 from deskcraft.cli import task_batch
 from deskcraft.cli.common import echo_table, printable, say
-from evaluations.audit import scheduling, summary
-from evaluations.audit.results import SYSTEM_FAULT, Result, label, read_results
+from evaluations.audit import scheduling
+from evaluations.audit.results import (
+    SYSTEM_FAULT,
+    Result,
+    Tally,
+    by_domain,
+    count_findings,
+    label,
+    read_results,
+)
 from evaluations.models import Task
 from evaluations.protocol.plan import AgentConfig, DesktopConfig
 
@@ -54,9 +62,9 @@ def _gist(result: Result) -> str:
 def _print_json(results: list[Result]) -> None:
     report = {
         "tasks": [result.as_json() for result in results],
-        "domains": [vars(tally) for tally in summary.by_domain(results)],
-        "total": vars(summary.Tally("all", results)),
-        "findings": summary.count_findings(results),
+        "domains": [vars(tally) for tally in by_domain(results)],
+        "total": vars(Tally("all", results)),
+        "findings": count_findings(results),
     }
     click.echo(json.dumps(report))
 
@@ -69,11 +77,11 @@ def _print_text(results: list[Result]) -> None:
                 click.echo(f"    {finding.code}: {printable(finding.message)}")
             if result.refusal:
                 click.echo(f"    not run: {printable(result.refusal)}")
-    tallies = [*summary.by_domain(results), summary.Tally("all", results)]
+    tallies = [*by_domain(results), Tally("all", results)]
     rows = [(t.domain, t.tasks, t.ready, t.set_up, t.verdict, t.rest) for t in tallies]
     click.echo()
     echo_table([_HEADINGS, *rows], align=("left", *["right"] * 4, "left"))
-    counts = summary.count_findings(results)
+    counts = count_findings(results)
     kinds = "; ".join(f"{label(code)} ({number})" for code, number in counts.items())
     flagged = sum(bool(result.findings) for result in results)
     click.echo(f"\nFlagged {flagged} of {len(results)}" + (f": {kinds}." if kinds else "."))

@@ -20,8 +20,8 @@ from evaluations.admin.base import (
     start_audits,
     user_of,
 )
-from evaluations.audit import scheduling, summary
-from evaluations.audit.results import Result, read_results
+from evaluations.audit import scheduling
+from evaluations.audit.results import Result, Tally, by_domain, read_results
 from evaluations.catalog import library, uploads
 from evaluations.models import Audit, Pack, Task, Upload
 from evaluations.packs import PackError
@@ -30,10 +30,10 @@ from evaluations.packs.report import summarize
 _WORST_FIRST = ["invalid", "blocked", "ready"]
 
 
-def _count_column(status: str) -> Callable[[Pack], int]:
+def _count_column(status: str) -> Callable[[Pack], str]:
     @admin.display(description=status, ordering=status)
-    def tasks(pack: Pack) -> int:
-        return int(getattr(pack, status))
+    def tasks(pack: Pack) -> str:
+        return str(getattr(pack, status))
 
     return tasks
 
@@ -105,8 +105,8 @@ class PackAdmin(StoredAdmin[Pack]):
             "pack/report",
             title=str(pack),
             pack=pack,
-            total=summary.Tally("All", results),
-            domains=summary.by_domain(results),
+            total=Tally("All", results),
+            domains=by_domain(results),
             audited=Audit.objects.filter(task__pack=pack).exists(),
             running=sum(result.progress == "running" for result in results),
             has_code=any(task.uses_pack_code for task in tasks),

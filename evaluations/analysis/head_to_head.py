@@ -28,7 +28,7 @@ def paired_cells(
     by_task: dict[tuple[str, str], list[tuple[float, float]]] = defaultdict(list)
     common = [key for key in one if key in other]
     for key in common:
-        by_task[one[key][0].task.identity].append((_share(one[key]), _share(other[key])))
+        by_task[one[key][0].task.identity].append((pass_share(one[key]), pass_share(other[key])))
     if not common:
         return []
     sides = [[trial for key in common for trial in side[key]] for side in (one, other)]
@@ -110,5 +110,5 @@ def _are_comparable(one: Setup, other: Setup) -> bool:
     return all(other.conditions.get(name, value) == value for name, value in one.circumstances)
 
 
-def _share(trials: Sequence[TrialRow]) -> float:
+def pass_share(trials: Sequence[TrialRow]) -> float:
     return sum(trial.passed for trial in trials) / len(trials)

@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Sequence
 from itertools import groupby
 
-from evaluations.analysis.head_to_head import paired_cells
+from evaluations.analysis.head_to_head import paired_cells, pass_share
 from evaluations.analysis.success_rates import TaskVersion, repeats
 from evaluations.analysis.tables import Cell, Table, count_cell, rate_cell
 from evaluations.analysis.trial_groups import Results
@@ -105,10 +105,7 @@ def _run_both_ways(results: Results) -> dict[str, dict[str, tuple[Runs, Runs]]]:
 
 def _ranked(agents: dict[str, Runs]) -> Cell:
     def standing(agent: str) -> float:
-        shares = (
-            sum(trial.passed for trial in each) / len(each) for each in agents[agent].values()
-        )
-        return -round(sum(shares), 9)
+        return -round(sum(map(pass_share, agents[agent].values())), 9)
 
     tiers = groupby(sorted(sorted(agents), key=standing), standing)
     trials = [trial for runs in agents.values() for each in runs.values() for trial in each]

@@ -1,7 +1,6 @@
 """Writing an export of any format."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
 from pathlib import Path
 
 from django.contrib.auth.models import User
@@ -19,13 +18,16 @@ from evaluations.protocol.setups import Setup
 from evaluations.text import counted
 
 
-@dataclass(frozen=True)
 class Written:
-    sessions: int
-    rows: int
-    summary: str
-    """Such as "3 pairs from 2 of 5 sessions"."""
-    notes: list[str]
+    def __init__(self, written: Format, tally: Tally, notes: list[str]) -> None:
+        self.sessions, self.rows = tally.read, tally.rows.total()
+        self.notes = [*notes, *_remarks(written, tally)]
+        self.summary = counted(self.sessions, "session")
+        """Such as "3 pairs from 2 of 5 sessions"."""
+        if (used := tally.sessions.total()) < self.sessions:
+            self.summary = f"{used:,} of {self.summary}"
+        if written.unit != "session":
+            self.summary = f"{counted(self.rows, written.unit)} from {self.summary}"
 
 
 def write_export(
@@ -67,12 +69,10 @@ def write_export(
             card = card_text(name, written, selection, draft.tally)
             draft.put(folders.card_name(out), card.encode())
         folders.publish(folder, out, written.names[0])
-    tally = draft.tally
     notes = [f"Left out {live} still running."] if live else []
     if hidden:
         notes.append(f"Left out {hidden} that you have yet to rate, or in a study blind to you.")
-    notes += _remarks(written, tally)
-    return Written(tally.read, tally.rows.total(), _summary(written, tally), notes)
+    return Written(written, draft.tally, notes)
 
 
 def _remarks(written: Format, tally: Tally) -> Iterator[str]:
@@ -84,13 +84,3 @@ def _remarks(written: Format, tally: Tally) -> Iterator[str]:
     if tally.missing_files:
         example = min(tally.missing_files)
         yield f"Gone from storage: {counted(len(tally.missing_files), 'file')}, such as {example}."
-
-
-def _summary(written: Format, tally: Tally) -> str:
-    rows, used = tally.rows.total(), tally.sessions.total()
-    sessions = counted(tally.read, "session")
-    if used < tally.read:
-        sessions = f"{used:,} of {sessions}"
-    return (
-        sessions if written.unit == "session" else f"{counted(rows, written.unit)} from {sessions}"
-    )

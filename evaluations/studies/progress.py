@@ -6,10 +6,11 @@ from dataclasses import dataclass, field
 
 from django.db.models import Count, Max, OuterRef, Q, QuerySet, Subquery
 
-from evaluations.models import Assignment, Enrolment, Event, Release, Session, Study
+from evaluations.models import Assignment, Enrolment, Event, Session, Study
 from evaluations.sessions import budget, trials
 from evaluations.sessions.trials import Standing, Trial
 from evaluations.studies.design import USER_KINDS
+from evaluations.studies.queue.work_reports import open_reports
 
 Kind, Status = Assignment.Kind, Assignment.Status
 SHOWN = 20
@@ -56,7 +57,8 @@ class Progress:
         self.error_count = len(faulty)
         self.retryable = sum(trial.standing in trials.RETRIED for trial in faulty)
 
-        reports = _open_reports(study)
+        reports = open_reports(study.assignments.all()).select_related("rater", "assignment__task")
+        reports = reports.defer("assignment__task__definition")
         self.reports, self.report_count = list(reports[:SHOWN]), reports.count()
         refused = study.assignments.filter(status__in=(Status.OPEN, Status.BROKEN))
         refused = refused.exclude(refusal="").order_by("task__key").distinct()
@@ -96,13 +98,6 @@ def _tallies(study: Study, done: dict[int, Trial]) -> list[Tally]:
 
 def _cause(end: str | None, trial: Trial) -> str:
     return (end and str(json.loads(end)["cause"])) or Standing(trial.standing).label
-
-
-def _open_reports(study: Study) -> QuerySet[Release]:
-    reports = Release.objects.filter(
-        assignment__study=study, reason=Release.Reason.BROKEN, restored_at=None
-    )
-    return reports.select_related("rater", "assignment__task").defer("assignment__task__definition")
 
 
 def roster(study: Study) -> QuerySet[Enrolment]:

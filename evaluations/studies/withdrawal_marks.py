@@ -34,14 +34,15 @@ def mark_all() -> None:
 
 
 def due_in(database: sqlite3.Connection) -> set[str]:
-    """What `mark_all` would store for that database. In SQL, since it may not be migrated."""
-    acts: dict[Act, str] = {"withdrawn": "withdrawn_at", "purged": "purge_tried_at"}
-    query = "SELECT id, joined_at FROM evaluations_enrolment WHERE {} IS NOT NULL"
-    return {
-        path_of(pk, datetime.fromisoformat(at).replace(tzinfo=UTC), act)
-        for act, column in acts.items()
-        for pk, at in database.execute(query.format(column))
-    }
+    """What `mark_all` would store for that database."""
+    withdrawn = paths_in(database, "withdrawn_at IS NOT NULL", "withdrawn")
+    return withdrawn | paths_in(database, "purge_tried_at IS NOT NULL", "purged")
+
+
+def paths_in(database: sqlite3.Connection, condition: str, act: Act) -> set[str]:
+    """In SQL, since the database may not be migrated."""
+    rows = database.execute(f"SELECT id, joined_at FROM evaluations_enrolment WHERE {condition}")
+    return {path_of(pk, datetime.fromisoformat(at).replace(tzinfo=UTC), act) for pk, at in rows}
 
 
 def stored() -> set[str]:

@@ -6,7 +6,6 @@ import tempfile
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from dataclasses import dataclass
-from datetime import UTC, datetime
 from pathlib import Path
 
 from django.conf import settings
@@ -40,7 +39,6 @@ _WORTH_KEEPING = {
     "ratings": "SELECT session_id || rater_id FROM evaluations_rating",
     "stored agents": "SELECT name FROM evaluations_storedagent",
 }
-_UNPURGED = "SELECT id, joined_at FROM evaluations_enrolment WHERE purged_at IS NULL"
 
 
 @dataclass(frozen=True)
@@ -91,10 +89,7 @@ def _holdings(folder: Path, sums: Sums) -> dict[str, set[str]]:
 def _less_the_purged(folder: Path, sums: Sums, latest: Sums) -> Sums:
     """On a copy, so that the state stays whole until its list is replaced."""
     with _reading(folder, sums) as database:
-        marks = {
-            withdrawal_marks.path_of(pk, datetime.fromisoformat(at).replace(tzinfo=UTC), "purged")
-            for pk, at in database.execute(_UNPURGED)
-        }
+        marks = withdrawal_marks.paths_in(database, "purged_at IS NULL", "purged")
     if not (marks := {mark for mark in marks if f"{FILES}/{mark}" in latest}):
         return sums
     old, new = database_in(sums), database_name(state_of(sums))

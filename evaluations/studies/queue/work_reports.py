@@ -26,7 +26,7 @@ def skip(claim: Assignment, why: str = "") -> None:
     """It never comes to this rater again. `why` is a reason for stopping its session."""
     if claim.kind == Kind.PRACTICE:
         raise WorkRefusedError("Practice cannot be skipped. If it does not work, report it.")
-    if _is_past_stopping(claim):
+    if (attempt := claims.attempt_of(claim)) and attempt.stage in ("checking", "ended"):
         raise WorkRefusedError("The agent’s work has ended, so please rate it instead.")
     with claims.locked(claim.study_id):
         _give_back(claim, Reason.SKIPPED, why)
@@ -47,7 +47,7 @@ def restore(reports: QuerySet[Release]) -> int:
     for report in reports.filter(reason=Reason.BROKEN, restored_at=None):
         with claims.locked(report.assignment.study_id):
             alike = claims.alike(report.assignment)
-            _open_reports(alike).update(restored_at=timezone.now())
+            open_reports(alike).update(restored_at=timezone.now())
             count += reopen_unreported(alike)
     return count
 
@@ -56,7 +56,7 @@ def reopen_unreported(work: QuerySet[Assignment]) -> int:
     """Inside `claims.locked`. Only an open report keeps a rater's work out of the queue."""
     broken = work.filter(status=Status.BROKEN, study__state__in=Study.UNDER_WAY)
     freed = set(broken.exclude(kind=Kind.AUTOMATIC).values_list("pk", flat=True))
-    for report in _open_reports(work).select_related("assignment"):
+    for report in open_reports(work).select_related("assignment"):
         freed -= set(claims.alike(report.assignment).values_list("pk", flat=True))
     reopened = Assignment.objects.filter(pk__in=freed)
     return reopened.update(status=Status.OPEN) - claims.finish_decided(reopened)
@@ -66,11 +66,11 @@ def excuse_practice(study: Study) -> int:
     """Whoever reported their practice goes on without it. The launch pinned its task for good."""
     with claims.locked(study.pk):
         reported = study.assignments.filter(kind=Kind.PRACTICE, status=Status.BROKEN)
-        _open_reports(reported).update(restored_at=timezone.now())
+        open_reports(reported).update(restored_at=timezone.now())
         return reported.update(status=Status.DONE, done_at=timezone.now())
 
 
-def _open_reports(work: QuerySet[Assignment]) -> QuerySet[Release]:
+def open_reports(work: QuerySet[Assignment]) -> QuerySet[Release]:
     return Release.objects.filter(assignment__in=work, reason=Reason.BROKEN, restored_at=None)
 
 
@@ -118,8 +118,3 @@ def _stop_as_its_rater(attempt: Session, rater: User, reason: str, why: str) -> 
         control.submit_command(attempt, rater, {"kind": "stop", "id": "give-back", "why": why})
     except CommandRefusedError as refusal:
         raise WorkRefusedError(str(refusal)) from None
-
-
-def _is_past_stopping(claim: Assignment) -> bool:
-    attempt = claims.attempt_of(claim)
-    return attempt is not None and attempt.stage in ("checking", "ended")

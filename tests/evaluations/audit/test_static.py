@@ -2,9 +2,9 @@
 
 import pytest
 
-from evaluations.audit import scheduling, start, summary
+from evaluations.audit import scheduling, start
 from evaluations.audit.flaws import find_flaws
-from evaluations.audit.results import read_results
+from evaluations.audit.results import by_domain, read_results
 from evaluations.catalog import library
 from evaluations.models import Session
 from evaluations.packs import parse_task
@@ -82,7 +82,7 @@ def test_each_task_without_a_verdict_has_one_reason(tmp_path):
         "own": "checkers not trusted",
         "root": "needs sudo",
     }
-    counts = [(t.domain, t.tasks, t.ready, t.set_up) for t in summary.by_domain(results)]
+    counts = [(t.domain, t.tasks, t.ready, t.set_up) for t in by_domain(results)]
     assert counts == [("os", 4, 2, 0), ("p", 1, 1, 0)]
     assert not Session.objects.exists()
 
