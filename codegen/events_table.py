@@ -7,7 +7,7 @@ from itertools import pairwise
 from pathlib import Path
 from typing import Any, Literal, get_args, get_origin
 
-from evaluations.protocol.calls import Ask, EndTurn, Invalid
+from evaluations.protocol.calls import Ask, Code, EndTurn, Invalid
 from evaluations.protocol.events import KINDS, BaseEvent
 from evaluations.protocol.plan import Plan
 from evaluations.protocol.value import Value
@@ -15,7 +15,7 @@ from evaluations.protocol.value import Value
 PAGE = "docs/reference/traces.md"
 START = "<!-- `python -m codegen` writes these tables from evaluations/protocol/events.py. -->\n"
 END = "<!-- End of the generated tables. -->\n"
-_DESCRIBED_ELSEWHERE = {Plan, Ask, EndTurn, Invalid}
+_DESCRIBED_ELSEWHERE = {Plan, Ask, Code, EndTurn, Invalid}
 
 
 def files() -> dict[str, str]:

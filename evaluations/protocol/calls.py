@@ -9,6 +9,7 @@ from evaluations.protocol.value import Value
 from vmcontrol.actions import Action
 
 CallStatus = Literal["ok", "failed", "cut_short", "skipped", "unknown", "refused"]
+MAX_CODE_CHARACTERS = 100_000
 
 
 class Ask(Value):
@@ -21,6 +22,13 @@ class EndTurn(Value):
     text: str = ""
 
 
+class Code(Value):
+    """A snippet of Python, which runs inside the desktop. Its pyautogui calls become actions."""
+
+    action: Literal["code"] = "code"
+    source: str = Field(max_length=MAX_CODE_CHARACTERS)
+
+
 class Invalid(Value):
     """Something the agent asked for that is no action. `error` goes back to it."""
 
@@ -30,7 +38,7 @@ class Invalid(Value):
     """Only in an imported session: what its harness ran, which we have no action for."""
 
 
-AgentAction = Annotated[Action | Ask | EndTurn | Invalid, Field(discriminator="action")]
+AgentAction = Annotated[Action | Code | Ask | EndTurn | Invalid, Field(discriminator="action")]
 
 
 class Call(Value):

@@ -4,7 +4,7 @@ from typing import Annotated
 
 from pydantic import Field, TypeAdapter, ValidationError
 
-from evaluations.protocol.calls import Ask, EndTurn
+from evaluations.protocol.calls import Ask, Code, EndTurn
 from vmcontrol import actions
 from vmcontrol.actions import Action, describe_problems
 from vmcontrol.errors import InvalidActionError
@@ -12,7 +12,7 @@ from vmcontrol.keys import parse_chord
 
 MAX_ENTRIES = 10_000
 
-Entry = Action | Ask | EndTurn
+Entry = Action | Code | Ask | EndTurn
 
 _ENTRY: TypeAdapter[Entry] = TypeAdapter(Annotated[Entry, Field(discriminator="action")])
 _WITH_KEYS = (actions.Key, actions.HoldKey, actions.Click, actions.Drag, actions.Scroll)
