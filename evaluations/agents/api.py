@@ -6,6 +6,7 @@ from evaluations.agents.base import (
     AgentError,
     CutShortError,
     Decision,
+    Exchange,
     Prompt,
 )
 from evaluations.protocol.calls import Ask, Call, CallResult, EndTurn, Invalid, Usage
@@ -24,6 +25,7 @@ __all__ = [
     "CutShortError",
     "Decision",
     "EndTurn",
+    "Exchange",
     "Invalid",
     "InvalidActionError",
     "Prompt",

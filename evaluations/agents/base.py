@@ -5,10 +5,11 @@ from dataclasses import dataclass, field
 from threading import Event
 from typing import Protocol
 
-from pydantic import JsonValue
+from pydantic import JsonValue, field_validator
 
 from evaluations.protocol.calls import Call, CallResult, Usage
 from evaluations.protocol.events import Blame, Halt, StepTaken
+from evaluations.protocol.value import Value
 
 
 class ImageStore(Protocol):
@@ -39,6 +40,20 @@ class Prompt:
     """To add to the adapter's own instructions. It is the same at every step."""
 
 
+class Exchange(Value):
+    """The request that gave a step, and the model's reply. Training data is made from them."""
+
+    request: dict[str, JsonValue]
+    """The body as it was sent, with its images in base64. A list is taken for its `messages`."""
+    reply: JsonValue
+    """The body as it came, or only the model's message or text."""
+
+    @field_validator("request", mode="before")
+    @classmethod
+    def _as_a_body(cls, request: object) -> object:
+        return {"messages": request} if isinstance(request, list) else request
+
+
 @dataclass(frozen=True)
 class Decision:
     """One step. The fields are those of `StepTaken`."""
@@ -51,6 +66,11 @@ class Decision:
     record: JsonValue = None
     images: Sequence[str] = ()
     without_model: bool = False
+    exchange: Exchange | None = None
+
+    def event(self, number: int, **stored: object) -> StepTaken:
+        """`stored` has the fields that change once the exchange is in the store."""
+        return StepTaken(number=number, **vars(self) | {"exchange": ""} | stored)
 
 
 class AgentConfigError(ValueError):

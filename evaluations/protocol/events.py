@@ -30,7 +30,7 @@ WorkEnd = Literal["accepted", "done", "fail"] | Limit | Halt
 class StoredFile:
     """Marks a field that names stored files, which are then verified, exported and purged."""
 
-    kind: Literal["images", "motion", "evidence", "deliverables"]
+    kind: Literal["images", "motion", "evidence", "deliverables", "exchanges"]
     form: Literal["name", "transcript", "mentions"] = "name"
     """A check's `transcript` names further evidence. `mentions` is JSON with names anywhere."""
     exported: bool = True
@@ -155,9 +155,11 @@ class StepTaken(AgentEvent):
     halt: Halt | None = None
     usage: Usage = Usage()
     record: Annotated[JsonValue, StoredFile("images", "mentions")] = None
-    """The adapter's own account of the exchange, from which it rebuilds the conversation."""
+    """The adapter's own account of the step, from which it rebuilds the conversation."""
     images: Annotated[tuple[str, ...], StoredFile("images")] = ()
-    """The images that the model was sent, which `record` names."""
+    """The images that the model was sent, which `record` and `exchange` name."""
+    exchange: Annotated[str, StoredFile("exchanges")] = ""
+    """Names the request and the reply in `exchanges/`, if the agent gave them."""
     without_model: bool = False
     """True if no request was made. Otherwise, zero tokens mean that none were reported."""
 

@@ -23,6 +23,7 @@ from evaluations.runner.user_turn import UserTurn
 from evaluations.sessions import budget, deliverables, parking, remote
 from evaluations.sessions.trace_writer import TraceWriter
 from evaluations.store import screenshots, traces
+from evaluations.store.exchanges import ExchangeWriter
 from evaluations.store.hashed_files import IMAGES
 from evaluations.store.storage import patiently
 from vmcontrol.errors import DesktopError
@@ -55,6 +56,7 @@ class SessionLoop:
         self._spec = library.load_task(self._task)
         self._checks = SessionChecks(self._task.pack, self._spec, trace.vault)
         self._agent = _agent_for(session, self._plan.agent)
+        self._exchanges = ExchangeWriter(trace.steps, trace.vault)
         self._user_turn = UserTurn(trace, keeper.cancel)
         self._actions = AgentActions(trace, keeper, desktop)
         self._setup = DesktopSetup(trace, keeper.cancel, desktop, self._actions)
@@ -184,7 +186,7 @@ class SessionLoop:
             self._trace.append(ev.StepAbandoned(usage=error.usage))
             self._trace.abort(ev.failure("agent_error", error.blame, str(error)))
         else:
-            self._trace.append(ev.StepTaken(number=state.steps + 1, **vars(decision)))
+            self._trace.append(self._exchanges.step(state.steps + 1, decision))
 
     def _ask_agent(self, state: State) -> Decision:
         assert self._agent, "the protocol asks no step of a human baseline"

@@ -9,9 +9,9 @@ from pydantic import BaseModel
 
 from evaluations.checks.recording import transcript_files
 from evaluations.protocol.events import KINDS, StoredFile
-from evaluations.store.hashed_files import DELIVERABLES, EVIDENCE, IMAGES, HashedFiles
+from evaluations.store.hashed_files import EVIDENCE, HASHED_FOLDERS, IMAGES, HashedFiles
 
-STORES = {"images": IMAGES, "motion": IMAGES, "evidence": EVIDENCE, "deliverables": DELIVERABLES}
+STORES = HASHED_FOLDERS | {"motion": IMAGES}
 """Where each kind of file is kept. An export has a folder for each kind."""
 _IMAGE_NAME = re.compile(r"[0-9a-f]{64}\.[a-z]+")
 

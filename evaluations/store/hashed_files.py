@@ -1,4 +1,4 @@
-"""The store of files that are named by their SHA-256: images, evidence and deliverables."""
+"""The store of files that are named by their SHA-256, such as images and evidence."""
 
 import hashlib
 import re
@@ -58,7 +58,9 @@ EVIDENCE = HashedFiles("evidence")
 """What checks fetched, and what setup steps and checks printed."""
 DELIVERABLES = HashedFiles("deliverables")
 """The files that agents made or changed."""
-HASHED_FOLDERS = {each.folder: each for each in (IMAGES, EVIDENCE, DELIVERABLES)}
+EXCHANGES = HashedFiles("exchanges", (".json",))
+"""What agents sent to their models, and the replies."""
+HASHED_FOLDERS = {each.folder: each for each in (IMAGES, EVIDENCE, DELIVERABLES, EXCHANGES)}
 
 
 class RedactedEvidence(HashedFiles):

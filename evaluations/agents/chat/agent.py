@@ -78,6 +78,7 @@ class ChatAgent:
             usage=attempts.usage,
             record=cast(JsonValue, record),
             images=(prompt.screen,),
+            exchange=attempts.exchange,
         )
 
     def _messages(

@@ -8,7 +8,7 @@ from pydantic import JsonValue
 from evaluations.agents.base import Decision, Prompt
 from evaluations.agents.claude import compaction, messages
 from evaluations.agents.claude.calls import read_calls
-from evaluations.agents.claude.client import Client, Exchange
+from evaluations.agents.claude.client import Client, StepRequests
 from evaluations.agents.claude.images import Pictures
 from evaluations.agents.claude.records import (
     Json,
@@ -33,17 +33,17 @@ class ClaudeAgent:
         self._client = Client(settings)
 
     def decide(self, prompt: Prompt, cancel: Event) -> Decision:
-        exchange = Exchange(
+        requests = StepRequests(
             self._client, prompt.images, prompt.notify, cancel, quotes_agent=bool(prompt.steps)
         )
-        return _Step(self._client.settings, prompt, exchange).take()
+        return _Step(self._client.settings, prompt, requests).take()
 
 
 class _Step:
-    def __init__(self, settings: Settings, prompt: Prompt, exchange: Exchange) -> None:
+    def __init__(self, settings: Settings, prompt: Prompt, requests: StepRequests) -> None:
         self._settings = settings
         self._prompt = prompt
-        self._exchange = exchange
+        self._requests = requests
         self._records = [cast(Record, step.record) for step in prompt.steps]
         pinned = [record["preamble"] for record in self._records if "preamble" in record]
         self._pinned = pinned[-1] if pinned else None
@@ -54,7 +54,7 @@ class _Step:
                 settings, prompt.screen_size, may_ask=prompt.may_ask, briefing=prompt.briefing
             )
         self._view = view_of(self._preamble)
-        self._pictures = Pictures(prompt.images, self._view, exchange.check_cancel)
+        self._pictures = Pictures(prompt.images, self._view, requests.check_cancel)
 
     def take(self) -> Decision:
         record = self._continued()
@@ -65,7 +65,7 @@ class _Step:
                 return self._decision(record, [], refusal, "refused")
             try:
                 sent = conversation([*self._records, record])
-                record["replies"] = self._exchange.turn(self._preamble, sent)
+                record["replies"] = self._requests.turn(self._preamble, sent)
                 return self._read(record)
             except TooLargeError as error:
                 if self._records and "restart" not in record:
@@ -78,7 +78,7 @@ class _Step:
     def _must_restart(self, record: Record) -> bool:
         if self._preamble is not self._pinned:
             return True
-        request = self._exchange.write(self._preamble, conversation([*self._records, record]))
+        request = self._requests.write(self._preamble, conversation([*self._records, record]))
         return compaction.is_full(
             request, self._records, record["sent"], self._view, self._settings
         )
@@ -92,7 +92,7 @@ class _Step:
         self._prompt.notify("The model is summing up its work, to go on in a fresh conversation.")
         results = messages.result_blocks(self._reports(None))
         preamble = self._pinned or self._preamble
-        restart = compaction.take_notes(self._exchange, preamble, self._records, results)
+        restart = compaction.take_notes(self._requests, preamble, self._records, results)
         reports = self._reports(self._pictures)
         sent = messages.opening_message(self._prompt, reports, self._pictures, restart["notes"])
         record = self._record(sent)
@@ -128,7 +128,9 @@ class _Step:
             message=message,
             reasoning=written(record["replies"], "thinking"),
             halt=halt,
-            usage=self._exchange.usage,
+            usage=self._requests.usage,
             record=cast(JsonValue, record),
             images=tuple(dict.fromkeys(image_names(record["sent"]))),
+            # Without a reply, the latest request may be the one for notes.
+            exchange=self._requests.exchange if record["replies"] else None,
         )

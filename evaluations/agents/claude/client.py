@@ -9,7 +9,7 @@ from threading import Event
 import anthropic
 from PIL import Image
 
-from evaluations.agents.base import AgentError, CutShortError, ImageStore
+from evaluations.agents.base import AgentError, CutShortError, Exchange, ImageStore
 from evaluations.agents.claude.images import Pictures
 from evaluations.agents.claude.models import largest_view
 from evaluations.agents.claude.records import (
@@ -48,24 +48,24 @@ class Client:
 
     def ask(self, question: Question, cancel: Event) -> Answer:
         settings, store = self.settings, question.images
-        exchange = Exchange(self, store, logger.info, cancel)
+        requests = StepRequests(self, store, logger.info, cancel)
         content = [text_block(question.text)]
         if question.screen:
             native = Image.open(BytesIO(store.get(question.screen))).size
             view = View(native, largest_view(native, settings.traits))
-            picture = Pictures(store, view, exchange.check_cancel).of(question.screen)
+            picture = Pictures(store, view, requests.check_cancel).of(question.screen)
             content.insert(0, image_block(picture.name))
         fields: Json = {"model": settings.model, "system": [text_block(question.system)]}
         if settings.options.effort:
             fields["output_config"] = {"effort": settings.options.effort}
         preamble = Preamble(betas=[], fields=fields, screen_size=[], view_size=[])
-        replies = exchange.turn(preamble, [{"role": "user", "content": content}])
+        replies = requests.turn(preamble, [{"role": "user", "content": content}])
         if refusal := refusal_in(replies):
-            raise AgentError(refusal, usage=exchange.usage)
-        return Answer(written(replies, "text"), written(replies, "thinking"), exchange.usage)
+            raise AgentError(refusal, usage=requests.usage)
+        return Answer(written(replies, "text"), written(replies, "thinking"), requests.usage)
 
 
-class Exchange(Attempts):
+class StepRequests(Attempts):
     """All the requests of one step."""
 
     def __init__(
@@ -107,6 +107,7 @@ class Exchange(Attempts):
                         "The model's context filled up during its reply.", self.usage
                     )
                 case _ if reason in _ENDS_A_TURN:
+                    self.exchange = Exchange(request=request.body, reply=reply)
                     return [*paused, reply]
                 case _:
                     self.notify(f"A reply that stopped with {reason} was discarded.")

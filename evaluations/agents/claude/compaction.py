@@ -8,7 +8,7 @@ import json
 from collections.abc import Sequence
 
 from evaluations.agents.claude import prompts
-from evaluations.agents.claude.client import Exchange
+from evaluations.agents.claude.client import StepRequests
 from evaluations.agents.claude.models import image_tokens
 from evaluations.agents.claude.records import (
     Json,
@@ -53,17 +53,17 @@ def is_full(
 
 
 def take_notes(
-    exchange: Exchange, preamble: Preamble, records: Sequence[Record], results: list[Json]
+    requests: StepRequests, preamble: Preamble, records: Sequence[Record], results: list[Json]
 ) -> Restart:
     """Have the model sum up its work. `results` answer its latest calls."""
     ask = {"role": "user", "content": [*results, text_block(prompts.SUMMARY_REQUEST)]}
     messages = [*conversation(records), ask]
     replies: list[Json] = []
     try:
-        replies = exchange.turn(preamble, messages)
+        replies = requests.turn(preamble, messages)
         if tool_uses(replies):
             # Not the first choice, because changing `tool_choice` forfeits the cache.
-            replies = exchange.turn(preamble, messages, tool_choice={"type": "none"})
+            replies = requests.turn(preamble, messages, tool_choice={"type": "none"})
     except TooLargeError:
         replies = []
     notes = written(replies, "text") if assistant_content(replies) else ""

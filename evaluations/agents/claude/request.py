@@ -16,6 +16,8 @@ class Request:
     pieces: Sequence[bytes]
     """The body. It is never joined: copying tens of megabytes would delay a cancellation."""
     images: int
+    body: Json
+    """With each image's name in the store in place of its base64."""
 
     @property
     def size(self) -> int:
@@ -47,18 +49,16 @@ class RequestWriter:
                 check_cancel()
                 self._encoded[name] = b64encode(store.get(name))
         gap = uuid4().hex
-        messages = [
-            m | {"content": _with_gaps(m["content"], gap)} if m["role"] == "user" else m
-            for m in messages
-        ]
-        body = preamble["fields"] | fields | {"messages": messages, "stream": True}
+        body = preamble["fields"] | fields | {"stream": True}
+        gapped = body | {"messages": _with_image_data(messages, lambda _: gap)}
         # Sorted, because a database may hand a record back with its keys in another order.
-        text = json.dumps(body, sort_keys=True, separators=(",", ":"))
+        text = json.dumps(gapped, sort_keys=True, separators=(",", ":"))
         first, *rest = text.encode().split(gap.encode())
         pieces = [first]
         for name, following in zip(names, rest, strict=True):
             pieces += [self._encoded[name], following]
-        return Request(preamble["betas"], pieces, len(names))
+        named = body | {"messages": _with_image_data(messages, lambda name: name)}
+        return Request(preamble["betas"], pieces, len(names), named)
 
 
 def _mark_for_cache(messages: Sequence[Json], marker: Json) -> list[Json]:
@@ -72,12 +72,14 @@ def _mark_for_cache(messages: Sequence[Json], marker: Json) -> list[Json]:
     return marked
 
 
-def _with_gaps(content: Sequence[Json], gap: str) -> list[Json]:
-    blocks = []
-    for block in content:
-        if block["type"] == "image":
-            block = block | {"source": {"type": "base64", "media_type": "image/webp", "data": gap}}
-        elif block["type"] == "tool_result":
-            block = block | {"content": _with_gaps(block["content"], gap)}
-        blocks.append(block)
-    return blocks
+def _with_image_data(items: Sequence[Json], data_of: Callable[[str], str]) -> list[Json]:
+    """Of messages, or of the blocks in one."""
+    changed = []
+    for item in items:
+        if item.get("type") == "image":
+            data = data_of(item["source"]["name"])
+            item = item | {"source": {"type": "base64", "media_type": "image/webp", "data": data}}
+        elif item.get("role") == "user" or item.get("type") == "tool_result":
+            item = item | {"content": _with_image_data(item["content"], data_of)}
+        changed.append(item)
+    return changed

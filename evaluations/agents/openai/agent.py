@@ -90,4 +90,5 @@ def _decision(reply: Reply, record: Record, prompt: Prompt, attempts: Attempts) 
         usage=attempts.usage,
         record=cast(JsonValue, record),
         images=(record["seen"],),
+        exchange=attempts.exchange,
     )

@@ -8,8 +8,9 @@ from typing import Any, TypeVar
 
 import httpx2
 
-from evaluations.agents.base import CutShortError
+from evaluations.agents.base import CutShortError, Exchange
 from evaluations.agents.shared import failures
+from evaluations.agents.shared.api_keys import SHORTEST_KEY
 from evaluations.agents.shared.cancellable import run_cancellably
 from evaluations.agents.shared.retrying import Attempts, Failure
 from evaluations.agents.shared.settings import Endpoint
@@ -21,8 +22,6 @@ T = TypeVar("T")
 
 _TIMEOUT = httpx2.Timeout(None, connect=10)
 _LARGEST_REPLY = 4_000_000
-# A server of one's own often has a key such as "x", which is no secret and is in every reply.
-_SHORTEST_SECRET = 8
 # As OpenAI, vLLM, SGLang and llama.cpp put it.
 _TOO_LONG = re.compile(
     r"context[ _](length|size|window)|maximum model length|at most \d+ image", re.IGNORECASE
@@ -40,7 +39,12 @@ class JsonClient:
         """`read` raises `ValueError` for a reply of the wrong shape, which is asked for again."""
         # Sorted, because a database may hand a record back with its keys in another order.
         content = json.dumps(body, sort_keys=True, separators=(",", ":")).encode()
-        return attempts.persist(lambda: self._attempt(content, read, attempts))
+
+        def note_and_read(reply: Any) -> T | Failure:
+            attempts.exchange = Exchange(request=body, reply=reply)
+            return read(reply)
+
+        return attempts.persist(lambda: self._attempt(content, note_and_read, attempts))
 
     def _attempt(
         self, content: bytes, read: Callable[[Any], T | Failure], attempts: Attempts
@@ -111,9 +115,7 @@ class JsonClient:
         key = self._endpoint.key
         match value:
             case str():
-                return storable(
-                    value.replace(key, "[key]") if len(key) >= _SHORTEST_SECRET else value
-                )
+                return storable(value.replace(key, "[key]") if len(key) >= SHORTEST_KEY else value)
             case list():
                 return [self._cleaned(item) for item in value]
             case dict():

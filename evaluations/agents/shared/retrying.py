@@ -8,7 +8,7 @@ from threading import Event
 from typing import Literal, TypeVar
 
 from evaluations import stalls
-from evaluations.agents.base import AgentError, CutShortError
+from evaluations.agents.base import AgentError, CutShortError, Exchange
 from evaluations.protocol.calls import Usage
 from evaluations.protocol.events import Blame
 
@@ -57,6 +57,8 @@ class Attempts:
         quotes_agent: bool = False,
     ) -> None:
         self.usage = Usage()
+        self.exchange: Exchange | None = None
+        """The latest request that got a reply, with that reply."""
         self.cancel = cancel
         self.notify = notify
         self._retries = retries

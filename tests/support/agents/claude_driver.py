@@ -109,7 +109,7 @@ class Driver:
     def decide(self):
         """Take a step, and keep it as a trace would: as JSON."""
         decision = self.agent.decide(self.prompt, self.cancel)
-        step = StepTaken(number=len(self.steps) + 1, **vars(decision))
+        step = decision.event(len(self.steps) + 1)
         self.steps.append(StepTaken.model_validate(json.loads(step.model_dump_json())))
         self.results, self.messages = [], []
         return decision

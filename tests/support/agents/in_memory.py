@@ -69,6 +69,9 @@ class Table:
         )
         return self.agent.decide(prompt, self.cancel)
 
+    def as_step(self, number, decision):
+        return decision.event(number)
+
     def run(self, until=()):
         """Up to a move of that type, a wait for the user, or the end of the work."""
         while not isinstance(move := moves.next_move(self.state, NOW), until):
@@ -79,7 +82,7 @@ class Table:
                     image = self.store.put(frame(len(self.done), self.size), "webp")
                     self.append(ev.ScreenObserved(image=image))
                 case moves.Decide():
-                    self.append(ev.StepTaken(number=self.state.steps + 1, **vars(self.decide())))
+                    self.append(self.as_step(self.state.steps + 1, self.decide()))
                 case moves.Screen():
                     self.append(action_approval.screen(self.state, move.action, None))
                 case moves.Act(intent=intent):
