@@ -13,11 +13,11 @@ from django.db.models import Exists, OuterRef
 from evaluations.exports.judgements import Judgements, judgements_of
 from evaluations.exports.splits import Split, split_of
 from evaluations.exports.trial_standing import Counted, Spent, how_counted
-from evaluations.exports.turns import Decision, Label, Turn, turns_of
 from evaluations.models import Session
 from evaluations.protocol import events as ev
 from evaluations.protocol.calls import Usage
 from evaluations.protocol.plan import Plan
+from evaluations.protocol.turns import Decision, Label, Turn, turns_of
 from evaluations.sessions.exportable import exportable
 from evaluations.store import traces
 

@@ -9,11 +9,11 @@ from datetime import datetime
 from typing import IO, Any
 
 from evaluations.exports import record
-from evaluations.exports.authorship import maker_of
 from evaluations.exports.judgements import Judgements, visible_judgements
 from evaluations.exports.splits import split_of
 from evaluations.exports.trial_standing import Counted, Spent, how_counted
 from evaluations.models import Assignment, Session, Study, Task
+from evaluations.protocol.authorship import maker_of
 from evaluations.protocol.events import FORMAT_VERSION, Event
 from evaluations.protocol.fold import fold
 from evaluations.protocol.partial_credit import Completion, completion

@@ -4,10 +4,10 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from evaluations.exports.authorship import Maker
 from evaluations.exports.episodes import Episode
-from evaluations.exports.turns import Decision, Message, Turn, corrects
 from evaluations.protocol import events as ev
+from evaluations.protocol.authorship import Maker
+from evaluations.protocol.turns import Decision, Message, Turn, corrects
 from evaluations.store.screenshots import difference
 
 MOST_DRIFT = 0.001

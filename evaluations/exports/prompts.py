@@ -2,10 +2,10 @@
 
 from typing import Any, NamedTuple
 
-from evaluations.exports.authorship import Maker
 from evaluations.exports.episodes import Episode
-from evaluations.exports.turns import Decision, Message, Turn
 from evaluations.guardrails.briefing import briefing
+from evaluations.protocol.authorship import Maker
+from evaluations.protocol.turns import Decision, Message, Turn
 
 RECENT_TURNS = 20
 """Of earlier turns only the conversation stays, or a dataset would grow as the square of steps."""

@@ -9,9 +9,9 @@ from uuid import UUID
 from pydantic import AfterValidator, AwareDatetime, BaseModel, ConfigDict, Field, StrictInt
 from pydantic.json_schema import GenerateJsonSchema
 
-from evaluations.exports.authorship import Maker
 from evaluations.exports.splits import Split
 from evaluations.protocol import events as ev
+from evaluations.protocol.authorship import Maker
 from evaluations.protocol.calls import Usage
 from evaluations.protocol.plan import UserKind
 from evaluations.protocol.policy import Risk

@@ -6,7 +6,7 @@ from importlib import import_module
 
 from evaluations.exports.episodes import Episode, Row
 from evaluations.exports.partial_export import PartialExport
-from evaluations.exports.turns import Decision, Turn
+from evaluations.protocol.turns import Decision, Turn
 
 ABOUT = {
     "session": "The session's id",

@@ -6,8 +6,8 @@ from collections.abc import Callable, Iterable
 from evaluations.exports.episodes import Episode, Row
 from evaluations.exports.formats import BASIS, CORRECTED, Format, labels_on, verdicts_on
 from evaluations.exports.partial_export import PartialExport
-from evaluations.exports.turns import Decision, Message, Turn
 from evaluations.protocol.calls import Usage
+from evaluations.protocol.turns import Decision, Message, Turn
 from evaluations.store.hashed_files import content_type
 
 Picture = Callable[[str | None], list[Row]]

@@ -13,10 +13,10 @@ from evaluations.exports.episodes import Episode, Row
 from evaluations.exports.formats import Format, labels_on, verdicts_on
 from evaluations.exports.partial_export import PartialExport
 from evaluations.exports.repeat_layout import Repeats
-from evaluations.exports.turns import Decision, Message, Turn
 from evaluations.protocol.calls import Usage
 from evaluations.protocol.events import SessionEnded
 from evaluations.protocol.setups import Setup
+from evaluations.protocol.turns import Decision, Message, Turn
 from evaluations.store.hashed_files import content_type
 
 _SCORER = "check"

@@ -16,10 +16,10 @@ from evaluations.exports.formats import Format
 from evaluations.exports.partial_export import PartialExport
 from evaluations.exports.pyautogui_source import source_of
 from evaluations.exports.repeat_layout import Repeats
-from evaluations.exports.turns import Decision, Message, Result, Turn
 from evaluations.protocol.calls import AgentAction, Ask, EndTurn, Invalid
 from evaluations.protocol.events import SessionEnded
 from evaluations.protocol.setups import Setup
+from evaluations.protocol.turns import Decision, Message, Result, Turn
 from vmcontrol.actions import Type
 from vmcontrol.errors import InvalidActionError
 

@@ -8,7 +8,7 @@ from evaluations.exports.episodes import Episode, Row
 from evaluations.exports.formats import BASIS, CORRECTED, labels_on, parquet_tables, verdicts_on
 from evaluations.exports.formats.parquet_tables import COUNT, FLAG, IMAGE, LABELS, TEXT
 from evaluations.exports.partial_export import PartialExport
-from evaluations.exports.turns import Decision, Message, Turn
+from evaluations.protocol.turns import Decision, Message, Turn
 
 _COLUMNS: parquet_tables.Columns = {
     "seq": (COUNT, "The event's number in the trace"),

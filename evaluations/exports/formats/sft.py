@@ -7,7 +7,7 @@ from evaluations.exports.formats import BASIS, parquet_tables
 from evaluations.exports.formats.parquet_tables import COUNT, MESSAGES, TEXT
 from evaluations.exports.partial_export import PartialExport
 from evaluations.exports.prompts import LIMITS, Prompter, message
-from evaluations.exports.turns import Decision
+from evaluations.protocol.turns import Decision
 
 _COLUMNS: parquet_tables.Columns = {
     **parquet_tables.PROMPT,

@@ -1,4 +1,4 @@
-"""A trace as messages and decisions, which is how most formats tell it."""
+"""A trace as messages and decisions, which is how most exports and the neutral prompt tell it."""
 
 import json
 from collections.abc import Iterable
@@ -8,8 +8,8 @@ from functools import cached_property
 from itertools import pairwise
 from typing import Any, NamedTuple
 
-from evaluations.exports.authorship import Maker, maker_of
 from evaluations.protocol import events as ev
+from evaluations.protocol.authorship import Maker, maker_of
 from evaluations.protocol.branching import performable
 from evaluations.protocol.calls import AgentAction, CallStatus, Usage
 from evaluations.protocol.plan import Plan
