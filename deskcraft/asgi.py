@@ -12,7 +12,8 @@ pages = get_asgi_application()
 # These need the apps to be loaded.
 from evaluations.sessions.remote.tokens import PREFIX  # noqa: E402
 from frontend.body_limit import limited  # noqa: E402
-from frontend.remote_api import Message, Receive, Send, remote_api  # noqa: E402
+from frontend.json_requests import Message, Receive, Send  # noqa: E402
+from frontend.remote_api import remote_api  # noqa: E402
 from frontend.routing import sockets  # noqa: E402
 
 

@@ -58,6 +58,8 @@ DESKCRAFT_LEASE_SECONDS = number("DESKCRAFT_LEASE_SECONDS", 15, float)
 """How long a worker may be silent before another worker takes over its session."""
 DESKCRAFT_LOST_HOST_SECONDS = number("DESKCRAFT_LOST_HOST_SECONDS", 120, float)
 """How long a dead host keeps its sessions before they end as `host_lost`."""
+DESKCRAFT_POOL_SECONDS = number("DESKCRAFT_POOL_SECONDS", 30, float, least=1)
+"""How long a pool's server may be silent before its sessions end, to be tried again."""
 DESKCRAFT_STORAGE_SECONDS = number("DESKCRAFT_STORAGE_SECONDS", 300, float)
 """How long a session waits for a full disk, or for a database or bucket that is unavailable."""
 DESKCRAFT_PARK_SECONDS = number("DESKCRAFT_PARK_SECONDS", 180, float)

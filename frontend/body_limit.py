@@ -15,7 +15,7 @@ from django.http.cookie import parse_cookie
 from evaluations.accounts import tokens
 from evaluations.accounts.people import is_researcher
 from evaluations.text import megabytes
-from frontend.remote_api import Message, Receive, Send
+from frontend.json_requests import Message, Receive, Send
 
 ANYONES_BYTES = 2**20
 RESEARCHERS_BYTES = 5 * 2**30

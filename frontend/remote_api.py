@@ -9,8 +9,6 @@ import contextlib
 import json
 import logging
 import re
-from collections.abc import Awaitable, Callable, MutableMapping
-from typing import Any
 from urllib.parse import parse_qs
 from uuid import UUID
 
@@ -21,29 +19,28 @@ from evaluations.agents.remote.rendering import render
 from evaluations.agents.remote.wire import MAX_STEP_BYTES, MalformedStepError, Step, parse_step
 from evaluations.sessions.remote import exchange, tokens
 from evaluations.store.hashed_files import IMAGES
+from frontend import pool_api
+from frontend.json_requests import (
+    POLL_SECONDS,
+    Message,
+    Receive,
+    RefusedError,
+    Send,
+    bearer,
+    read_body,
+    until_hung_up,
+)
 from frontend.live.hub import Follower, hub
 
 log = logging.getLogger(__name__)
 
-Message = MutableMapping[str, Any]
-Receive = Callable[[], Awaitable[Message]]
-Send = Callable[[Message], Awaitable[None]]
-
 DEFAULT_WAIT_SECONDS = 25
 LONGEST_WAIT_SECONDS = 60
-# Redis wakes a waiting request early. It also polls the database, in case a message is lost.
-POLL_SECONDS = 1
 
 _ROUTE = re.compile(
     rf"{tokens.PREFIX}([0-9a-f]{{8}}(?:-[0-9a-f]{{4}}){{3}}-[0-9a-f]{{12}})/+(observation|step)/?"
 )
 _METHODS = {"observation": "GET", "step": "POST"}
-
-
-class RefusedError(Exception):
-    def __init__(self, status: int, code: str, message: str, **headers: str) -> None:
-        super().__init__(message)
-        self.status, self.code, self.headers = status, code, headers
 
 
 async def remote_api(scope: Message, receive: Receive, send: Send) -> None:
@@ -64,6 +61,8 @@ async def remote_api(scope: Message, receive: Receive, send: Send) -> None:
 
 
 async def _answer(scope: Message, receive: Receive) -> dict[str, object]:
+    if scope["path"].startswith(pool_api.PREFIX):
+        return await pool_api.answer(scope, receive)
     if not (route := _ROUTE.fullmatch(scope["path"])):
         advice = "Use the session's address, followed by /observation or /step."
         raise RefusedError(404, "not_found", advice)
@@ -72,14 +71,12 @@ async def _answer(scope: Message, receive: Receive) -> dict[str, object]:
     if scope["method"] != (method := _METHODS[resource]):
         raise RefusedError(405, "method", f"Use {method} for /{resource}.", allow=method)
     if resource == "step":
-        return await _take_step(session_id, await _read_body(receive))
+        return await _take_step(session_id, await read_body(receive, MAX_STEP_BYTES, "A step"))
     return await _observe(session_id, _wait_seconds(scope), receive)
 
 
 def _check_token(scope: Message, session_id: UUID) -> None:
-    header: bytes = dict(scope["headers"]).get(b"authorization", b"")
-    scheme, _, token = header.decode("latin-1").partition(" ")
-    if scheme.lower() != "bearer" or not tokens.is_token_for(session_id, token.strip()):
+    if not tokens.is_token_for(session_id, bearer(scope)):
         advice = "Send this session's token in the header Authorization: Bearer TOKEN."
         raise RefusedError(401, "token", advice, www_authenticate="Bearer")
 
@@ -91,19 +88,6 @@ def _wait_seconds(scope: Message) -> float:
         if 0 <= seconds <= LONGEST_WAIT_SECONDS:
             return seconds
     raise RefusedError(400, "malformed", f"wait is from 0 to {LONGEST_WAIT_SECONDS} seconds.")
-
-
-async def _read_body(receive: Receive) -> bytes:
-    body = bytearray()
-    while True:
-        message = await receive()
-        if message["type"] == "http.disconnect":
-            raise RefusedError(400, "malformed", "The body was cut short.")
-        body += message.get("body", b"")
-        if len(body) > MAX_STEP_BYTES:
-            raise RefusedError(413, "too_large", f"A step holds at most {MAX_STEP_BYTES:,} bytes.")
-        if not message.get("more_body"):
-            return bytes(body)
 
 
 async def _take_step(session_id: UUID, body: bytes) -> dict[str, object]:
@@ -143,7 +127,7 @@ async def _wait_for_turn(session_id: UUID, seconds: float, receive: Receive) -> 
     clock = asyncio.get_running_loop().time
     deadline = clock() + seconds
     follower = Follower(session_id)
-    hung_up = asyncio.create_task(_until_hung_up(receive))
+    hung_up = asyncio.create_task(until_hung_up(receive))
     try:
         while True:
             follower.changed.clear()
@@ -157,8 +141,3 @@ async def _wait_for_turn(session_id: UUID, seconds: float, receive: Receive) -> 
     finally:
         hub.leave(follower)
         hung_up.cancel()
-
-
-async def _until_hung_up(receive: Receive) -> None:
-    while (await receive())["type"] != "http.disconnect":
-        pass

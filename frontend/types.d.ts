@@ -69,6 +69,8 @@ interface Brief {
 interface Status {
   seq: number;
   stage: "queued" | "preparing" | "working" | "checking" | "ended";
+  /** Why it waits for its pool. Empty if it does not, and for a blind viewer. */
+  pool_wait: string;
   worker_lost: boolean;
   parked: boolean;
   hold: { reason: HoldReason; seq: number; phase_due: boolean; seconds_left: number } | null;

@@ -118,7 +118,7 @@ def _stopping(run: Study) -> Iterator[None]:
 
 
 def _site_for(design: RunDesign) -> contextlib.AbstractContextManager[str]:
-    if not design.agent.is_remote:
+    if not design.agent.needs_invitation:
         return contextlib.nullcontext("")
     from deskcraft.launcher.remote_site import serving
 

@@ -1,4 +1,4 @@
-"""Somewhere for the remote agents of `deskcraft run` to connect to."""
+"""Somewhere for a command's remote agents and pools to connect to."""
 
 import contextlib
 import socket
@@ -12,12 +12,15 @@ from deskcraft.launcher.services import web_problems
 from frontend.remote_api import remote_api
 
 
+def serving() -> contextlib.AbstractContextManager[str]:
+    """The address of the web server that is up, or else of one in this process."""
+    port = _port_that_is_up()
+    return contextlib.nullcontext(f"http://127.0.0.1:{port}") if port else own_site()
+
+
 @contextlib.contextmanager
-def serving() -> Iterator[str]:
-    """The address of the web server that is up, or else of one in this process, on loopback."""
-    if port := _port_that_is_up():
-        yield f"http://127.0.0.1:{port}"
-        return
+def own_site() -> Iterator[str]:
+    """The remote agents' routes, in this process and on loopback. It outlasts any web server."""
     config = uvicorn.Config(
         remote_api,
         lifespan="off",

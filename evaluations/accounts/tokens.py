@@ -27,7 +27,7 @@ def create_token(user: User, name: str) -> str:
     if user.api_tokens.count() >= MOST_TOKENS:
         raise TokenRefusedError(f"An account has at most {MOST_TOKENS} tokens. Revoke one first.")
     token = f"dc_{secrets.token_urlsafe(32)}"
-    user.api_tokens.create(name=name, digest=_digest(token))
+    user.api_tokens.create(name=name, digest=digest_of(token))
     return token
 
 
@@ -36,7 +36,7 @@ def revoke_token(user: User, name: str) -> bool:
 
 
 def owner_of(token: str) -> User | None:
-    rows = ApiToken.objects.filter(digest=_digest(token), user__is_active=True)
+    rows = ApiToken.objects.filter(digest=digest_of(token), user__is_active=True)
     if not (found := rows.select_related("user").first()):
         return None
     now = timezone.now()
@@ -51,6 +51,6 @@ def bearer_of(authorization: str) -> User | None:
     return owner_of(token.strip()) if scheme.lower() == "bearer" else None
 
 
-def _digest(token: str) -> str:
+def digest_of(token: str) -> str:
     """A token is random and long, so a quick hash is enough."""
     return hashlib.sha256(token.encode(errors="replace")).hexdigest()

@@ -12,19 +12,46 @@ from evaluations.agents import registry
 from evaluations.agents.base import AgentConfigError
 from evaluations.catalog import stored_agents
 from evaluations.models import StoredAgent
-from evaluations.protocol.agent_kinds import KINDS, kind_of
+from evaluations.protocol.agent_kinds import kind_of
 from vmcontrol.actions import describe_problems
 
 PRICES = ("input_price", "output_price", "cache_write_price", "cache_read_price")
 MAX_OPTIONS_CHARACTERS = 4000
-RESERVED_NAMES = {*KINDS, "claude", "rater"}
 NO_KEYS = (
     "This looks like a key or a password, and Deskcraft stores none. Put it in an environment "
     "variable of the server, and give that variable’s name."
 )
 
 
-class StoredAgentForm(forms.ModelForm[StoredAgent]):
+class _NamedForm(forms.ModelForm[StoredAgent]):
+    def _check_name(self) -> None:
+        if cause := stored_agents.why_not_a_name(self.cleaned_data.get("name", "")):
+            self.add_error("name", cause)
+
+    def _check_prices(self) -> None:
+        given = {name for name in PRICES if self.cleaned_data.get(name) is not None}
+        for name in PRICES:
+            if name in given and self.cleaned_data[name] < 0:
+                self.add_error(name, "A price is 0 or more.")
+            elif given and name in PRICES[:2] and name not in given and name not in self.errors:
+                self.add_error(name, "Give the prices of both input and output, or no prices.")
+
+
+class PoolForm(_NamedForm):
+    """A name and prices. What the agent is, only its servers know."""
+
+    class Meta:
+        help_texts = {"name": "The name that it is served under. Letters, digits, - and _."}
+
+    def clean(self) -> dict[str, Any]:
+        self.instance.kind = "pool"
+        self._check_name()
+        self._check_prices()
+        super().clean()
+        return self.cleaned_data
+
+
+class StoredAgentForm(_NamedForm):
     kind = forms.ChoiceField(choices=lambda: list(registry.kinds().items()))
 
     class Meta:
@@ -61,13 +88,6 @@ class StoredAgentForm(forms.ModelForm[StoredAgent]):
         super().clean()
         return self.cleaned_data
 
-    def _check_name(self) -> None:
-        name = self.cleaned_data.get("name", "")
-        if name.lower() in RESERVED_NAMES | registry.kinds().keys():
-            self.add_error("name", f"{name} is a built-in name. Choose another.")
-        elif name.startswith("-"):
-            self.add_error("name", "A command would take that for an option. Start with a letter.")
-
     def _check_key_variable(self) -> None:
         variable = self.cleaned_data.get("key_variable")
         if variable and not re.fullmatch(r"[A-Z][A-Z0-9_]*_API_KEY", variable):
@@ -77,14 +97,6 @@ class StoredAgentForm(forms.ModelForm[StoredAgent]):
         if variable == "" and is_provider and self.cleaned_data.get("endpoint"):
             advice = "Name the variable, even the usual one, whose key this endpoint may receive."
             self.add_error("key_variable", advice)
-
-    def _check_prices(self) -> None:
-        given = {name for name in PRICES if self.cleaned_data.get(name) is not None}
-        for name in PRICES:
-            if name in given and self.cleaned_data[name] < 0:
-                self.add_error(name, "A price is 0 or more.")
-            elif given and name in PRICES[:2] and name not in given and name not in self.errors:
-                self.add_error(name, "Give the prices of both input and output, or no prices.")
 
     def _check_as_a_whole(self) -> None:
         draft = copy.copy(self.instance)

@@ -11,6 +11,7 @@ from django.urls import reverse
 from django.views.decorators.http import require_safe
 
 from evaluations.admin.base import PagesAdmin, Routes, get_or_post, require
+from evaluations.catalog import pools
 from evaluations.models import Assignment, Study
 from evaluations.studies import enrolment, languages, lifecycle, progress, purging, withdrawal
 from evaluations.studies.design import StudyRefusedError
@@ -47,7 +48,10 @@ class StudyPages(PagesAdmin[Study]):
             return self._page(request, study, "preview", refusal=refusal)
         staffing = planned.staffing()
         few = any(each.missing for each in staffing)
-        return self._page(request, study, "preview", plan=planned, staffing=staffing, short=few)
+        pooled = (each for each in planned.frozen.agents.values() if each.is_pooled)
+        absences = filter(None, (pools.why_absent(pools.need_of(each, pk)) for each in pooled))
+        shown = {"plan": planned, "staffing": staffing, "short": few, "absences": list(absences)}
+        return self._page(request, study, "preview", **shown)
 
     def raters(self, request: HttpRequest, pk: int) -> HttpResponse:
         study = self._study(request, pk)

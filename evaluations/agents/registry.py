@@ -32,6 +32,11 @@ def parse_spec(spec: str, url: str = "", options: Sequence[str] = ()) -> AgentCo
     """Read a spec such as `noop` or `openai:MODEL`, or raise `AgentConfigError`."""
     name, colon, argument = spec.partition(":")
     kind = kind_of(name)
+    if kind.is_pooled:
+        raise AgentConfigError(
+            f"{spec!r} is not an agent here. Only `deskcraft run` and `deskcraft agent serve` "
+            "take python:FILE.py:CLASS, and a pool goes by its name alone."
+        )
     if (url or options) and not kind.takes_model:
         raise AgentConfigError(f"A {kind.adapter} agent takes no URL and no options.")
     fits = _takes(kind, argument) if colon else not kind.needs_argument

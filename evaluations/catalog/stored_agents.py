@@ -6,9 +6,19 @@ from pydantic import ValidationError
 
 from evaluations.agents import registry
 from evaluations.agents.base import AgentConfigError
+from evaluations.catalog import pools
 from evaluations.models import StoredAgent
-from evaluations.protocol.agent_kinds import kind_of
+from evaluations.protocol.agent_kinds import KINDS, kind_of
 from evaluations.protocol.plan import AgentConfig, Prices
+
+
+def why_not_a_name(name: str) -> str:
+    """Empty if a stored agent may be called so."""
+    if name.lower() in {*KINDS, "claude", "rater", *registry.kinds()}:
+        return f"{name} is a built-in name. Choose another."
+    if name.startswith("-"):
+        return "A command would take that for an option. Start with a letter."
+    return ""
 
 
 def resolve_agent(
@@ -41,11 +51,15 @@ def config_of(agent: StoredAgent, url: str = "", options: Sequence[str] = ()) ->
         raise AgentConfigError(
             f"{agent.name} is a {agent.kind} model, which can only play the user."
         )
+    if agent.is_pool:
+        return _pool_config(agent, is_overridden=bool(url or options))
     named = registry.parse_spec(f"{agent.kind}:{agent.model}", url or agent.endpoint, options)
     return _completed(named, agent)
 
 
 def user_config_of(agent: StoredAgent, url: str = "") -> AgentConfig:
+    if agent.is_pool:
+        raise AgentConfigError(f"{agent.name} is a pool, which cannot play the user.")
     named = registry.parse_user_spec(f"{agent.kind}:{agent.model}", url or agent.endpoint)
     return _completed(named, agent)
 
@@ -53,6 +67,19 @@ def user_config_of(agent: StoredAgent, url: str = "") -> AgentConfig:
 def own_config_of(agent: StoredAgent) -> AgentConfig:
     """As an agent if it can be one, and else as a user."""
     return config_of(agent) if agent.can_act else user_config_of(agent)
+
+
+def _pool_config(pool: StoredAgent, *, is_overridden: bool) -> AgentConfig:
+    if is_overridden:
+        raise AgentConfigError(
+            f"{pool.name} is a pool, so its URL and options are given where it is served."
+        )
+    if not (version := pools.version_of(pool)):
+        raise AgentConfigError(
+            f"The pool {pool.name} has never been served, so it has no version yet. "
+            f"Start it with: deskcraft agent serve SPEC --name {pool.name}"
+        )
+    return AgentConfig(kind=pool.kind, name=pool.name, revision=version, prices=_prices(pool))
 
 
 def _with_key(config: AgentConfig, variable: str) -> AgentConfig:

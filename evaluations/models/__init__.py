@@ -7,6 +7,7 @@ from evaluations.models.imports import Import, ImportEntry, ResultImport
 from evaluations.models.jobs import Job
 from evaluations.models.packs import Pack, Task, Upload
 from evaluations.models.people import Pseudonym, Rating, RatingDraft
+from evaluations.models.pools import PoolServer, PoolSession
 from evaluations.models.queue import Comparison, Release
 from evaluations.models.rechecks import Recheck
 from evaluations.models.rulings import KnownAnswer, Ruling

@@ -8,7 +8,10 @@ def _price(label: str, help_text: str = "") -> "models.FloatField[float | None, 
 
 
 class StoredAgent(models.Model):
-    """A model and its settings, under a name. Sessions pin a copy, so editing changes none."""
+    """A model and its settings, or a pool, under a name.
+
+    Sessions pin a copy, so editing changes none.
+    """
 
     name = models.SlugField(
         max_length=60,
@@ -44,12 +47,21 @@ class StoredAgent(models.Model):
     cache_write_price = _price("cache write", "Default: as input.")
     cache_read_price = _price("cache read", "Default: as input.")
 
+    # Of a pool
+    last_version = models.CharField(max_length=100, blank=True, editable=False)
+    token_digest = models.CharField(max_length=64, blank=True, editable=False)
+    revoked_at = models.DateTimeField(null=True, blank=True, editable=False)
+
     class Meta:
         ordering = ["name"]
         verbose_name = "agent"
 
     def __str__(self) -> str:
         return self.name
+
+    @property
+    def is_pool(self) -> bool:
+        return self.kind == "pool"
 
     @property
     def can_act(self) -> bool:

@@ -8,6 +8,7 @@ from django.db.models import Max, Q, QuerySet
 from evaluations.fleet import hosts
 from evaluations.fleet.backends import KINDS, label
 from evaluations.models import Host, Session
+from evaluations.sessions import pool_slots
 from evaluations.sessions.lease import expired
 from evaluations.sessions.queueing import waiting
 
@@ -67,6 +68,8 @@ def _running(session: Session, *, silent: bool) -> Row:
 
 
 def _awaited(session: Session, views: list[HostView]) -> str:
+    if cause := pool_slots.why_waiting(session):
+        return f"Its agent. {cause}"
     able = [
         (view, offer)
         for view in views

@@ -20,6 +20,8 @@ class AgentKind:
     """The kind under which its models play the user, if they can."""
     has_usual_key: bool = False
     """Its provider's key is read from a standard variable."""
+    is_pooled: bool = False
+    """A process elsewhere offers slots for its sessions, so no spec can configure it."""
 
     @property
     def takes_model(self) -> bool:
@@ -31,6 +33,9 @@ KINDS = {
     "noop": AgentKind("scripted", argument="", needs_argument=False),
     "script": AgentKind("scripted", argument="FILE"),
     "remote": AgentKind("remote", argument="NAME", needs_argument=False),
+    "pool": AgentKind("remote", argument="NAME", is_pooled=True),
+    # A class that `deskcraft run` serves itself. Its plan holds a name and a hash, and no path.
+    "python": AgentKind("remote", argument="FILE.py:CLASS", is_pooled=True),
     "anthropic": AgentKind("claude", "Claude", user_kind="anthropic", has_usual_key=True),
     "openai": AgentKind("openai", "OpenAI", user_kind="openai", has_usual_key=True),
     # These two differ only in how their actions are read, and a user takes no actions.
@@ -53,7 +58,7 @@ def spec_forms(*plugins: str) -> str:
     """How each kind is written on the command line, such as `noop, remote[:NAME]`."""
     forms = []
     for name in (*KINDS, *plugins):
-        if (kind := kind_of(name)).can_act:
+        if (kind := kind_of(name)).can_act and not kind.is_pooled:
             argument = f":{kind.argument}" if kind.needs_argument else f"[:{kind.argument}]"
             forms.append(name + argument if kind.argument else name)
     return ", ".join(forms)

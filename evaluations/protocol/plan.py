@@ -95,6 +95,15 @@ class AgentConfig(Value):
         return kind_of(self.kind).adapter == "remote"
 
     @property
+    def is_pooled(self) -> bool:
+        return kind_of(self.kind).is_pooled
+
+    @property
+    def needs_invitation(self) -> bool:
+        """A person must hand each session's address and token to the agent."""
+        return self.is_remote and not self.is_pooled
+
+    @property
     def is_human(self) -> bool:
         """A baseline: the rater does the whole task, and there is no agent."""
         return self.kind == "human"

@@ -11,7 +11,7 @@ from evaluations.jobs.chores import run_chores
 from evaluations.jobs.dispatch import dispatch, wake_this_host
 from evaluations.models import Session
 from evaluations.protocol.events import failure
-from evaluations.sessions import parking, queueing, remote, stored_files
+from evaluations.sessions import parking, pool_slots, queueing, remote, stored_files
 from evaluations.sessions.lease import Lease, expired
 from evaluations.sessions.trace_writer import TraceWriter
 from vmcontrol.errors import DesktopError
@@ -36,7 +36,7 @@ def sweep() -> None:
 
 def sweep_site() -> None:
     """The chores that any one host does for all."""
-    run_chores(_end_stranded, queueing.end_hopeless, remote.forget_ended)
+    run_chores(_end_stranded, queueing.end_hopeless, remote.forget_ended, pool_slots.forget_ended)
 
 
 def _wake_if_work_waits() -> None:

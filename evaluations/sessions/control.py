@@ -16,7 +16,7 @@ from evaluations.protocol.commands import MAX_MESSAGE_CHARACTERS, Command, Comma
 from evaluations.protocol.events import SessionEnded, SessionStarted, failure
 from evaluations.protocol.fold import fold
 from evaluations.protocol.plan import Plan
-from evaluations.sessions import parking, queueing
+from evaluations.sessions import parking, pool_slots, queueing
 from evaluations.sessions.lease import Lease
 from evaluations.sessions.planning import SessionRefusedError as SessionRefusedError
 from evaluations.sessions.planning import default_desktop as default_desktop
@@ -39,7 +39,7 @@ def start_session(
     for_audit: bool = False,
     assignment: models.Assignment | None = None,
 ) -> models.Session:
-    """Store a session and queue it for a worker."""
+    """Store a session and queue it for a worker. A pool may raise `SessionRefusedError`."""
     if (plan.user == "rater") != (rater is not None):
         raise ValueError("a rater is given exactly when the plan has one")
     events = traces.stamp([SessionStarted(plan=plan)], after=0)
@@ -59,6 +59,7 @@ def start_session(
             **traces.summary(fold(events)),
         )
         traces.insert(session.id, events)
+        pool_slots.enter(session, plan.agent)
         transaction.on_commit(dispatch.wake_all_hosts)
     return session
 

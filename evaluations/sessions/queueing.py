@@ -9,12 +9,13 @@ from uuid import UUID
 from django.conf import settings
 from django.db.models import Case, F, Min, QuerySet, When
 
+from evaluations.catalog import pools
 from evaluations.fleet import backends, hosts
 from evaluations.fleet.choice import obstacle
 from evaluations.fleet.offers import Offer, probe, probing_once
 from evaluations.models import Session
 from evaluations.protocol.events import failure
-from evaluations.sessions import parking
+from evaluations.sessions import parking, pool_slots
 from evaluations.sessions.lease import Lease
 from evaluations.sessions.trace_writer import TraceWriter, pending_rows
 from evaluations.store import pubsub
@@ -32,6 +33,11 @@ def waiting() -> QuerySet[Session]:
     return in_turn.select_related("task").defer("task__definition")
 
 
+def _with_agents() -> QuerySet[Session]:
+    """A session that waits for its pool holds up no other."""
+    return waiting().exclude(id__in=pools.awaiting_slots().values("session"))
+
+
 class _Demand(NamedTuple):
     """What decides whether a session can start. A long queue has few different ones."""
 
@@ -41,13 +47,15 @@ class _Demand(NamedTuple):
     needs: list[str]
 
     def sessions(self) -> QuerySet[Session]:
-        return waiting().filter(**dict(zip(_DEMAND_COLUMNS, self, strict=True)))
+        return _with_agents().filter(**dict(zip(_DEMAND_COLUMNS, self, strict=True)))
 
 
 def _demands() -> list[_Demand]:
     """In the order of the first session that makes each."""
     lanes = (
-        waiting().annotate(lane=F("automatic")).values_list(*_DEMAND_COLUMNS, "for_audit", "lane")
+        _with_agents()
+        .annotate(lane=F("automatic"))
+        .values_list(*_DEMAND_COLUMNS, "for_audit", "lane")
     )
     in_turn = lanes.annotate(since=Min("created_at")).order_by("for_audit", "lane", "since")
     demands = (_Demand(*row[: len(_DEMAND_COLUMNS)]) for row in in_turn)
@@ -71,9 +79,11 @@ def take_next() -> Lease | None:
     with held():
         if not has_free_slot():
             return None
+        pool_slots.assign_waiting()
         for session_id in _startable():
             if lease := Lease.claim(session_id, only_queued=True, host=settings.DESKCRAFT_HOST):
                 pubsub.publish(pubsub.changes_channel(session_id))
+                pool_slots.announce_start(session_id)
                 return lease
     return None
 
@@ -135,7 +145,11 @@ def apply_waiting_commands(session_id: UUID) -> None:
 
 
 def end_hopeless() -> None:
-    """A session whose image or machine was removed while it waited must not wait for ever."""
+    """A session whose image, machine or pool went while it waited must not wait for ever."""
+    for row in pool_slots.hopeless():
+        if lease := Lease.claim(row.session_id, only_queued=True):
+            absence = pools.why_absent(pools.Need(row.pool, row.version))
+            TraceWriter(lease).abort(failure("agent_error", "infrastructure", absence))
     known = hosts.seen_within(HOST_RETURNS_WITHIN)
     with probing_once():
         for demand in _demands():

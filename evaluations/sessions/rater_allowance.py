@@ -59,7 +59,7 @@ def _taken(session: Session) -> int:
 
 
 def _uses_a_model(plan: Plan) -> bool:
-    return not (plan.agent.scripted or plan.agent.is_human or plan.agent.is_remote)
+    return not (plan.agent.scripted or plan.agent.is_human or plan.agent.needs_invitation)
 
 
 def _most_steps(plan: Plan) -> int:

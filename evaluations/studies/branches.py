@@ -16,7 +16,7 @@ from evaluations.protocol.branching import NoSuchStepError, approved, inherit, i
 from evaluations.protocol.events import Event, SessionStarted
 from evaluations.protocol.fold import fold
 from evaluations.protocol.plan import Origin
-from evaluations.sessions import budget, rater_allowance
+from evaluations.sessions import budget, pool_slots, rater_allowance
 from evaluations.sessions.planning import SessionRefusedError, require_trust
 from evaluations.store import traces
 from evaluations.studies import enrolment
@@ -82,6 +82,7 @@ def branch_session(parent: Session, step: int, rater: User, *, may_repeat: bool 
             **traces.summary(state),
         )
         traces.insert(branch.id, events)
+        pool_slots.enter(branch, state.plan.agent)
         transaction.on_commit(dispatch.wake_all_hosts)
     return branch
 

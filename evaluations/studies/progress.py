@@ -9,6 +9,7 @@ from django.db.models import Count, Max, OuterRef, Q, QuerySet, Subquery
 from evaluations.models import Assignment, Enrolment, Event, Session, Study
 from evaluations.sessions import budget, trials
 from evaluations.sessions.trials import Standing, Trial
+from evaluations.studies import pooled_agents
 from evaluations.studies.design import USER_KINDS
 from evaluations.studies.queue.work_reports import open_reports
 
@@ -45,6 +46,7 @@ class Progress:
         self.done = sum(each.done for each in self.tallies)
         self.broken = sum(each.counts[Status.BROKEN] for each in self.tallies)
         self.spent = budget.spent(study)
+        self.absences = pooled_agents.absences(study)
 
         sessions = study.own_sessions.select_related("task", "rater").defer("task__definition")
         live = sessions.exclude(stage="ended").order_by("created_at")

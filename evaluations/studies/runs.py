@@ -89,7 +89,7 @@ def preview(design: RunDesign) -> Preview:
 def start(design: RunDesign, planned: Preview) -> Study:
     run, agent = planned.study, design.agent
     run.name = _free_name(design)
-    if agent.is_remote and not agent.name:
+    if agent.needs_invitation and not agent.name:
         # An unnamed remote agent may differ from run to run, so each run is its own version.
         planned.frozen.agents[agent.label] = agent.model_copy(update={"revision": run.name})
     run.state, run.launched_at = State.RUNNING, timezone.now()

@@ -3,18 +3,21 @@
 import logging
 from collections import Counter
 from collections.abc import Iterable
+from contextlib import suppress
 
 from django.conf import settings
 from django.db.models import Exists, Max, OuterRef, Q, QuerySet, Sum
 from django.utils import timezone
 
+from evaluations.catalog import pools
 from evaluations.fleet.hosts import live_hosts
 from evaluations.fleet.offers import probing_once
 from evaluations.models import Assignment, Session, Study
 from evaluations.packs import PackError
-from evaluations.protocol.agent_kinds import kind_of
+from evaluations.protocol.plan import AgentConfig
 from evaluations.sessions import budget, control, parking, trials
-from evaluations.studies import enrolment, launch
+from evaluations.sessions.pool_slots import NoSlotError
+from evaluations.studies import enrolment, launch, pooled_agents
 from evaluations.studies.queue import claims
 
 log = logging.getLogger(__name__)
@@ -36,7 +39,7 @@ def feed_run(run: Study) -> None:
     """Called by `deskcraft run`, since its temporary workers may not feed studies themselves."""
     settle()
     alone = _running().filter(pk=run.pk)
-    if not _is_remote(run):
+    if not _needs_invitations(run):
         _fill_slots(alone)
     elif _affordable(alone):
         # All at once, since each has an address that its agent must be given.
@@ -46,7 +49,7 @@ def feed_run(run: Study) -> None:
 
 
 def fed_by_workers() -> list[Study]:
-    return [study for study in _running() if not _is_remote(study)]
+    return [study for study in _running() if not _needs_invitations(study)]
 
 
 def settle() -> None:
@@ -88,14 +91,25 @@ def _pause_if_all_fail(study: int) -> None:
         claims.pause_for(study, ALL_FAIL)
 
 
+def all_slots() -> int:
+    """How many sessions the installation runs at once."""
+    slots: int = live_hosts().aggregate(n=Sum("slots"))["n"] or settings.DESKCRAFT_SESSIONS
+    return slots
+
+
 def room() -> int:
     """The free slots, less those kept for raters who could ask for work at any moment."""
-    slots: int = live_hosts().aggregate(n=Sum("slots"))["n"] or settings.DESKCRAFT_SESSIONS
+    slots = all_slots()
     live = Session.objects.exclude(stage="ended").filter(for_audit=False)
+    live = live.exclude(id__in=pools.awaiting_slots().values("session"))
     taken = live.exclude(id__in=parking.parked()).count()
+    return slots - taken - min(_raters_with_work(), slots // 2)
+
+
+def _raters_with_work(**of_work: object) -> int:
     waiting = Assignment.objects.filter(study=OuterRef("study"), kind=Kind.LIVE, status=Status.OPEN)
-    raters = enrolment.consenting().filter(Exists(waiting), study__state=Study.State.RUNNING)
-    return slots - taken - min(raters.count(), slots // 2)
+    raters = enrolment.consenting().filter(study__state=Study.State.RUNNING)
+    return raters.filter(Exists(waiting.filter(**of_work))).count()
 
 
 def _running() -> QuerySet[Study]:
@@ -103,9 +117,9 @@ def _running() -> QuerySet[Study]:
     return Study.objects.filter(may_start, state=Study.State.RUNNING).select_related("within")
 
 
-def _is_remote(study: Study) -> bool:
+def _needs_invitations(study: Study) -> bool:
     agents = study.frozen.get("agents", {}).values()
-    return any(kind_of(agent["kind"]).adapter == "remote" for agent in agents)
+    return any(AgentConfig.model_validate(agent).needs_invitation for agent in agents)
 
 
 def _fill_slots(running: Iterable[Study]) -> None:
@@ -141,8 +155,15 @@ def _next(studies: list[Study]) -> Assignment | None:
         study__in=studies, kind=Kind.AUTOMATIC, status=Status.CLAIMED
     )
     running = Counter(started.values_list("study", flat=True))
-    in_turn = sorted((study.pk for study in studies), key=lambda pk: (running[pk], pk))
-    return next(filter(None, (_due(pk).first() for pk in in_turn)), None)
+    in_turn = sorted(studies, key=lambda study: (running[study.pk], study.pk))
+    return next(filter(None, map(_first_with_an_agent, in_turn)), None)
+
+
+def _first_with_an_agent(study: Study) -> Assignment | None:
+    """A pool that is full or absent holds up only its own work."""
+    pooled = list(pooled_agents.needs(study))
+    raters = _raters_with_work(agent__in=pooled) if pooled else 0
+    return _due(study.pk).exclude(agent__in=pooled_agents.without_room(study, raters)).first()
 
 
 def _start(assignment: Assignment, studies: list[Study], *, needs_room: bool = True) -> None:
@@ -155,7 +176,7 @@ def _start(assignment: Assignment, studies: list[Study], *, needs_room: bool = T
             still_open.update(status=Status.BROKEN, refusal=str(refusal))
         return
     # Lock all the studies, since they share the slots.
-    with claims.locked(*(study.pk for study in studies)):
+    with suppress(NoSlotError), claims.locked(*(study.pk for study in studies)):
         due = still_open.filter(study__state=Study.State.RUNNING)
         fits = not needs_room or room() > 0
         if fits and due.update(status=Status.CLAIMED, claimed_at=timezone.now()):

@@ -27,7 +27,8 @@ _INVALID = {"action": "invalid", "error": "The agent gave no valid action."}
 def names_of(agent: AgentConfig) -> tuple[str, ...]:
     """Every family is masked for every agent, or the masking itself would tell."""
     # An import knows a model by a folder's name, and the model may give only a part of that.
-    own = (name for name in (agent.name, agent.model, *_STEM.findall(agent.model)) if len(name) > 2)
+    names = (agent.name, agent.model, *_STEM.findall(agent.model), agent.revision * agent.is_pooled)
+    own = (name for name in names if len(name) > 2)
     return tuple(sorted({*own, *_FAMILIES}, key=len, reverse=True))
 
 

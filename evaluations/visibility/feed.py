@@ -12,8 +12,8 @@ from evaluations.store import traces
 from evaluations.visibility.access import Viewer
 from evaluations.visibility.milestone_status import MilestoneLog, project_rechecks
 from evaluations.visibility.projection import project_event
-from evaluations.visibility.session_cache import Reading, cache_of
-from evaluations.visibility.status import project_status, recent_commands
+from evaluations.visibility.session_cache import Reading, cache_of, reading_of
+from evaluations.visibility.status import project_status
 from evaluations.visibility.trial_standing import project_standing
 
 _Event = TypeVar("_Event", bound=BaseEvent)
@@ -74,14 +74,13 @@ class SessionFeed:
 def whole_trace(session: models.Session, viewer: Viewer, after: int = 0) -> dict[str, Any]:
     """What a feed's first `read` gives."""
     events = list(traces.read_events(session.id))
-    reading = Reading(session, fold(events), recent_commands(session))
-    return _update(reading, viewer, events, MilestoneLog(), after)
+    return _update(reading_of(session, fold(events)), viewer, events, MilestoneLog(), after)
 
 
 def _update(
     reading: Reading, viewer: Viewer, events: list[Event], milestones: MilestoneLog, after: int
 ) -> dict[str, Any]:
-    session, state, commands = reading
+    session, state, commands, pool_wait = reading
     viewer = viewer.knowing(state.plan)
     for event in events:
         milestones.add(event)
@@ -89,6 +88,7 @@ def _update(
         "events": [project_event(event, viewer) for event in events if event.seq > after],
         "status": {
             **project_status(session, state, commands, viewer),
+            "pool_wait": "" if viewer.blind else pool_wait,
             "progress": milestones.project(state, viewer),
             "rechecks": project_rechecks(session, state, viewer),
             "meaning": project_standing(session, state, viewer),

@@ -11,6 +11,7 @@ from evaluations.models import Session
 from evaluations.protocol.events import Event
 from evaluations.protocol.fold import advance, fold
 from evaluations.protocol.state import State
+from evaluations.sessions import pool_slots
 from evaluations.store import traces
 from evaluations.visibility.status import recent_commands
 
@@ -19,6 +20,12 @@ class Reading(NamedTuple):
     session: Session
     state: State
     commands: list[dict[str, str]]
+    pool_wait: str
+
+
+def reading_of(session: Session, state: State) -> Reading:
+    pool_wait = pool_slots.why_waiting(session) if session.is_queued else ""
+    return Reading(session, state, recent_commands(session), pool_wait)
 
 
 class SessionCache:
@@ -47,7 +54,7 @@ class SessionCache:
         before = self._latest and self._latest[1].state
         new = list(traces.read_events(session.id, after=before.seq if before else 0))
         state = reduce(advance, new, before) if before else fold(new)
-        reading = Reading(session, state, recent_commands(session))
+        reading = reading_of(session, state)
         self.events += new
         return reading
 

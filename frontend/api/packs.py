@@ -8,7 +8,7 @@ from ninja import File, Form, Router, Schema, Status, UploadedFile
 from ninja.errors import HttpError
 from ninja.pagination import paginate
 
-from evaluations.catalog import library, uploads
+from evaluations.catalog import library, pools, uploads
 from evaluations.models import Pack, StoredAgent, Task, Upload
 from frontend.api.common import Pages, researcher
 
@@ -50,10 +50,24 @@ class UploadOut(Schema):
         return "running" if upload.state == Upload.State.QUEUED else upload.state
 
 
+class PoolOut(Schema):
+    version: str
+    slots: int
+    free_slots: int
+
+
 class AgentOut(Schema):
     name: str
     kind: str
     model: str
+    pool: PoolOut | None
+
+    @staticmethod
+    def resolve_pool(agent: StoredAgent) -> PoolOut | None:
+        if not agent.is_pool:
+            return None
+        version, (slots, free) = pools.summary(agent)
+        return PoolOut(version=version, slots=slots, free_slots=free)
 
 
 @router.get("/packs", response=list[PackOut])

@@ -108,6 +108,7 @@ class ProgressOut(Schema):
     cost: float | None
     usage_is_partial: bool
     work: list[WorkOut]
+    waiting_for: list[str] = Field(description="Each pool whose pinned version is not served.")
 
 
 @router.get("/studies", response=list[StudyOut])
@@ -163,6 +164,7 @@ def follow_study(request: HttpRequest, name: str) -> dict[str, object]:
         "cost": so_far.spent.cost,
         "usage_is_partial": so_far.spent.tokens_are_partial or so_far.spent.cost_is_partial,
         "work": so_far.tallies,
+        "waiting_for": so_far.absences,
     }
 
 

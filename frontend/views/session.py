@@ -56,7 +56,7 @@ def _invitation(request: HttpRequest, session: Session, viewer: Viewer) -> str:
     if session.stage == "ended" or not viewer.researcher:
         return ""
     started = find_event(session, 1, SessionStarted)
-    if not (started and started.plan.agent.is_remote):
+    if not (started and started.plan.agent.needs_invitation):
         return ""
     # Whoever started it chose this agent, so blindness has nothing to keep from them.
     if viewer.blind and not (viewer.drives and started.plan.user == "rater"):

@@ -11,10 +11,11 @@ from django.views.decorators.http import require_http_methods
 
 from evaluations.accounts.people import is_researcher
 from evaluations.agents.claude import offered_models
+from evaluations.catalog import pools
 from evaluations.catalog.library import STARTER, reaching_out
 from evaluations.fleet.choice import Choice
 from evaluations.guardrails.choice import PolicyChoice, TaskSafety, parse_policy
-from evaluations.models import Study, Task
+from evaluations.models import StoredAgent, Study, Task
 from evaluations.packs.needs import describe_need
 from evaluations.sessions import rater_allowance
 from evaluations.studies.queue.inbox import may_start_sessions
@@ -42,6 +43,7 @@ def start(request: HttpRequest) -> HttpResponse:
     form.initial["task"] = next((task.pk for task in asked_for or ready), None)
     context = {
         "form": form,
+        "agents": [(value, each, *_offer(each)) for value, each in form.agents.items()],
         "tasks": ready,
         "rows": [
             (task, _unfit(task, form.desktops), _scarce(task, form.desktops)) for task in ready
@@ -57,6 +59,13 @@ def start(request: HttpRequest) -> HttpResponse:
         "steps_allowed": settings.DESKCRAFT_RATER_STEPS,
     }
     return render(request, "frontend/start.html", context, status=400 if form.errors else 200)
+
+
+def _offer(agent: StoredAgent) -> tuple[str, bool]:
+    """A line about it, and whether it can be chosen."""
+    if agent.is_pool:
+        return f"Pool · {pools.in_words(agent)}", pools.summary(agent)[1].slots > 0
+    return agent.model + (agent.effort and f" · {agent.effort} effort"), True
 
 
 def _waive_network(tasks: list[Task], reaching: dict[int, TaskSafety], user: User) -> None:

@@ -5,8 +5,9 @@ from uuid import UUID
 from evaluations.agents.base import Agent
 from evaluations.agents.remote import RemoteAgent
 from evaluations.agents.remote.branch_history import BranchHistory, read_history
-from evaluations.models import RemoteTurn, Session
+from evaluations.models import PoolSession, RemoteTurn, Session
 from evaluations.sessions.remote.mailbox import RowMailbox
+from evaluations.sessions.remote.pool_mailbox import PoolMailbox
 from evaluations.store import traces
 
 
@@ -14,7 +15,8 @@ def agent_for(session_id: UUID) -> Agent:
     """For the worker that holds the session's lease."""
     is_branch = Session.objects.filter(id=session_id, branch_step__gt=1).exists()
     inherited = read_history(list(traces.read_events(session_id))) if is_branch else BranchHistory()
-    return RemoteAgent(RowMailbox(session_id), inherited)
+    mailbox = PoolMailbox if PoolSession.objects.filter(pk=session_id).exists() else RowMailbox
+    return RemoteAgent(mailbox(session_id), inherited)
 
 
 def was_never_joined(session_id: UUID) -> bool:

@@ -27,12 +27,15 @@ class RowMailbox:
         return with_database(turns.exists)
 
     def collect(self) -> Step | None:
+        return self._reply()
+
+    def _reply(self) -> Step | None:
         reply = with_database(self._own.values_list("reply", flat=True).first)
         return Step.model_validate_json(reply) if reply else None
 
     def close(self) -> Step | None:
         was_open = with_database(lambda: self._own.filter(is_open=True).update(is_open=False))
-        return None if was_open else self.collect()
+        return None if was_open else self._reply()
 
     def _publish(self, observation: Observation) -> None:
         with transaction.atomic():

@@ -9,7 +9,7 @@ from django.db.models import Count, Exists, OuterRef, Q, QuerySet
 
 from evaluations.models import Assignment, Enrolment, Release, Session, Study, Task
 from evaluations.sessions import budget
-from evaluations.studies import enrolment
+from evaluations.studies import enrolment, pooled_agents
 from evaluations.studies.queue import claims, seen_tasks
 from evaluations.studies.queue.allocation import Offer, allocate
 from evaluations.studies.queue.claims import Kind, Reason, Status
@@ -88,7 +88,9 @@ class Matcher:
             for pk, task, agent, user, refusal in rows
             if task not in self._known and task not in self.unstartable
         ]
-        if not offers:
+        # Every agent on offer must have a slot. Otherwise the freer one would be met more often,
+        # and whether work came would tell which agent it was to be.
+        if not offers or pooled_agents.without_room(study) & {each.arm[0] for each in offers}:
             return None
         own = study.assignments.filter(kind=Kind.LIVE, rater=self.rater)
         met = Counter(own.values_list("agent", "user_kind"))

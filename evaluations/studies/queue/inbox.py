@@ -93,7 +93,7 @@ def _own(session: Session, rater: User) -> Item:
         return Item(session, None, "Rate it", _TO_JUDGE, call="rate", screen=screen)
     if not (session.waiting_for_user and (wait := _wait(session.pk, session.last_seq))):
         doing = {"preparing": "Starting its desktop", "checking": "Finishing"}
-        standing = "Waiting for a desktop" if session.is_queued else doing.get(session.stage)
+        standing = "Waiting to start" if session.is_queued else doing.get(session.stage)
         return Item(session, None, standing or "The agent is working", _RUNS, screen=screen)
     reason, seq, due = wait
     urgency, standing = (_WAITS, "You are driving") if session.driving_since else _HOLDS[reason]

@@ -11,6 +11,7 @@ from evaluations.jobs.chores import run_chores
 from evaluations.models import Assignment, Study
 from evaluations.packs import PackError
 from evaluations.sessions.planning import SessionRefusedError
+from evaluations.sessions.pool_slots import NoSlotError
 from evaluations.studies import launch
 from evaluations.studies.queue import claims, known_answers, review_planning
 from evaluations.studies.queue.claims import ON_A_DESKTOP, Kind, Status
@@ -67,7 +68,7 @@ def _claim_best(rater: User, token: str) -> Assignment | None:
                 _take(best, rater, token)
         except (SessionRefusedError, PackError) as refusal:
             # For researchers only: it can name the agent.
-            if best.kind == Kind.LIVE:
+            if best.kind == Kind.LIVE and not isinstance(refusal, NoSlotError):
                 Assignment.objects.filter(pk=best.pk).update(refusal=str(refusal))
             unstartable.add(best.task_id)
             if len(unstartable) == MOST_REFUSED_STARTS:

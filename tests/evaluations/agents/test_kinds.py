@@ -35,10 +35,10 @@ def test_a_malformed_spec_is_answered_with_the_forms(spec):
 
 def test_a_new_entry_reaches_the_specs_the_form_and_the_plan(monkeypatch, admin_client):
     monkeypatch.setitem(KINDS, "lab", AgentKind("openai", "The lab’s model"))
-    monkeypatch.setitem(KINDS, "pool", AgentKind("remote", argument="NAME"))
-    assert registry.parse_spec("pool:gpus").is_remote
-    with pytest.raises(AgentConfigError, match="lab:MODEL, pool:NAME"):
-        registry.parse_spec("pool")
+    monkeypatch.setitem(KINDS, "farm", AgentKind("remote", argument="NAME"))
+    assert registry.parse_spec("farm:gpus").is_remote
+    with pytest.raises(AgentConfigError, match="lab:MODEL, farm:NAME"):
+        registry.parse_spec("farm")
     add = "/admin/evaluations/storedagent/add/"
     assert "The lab’s model" in admin_client.get(add).text
     admin_client.post(add, {"name": "ours", "kind": "lab", "model": "m"})

@@ -17,6 +17,7 @@ HERE = Path(__file__).parent
         "test_concurrency.py",
         pytest.param("../../releases/test_migrations.py", marks=pytest.mark.slow),
         pytest.param("../studies/queue/test_races.py", marks=pytest.mark.slow),
+        pytest.param("../sessions/remote/test_pool_slots.py", marks=pytest.mark.slow),
         pytest.param("../studies/test_running.py", marks=pytest.mark.slow),
         pytest.param("../studies/test_withdrawal.py", marks=pytest.mark.slow),
         pytest.param("workers/test_sessions.py", marks=pytest.mark.slow),

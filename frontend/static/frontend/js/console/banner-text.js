@@ -34,6 +34,23 @@ const CUT_OFF = banner(
   "Your mouse and keys do nothing until the connection is back.",
 );
 
+/** A blind rater is told the same whatever the session waits for. @param {Status} status */
+function queued(status) {
+  /** @type {(title: string, detail: string) => BannerText} */
+  const waiting = (title, detail) => banner("quiet", "clock", title, detail);
+  const advice = status.rewinding ? " Ending the session that you rewound may free its place." : "";
+  if (status.blind) {
+    return waiting("Waiting to start", `It starts once a desktop and the agent are free.${advice}`);
+  }
+  if (status.pool_wait) {
+    return waiting("Waiting for the agent", `${status.pool_wait} It starts by itself.${advice}`);
+  }
+  return waiting(
+    "Waiting for a free desktop",
+    "The session starts by itself as soon as one is free.",
+  );
+}
+
 /**
  * @param {Status} status
  * @param {Set<CommandKind>} pending Commands that the runner has yet to apply.
@@ -58,12 +75,7 @@ export function bannerText(status, pending, connected) {
   }
   switch (status.stage) {
     case "queued":
-      return banner(
-        "quiet",
-        "clock",
-        "Waiting for a free desktop",
-        "The session starts by itself as soon as one is free.",
-      );
+      return queued(status);
     case "preparing":
       if (status.rewinding) {
         return banner(
