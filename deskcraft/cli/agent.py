@@ -9,23 +9,20 @@ from typing import Any
 
 import click
 
+from deskcraft.cli.agent_mcp import mcp
+from deskcraft.cli.agent_options import WIDTHS, token_option, url_option
 from deskcraft.cli.common import Refused
 
 Action = dict[str, Any]
 
-_option = functools.partial(click.option, show_envvar=True)
 _SESSION_OPTIONS: list[Any] = [
-    _option("--url", envvar="DESKCRAFT_AGENT_URL", metavar="URL", help="The session's address."),
-    _option(
-        "--token",
-        envvar="DESKCRAFT_AGENT_TOKEN",
-        metavar="TOKEN",
-        help="The session's token. Prefer the variable, since other accounts can see arguments.",
-    ),
-    _option(
+    url_option,
+    token_option,
+    click.option(
         "--screenshot",
         "-o",
         envvar="DESKCRAFT_AGENT_SCREENSHOT",
+        show_envvar=True,
         type=click.Path(dir_okay=False, path_type=Path),
         default="screen.png",
         help="Where the screen is saved, as PNG.",
@@ -47,7 +44,7 @@ _hold: Callable[[Any], Any] = click.option(
 )
 
 
-@click.group()
+@click.group(commands=[mcp])
 def agent() -> None:
     """Play a session's remote agent. Start with `observe`.
 
@@ -62,7 +59,7 @@ def _with_options(command: Any, options: list[Any]) -> Any:
 
 @click.option(
     "--width",
-    type=click.IntRange(100, 16_384),
+    type=WIDTHS,
     metavar="PIXELS",
     help="From now on, save screens at most this wide, for a model that would shrink them.",
 )

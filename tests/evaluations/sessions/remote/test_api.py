@@ -1,26 +1,17 @@
 """The HTTP API on a real server, against the real mailbox. The test plays the runner."""
 
 import base64
-import http.client
 import io
 import json
 import threading
-from concurrent.futures import ThreadPoolExecutor
-from contextlib import closing
-from dataclasses import replace
 from uuid import uuid4
 
 import pytest
-from click.testing import CliRunner
-from django.db.models import F
 from PIL import Image
 
-from deskcraft.cli import main
-from deskcraft.launcher.remote_site import serving
-from evaluations.agents.base import CutShortError, Prompt
+from evaluations.agents.base import CutShortError
 from evaluations.agents.remote import JOINED
-from evaluations.catalog import library
-from evaluations.models import Event, RemoteTurn, Session
+from evaluations.models import Event, RemoteTurn
 from evaluations.protocol.branching import inherit
 from evaluations.protocol.calls import Call, CallResult
 from evaluations.protocol.events import StepTaken
@@ -32,73 +23,8 @@ from evaluations.store.hashed_files import IMAGES
 from frontend.live.hub import hub
 from tests.support.installation import wait_for
 from tests.support.sessions import protocol as played
-from tests.support.tasks import task, write_pack
+from tests.support.sessions.remote_table import DONE
 from vmcontrol.actions import CursorPosition, Key, Zoom
-
-DONE = [{"action": "done"}]
-
-
-@pytest.fixture(scope="module")
-def address():
-    with serving() as site:
-        yield site
-
-
-class Table:
-    def __init__(self, site, session, pool):
-        self.site, self.id, self._pool = site, session.id, pool
-        self.row = Session.objects.filter(id=session.id)
-        self.token = tokens.token_for(self.id)
-        self.cancels = []
-        picture = io.BytesIO()
-        Image.new("RGB", (80, 60), (1, 2, 3)).save(picture, "WEBP", lossless=True)
-        screen = IMAGES.put(picture.getvalue(), "webp")
-        self.prompt = Prompt((), (), ("Tidy up",), screen, (80, 60), True, IMAGES, print)
-
-    def decide(self, **changes):
-        """Starts a worker's wait, and gives its future once the observation is out."""
-        before = list(RemoteTurn.objects.values_list("number", "fence"))
-        self.cancels.append(threading.Event())
-        agent = remote.agent_for(self.id)
-        future = self._pool.submit(agent.decide, replace(self.prompt, **changes), self.cancels[-1])
-        wait_for(lambda: list(RemoteTurn.objects.values_list("number", "fence")) != before, "it")
-        return future
-
-    def change_worker(self):
-        self.row.update(fence=F("fence") + 1)
-
-    def call(self, resource, body=None, token=None):
-        headers = {"Authorization": f"Bearer {self.token if token is None else token}"}
-        content = json.dumps(body) if isinstance(body, dict) else body
-        with closing(http.client.HTTPConnection(self.site.removeprefix("http://"))) as web:
-            web.request(
-                "POST" if body else "GET", f"/remote/{self.id}/{resource}", content, headers
-            )
-            reply = web.getresponse()
-            return reply.status, json.loads(reply.read())
-
-    def observe(self):
-        return self.call("observation?wait=0")[1]
-
-    def step(self, observation=1, actions=DONE, **more):
-        return self.call("step", {"observation": observation, "actions": actions, **more})
-
-    def shell(self, *args):
-        url = tokens.address(self.site, self.id)
-        env = {"DESKCRAFT_AGENT_URL": url, "DESKCRAFT_AGENT_TOKEN": self.token}
-        return CliRunner().invoke(main, ["agent", *args, "--timeout", "0"], env=env)
-
-
-@pytest.fixture
-def table(transactional_db, address, tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
-    stored = library.import_pack(write_pack(tmp_path / "pack", only=task())).tasks.get()
-    with ThreadPoolExecutor(30) as pool:
-        table = Table(address, Session.objects.create(task=stored, stage="working"), pool)
-        table.in_background = pool.submit
-        yield table
-        for cancel in table.cancels:
-            cancel.set()
 
 
 def test_an_agent_that_joins_a_branch_is_told_the_task_and_all_since(table):
@@ -167,7 +93,7 @@ def test_a_resent_step_is_accepted_and_a_different_one_is_not(table):
     decided = table.decide()
     assert [table.step()[0], table.step()[0]] == [200, 200]
     assert table.step(message="Second thoughts")[1]["code"] == "answered"
-    taken = StepTaken(number=1, **vars(decided.result()))
+    taken = StepTaken(number=1, **vars(decided.result()) | {"exchange": ""})
     Event.objects.create(session_id=table.id, seq=2, kind="step", body=taken.model_dump_json())
     table.decide(steps=[taken], messages=())
     assert table.step()[0] == 200

@@ -10,6 +10,7 @@ import pytest
 from PIL import Image
 
 from tests.support.installation import Installation, wait_for
+from tests.support.mcp_client import mcp_tools
 
 TASK = "06-meeting-notice"
 
@@ -51,6 +52,33 @@ def test_a_shell_finishes_an_interactive_task(tmp_path, solution):
         assert "User: 谢谢" in site.cli("agent", "act", json.dumps(solution[:5])).stdout
         assert Image.open(site.home / "screen.png").tobytes() != before
         assert "has ended" in site.cli("agent", "act", *map(json.dumps, solution[5:])).stdout
+
+
+@pytest.mark.slow
+def test_an_mcp_client_finishes_an_interactive_task(tmp_path, solution):
+    with passing_session(tmp_path) as site, mcp_tools(site.env, "--timeout", "2") as call:
+
+        def in_turn(answer):
+            while answer.text.startswith("Waiting"):
+                answer = call("observe")
+            assert not answer.is_error, answer.text
+            return answer
+
+        first = seen = in_turn(call("observe"))
+        assert "五楼报告厅" in first.text
+        heard = []
+        for entry in solution:
+            if entry["action"] == "done":
+                seen = in_turn(call("done", observation=seen.observation))
+                heard.append(seen.text)
+                continue
+            step = {"observation": seen.observation, "actions": [entry]}
+            seen = in_turn(call("act", **step))
+            # Typed twice, the text would fail the check.
+            assert "taken already" in call("act", **step).text
+            last = seen.images[0]
+        assert last.tobytes() != first.images[0].tobytes()
+        assert ("User: 谢谢" in heard[0], heard[-1]) == (True, "The session has ended.")
 
 
 @pytest.mark.slow
