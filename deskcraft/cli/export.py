@@ -8,7 +8,7 @@ import click
 
 from deskcraft.cli.common import Refused, open_home, printable, say
 from deskcraft.cli.progress import Progress
-from evaluations.exports import FORMATS
+from evaluations.exports import BASES, FORMATS, STYLES
 
 _FORMATS = "\b\nFormats:\n" + "\n".join(f"  {name:8} {about}" for name, about in FORMATS.items())
 _SESSIONS_WORTH_FOLLOWING = 50
@@ -17,6 +17,12 @@ _SESSIONS_WORTH_FOLLOWING = 50
 @click.command(epilog=_FORMATS)
 @click.option(
     "--format", "format_name", type=click.Choice(list(FORMATS)), default="jsonl", help="The format."
+)
+@click.option(
+    "--style",
+    type=click.Choice(list(STYLES)),
+    default="neutral",
+    help="For sft and dpo: one prompt for every agent, or the agent's own prompts and replies.",
 )
 @click.option(
     "--out",
@@ -42,6 +48,19 @@ _SESSIONS_WORTH_FOLLOWING = 50
 )
 @click.option("--session", "sessions", type=click.UUID, multiple=True, help="Only this session.")
 @click.option(
+    "--assisted",
+    type=click.BOOL,
+    metavar="yes|no",
+    help="Only sessions that a person drove or rewound, or only the others.",
+)
+@click.option(
+    "--basis",
+    "bases",
+    multiple=True,
+    type=click.Choice(list(BASES)),
+    help="For sft, dpo and parquet: only decisions that count as good for this reason.",
+)
+@click.option(
     "--secret-files",
     is_flag=True,
     help="Include the images and files of sessions that had secrets, which may show them.",
@@ -59,7 +78,7 @@ def export(format_name: str, out: Path, **filters: Any) -> None:
 
     selection = Selection(**filters)
     try:
-        selection.check()
+        selection.check(format_name)
         out.mkdir(parents=True, exist_ok=True)
     except SelectionError as error:
         raise Refused(printable(str(error))) from None

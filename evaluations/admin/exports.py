@@ -16,15 +16,40 @@ from evaluations.admin.base import (
     require,
     user_of,
 )
-from evaluations.exports import FORMATS, jobs
-from evaluations.exports.selection import Selection, SelectionError, choices
+from evaluations.exports import BASES, FORMATS, STYLES, jobs
+from evaluations.exports.selection import (
+    WITH_BASES,
+    WITH_STYLES,
+    Selection,
+    SelectionError,
+    choices,
+)
 from evaluations.models import Export
 
 _FILTERS = {"studies": "Study", "agents": "Agent", "outcomes": "Outcome", "ratings": "Rating"}
+_ASSISTED = {"": "All sessions", "false": "Only unassisted ones", "true": "Only assisted ones"}
 
 
 class ExportForm(forms.Form):
     format = forms.ChoiceField(choices=FORMATS.items(), initial="jsonl", widget=forms.RadioSelect)
+    style = forms.TypedChoiceField(
+        choices=STYLES.items(),
+        initial="neutral",
+        required=False,
+        empty_value="neutral",
+        widget=forms.RadioSelect,
+    )
+    bases = forms.MultipleChoiceField(
+        choices=BASES.items(), required=False, widget=forms.CheckboxSelectMultiple
+    )
+    assisted = forms.TypedChoiceField(
+        choices=_ASSISTED.items(),
+        initial="",
+        required=False,
+        coerce=lambda given: given == "true",
+        empty_value=None,
+        widget=forms.RadioSelect,
+    )
     secret_files = forms.BooleanField(
         label="Include the images and files of sessions that had secrets, which may show them",
         required=False,
@@ -39,6 +64,14 @@ class ExportForm(forms.Form):
             self.fields[name] = forms.MultipleChoiceField(
                 label=label, choices=named, required=False, widget=forms.CheckboxSelectMultiple
             )
+
+    def selection(self) -> Selection:
+        """The page hides what the chosen format has no use for, but a browser still sends it."""
+        asked = dict(self.cleaned_data)
+        name = asked.pop("format")
+        asked["style"] = asked["style"] if name in WITH_STYLES else "neutral"
+        asked["bases"] = asked["bases"] if name in WITH_BASES else ()
+        return Selection(**asked)
 
     def filters(self) -> list[forms.BoundField]:
         return [self[name] for name in _FILTERS]
@@ -62,15 +95,17 @@ class ExportAdmin(ShownAdmin[Export]):
 
     @admin.display(ordering="id")
     def export(self, export: Export) -> str:
-        return str(export)
+        return f"{export} (native)" if export.selection.get("style") == "native" else str(export)
 
     def filters(self, export: Export) -> str:
         asked = export.selection
         named = [
             f"{noun}: {' or '.join(asked[name])}"
-            for name, noun in _FILTERS.items()
+            for name, noun in (_FILTERS | {"bases": "Basis"}).items()
             if name in asked
         ]
+        if "assisted" in asked:
+            named.append("Assisted" if asked["assisted"] else "Unassisted")
         by_id = [f"{len(asked['sessions'])} by id"] if "sessions" in asked else []
         return "; ".join([*named, *by_id]) or "None"
 
@@ -92,9 +127,8 @@ class ExportAdmin(ShownAdmin[Export]):
         given = request.POST if request.method == "POST" else None
         form = ExportForm(user, given, initial={"studies": request.GET.getlist("study")})
         if form.is_valid():
-            name = form.cleaned_data.pop("format")
             try:
-                export = jobs.request_export(name, Selection(**form.cleaned_data), user)
+                export = jobs.request_export(form.cleaned_data["format"], form.selection(), user)
             except SelectionError as error:
                 form.add_error(None, str(error))
             else:
@@ -109,6 +143,7 @@ class ExportAdmin(ShownAdmin[Export]):
             title=str(export),
             export=export,
             about=FORMATS.get(export.format, ""),
+            style=STYLES.get(export.selection.get("style", "")),
             filters=self.filters(export),
             is_pending=export.state in ("queued", "running"),
             may_delete=self.has_delete_permission(request, export),

@@ -1,7 +1,8 @@
 """From an agent's name on the command line to its configuration, and from that to the agent.
 
 An adapter is a module with `create(config)`, and optionally `check(config)` and
-`try_connection(config)`. One whose models can play the user has `create_asker(config)`. One that
+`try_connection(config)`, and `spell(config, actions, steps, size)` for training data.
+One whose models can play the user has `create_asker(config)`. One that
 takes no model has `configure(kind, argument)`, which gives the configuration. Adapters are
 imported on first use, so that a scripted session loads no SDK.
 """
@@ -18,7 +19,11 @@ from evaluations.agents import plugins
 from evaluations.agents.base import Agent, AgentConfigError
 from evaluations.agents.shared.question import Asker
 from evaluations.protocol.agent_kinds import KINDS, AgentKind, kind_of, spec_forms
+from evaluations.protocol.calls import AgentAction
+from evaluations.protocol.events import StepTaken
 from evaluations.protocol.plan import AgentConfig
+from vmcontrol.errors import InvalidActionError
+from vmcontrol.scaling import Pair
 
 _NAME = re.compile(r"[\w.:@/-]{1,150}")
 
@@ -82,6 +87,17 @@ def create_asker(config: AgentConfig) -> Asker:
         raise AgentConfigError(f"A {config.kind} agent cannot play the user.")
     asker: Asker = _adapter(config.kind).create_asker(config)
     return asker
+
+
+def spell(
+    config: AgentConfig, actions: Sequence[AgentAction], steps: Sequence[StepTaken], size: Pair
+) -> JsonValue:
+    """The reply that would have given these actions at the last of `steps`. None if none would."""
+    try:
+        speller = getattr(_adapter(config.kind), "spell", None)
+        return speller(config, actions, steps, size) if speller else None
+    except (InvalidActionError, AgentConfigError):
+        return None
 
 
 def try_connection(config: AgentConfig) -> str:

@@ -10,3 +10,12 @@ FORMATS = {
     "inspect": "Logs that Inspect reads.",
     "csv": "Ratings, labels, rulings and comparisons, for a spreadsheet.",
 }
+STYLES = {
+    "neutral": "One prompt and one way to write actions, whatever the agent.",
+    "native": "The agent's own prompts, images, coordinates, reasoning and tool calls.",
+}
+BASES = {
+    "labelled": "A rater labelled it right",
+    "took": "A person took it in the agent's place",
+    "passed": "It led to a pass, uncorrected",
+}

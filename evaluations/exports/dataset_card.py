@@ -13,6 +13,7 @@ from evaluations.exports.formats import Format
 from evaluations.exports.partial_export import Tally
 from evaluations.exports.selection import Selection
 from evaluations.exports.splits import SPLITS
+from evaluations.text import counted
 
 CARD_NAMES = ("README.md", "DATASET_CARD.md")
 _TITLE = "# Deskcraft sessions"
@@ -43,6 +44,8 @@ def is_card(path: Path) -> bool:
 
 def card_text(name: str, written: Format, selection: Selection, tally: Tally) -> str:
     limits = [*written.limits, *_LIMITS]
+    if selection.style == "native" and len(tally.sources.get("agent", ())) > 1:
+        limits.insert(0, "It mixes the formats of several agents. `agent` tells them apart.")
     if not selection.secret_files:
         limits.append("A session that had secrets comes without its images and files.")
     if tally.missing_files:
@@ -131,9 +134,15 @@ def _sizes(written: Format, tally: Tally) -> list[str]:
 
 
 def omissions(written: Format, tally: Tally) -> list[str]:
-    """Why sessions that matched gave nothing."""
+    """Why sessions that matched gave nothing, and why decisions gave no row."""
     reasons = tally.left_out + Counter({written.limits[0]: tally.unexplained})
-    return [f"Left out {count:,}. {reason}" for reason, count in reasons.items()]
+    return [
+        *(f"Left out {count:,}. {reason}" for reason, count in reasons.items()),
+        *(
+            f"Left out {counted(count, written.unit)}. {reason}"
+            for reason, count in tally.rows_left_out.items()
+        ),
+    ]
 
 
 def _trials(selection: Selection, tally: Tally) -> list[str]:

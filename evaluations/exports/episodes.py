@@ -34,6 +34,7 @@ _TOLD = (
     ev.QuestionAsked,
     ev.TurnEnded,
     ev.RaterActed,
+    ev.ActionsSpelled,
     ev.Branched,
     ev.WorkEnded,
     ev.SessionEnded,
@@ -96,6 +97,11 @@ class Episode:
         return next(sizes, None) or (self.plan.desktop.width, self.plan.desktop.height)
 
     @property
+    def shows_screens(self) -> bool:
+        """A program may have shown a secret."""
+        return self.secret_files or not self.plan.policy.secrets
+
+    @property
     def involves_a_person(self) -> bool:
         """Known without reading the trace."""
         at_the_console = self.session.rater_id or self.session.user_kind not in ("script", "model")
@@ -132,9 +138,7 @@ class Episode:
 
     @cached_property
     def turns(self) -> list[Turn]:
-        # A program may have shown a secret.
-        with_screens = self.secret_files or not self.plan.policy.secrets
-        turns = turns_of(self.events, self.plan, with_screens=with_screens)
+        turns = turns_of(self.events, self.plan, with_screens=self.shows_screens)
         steps = {each.step: each for each in turns if isinstance(each, Decision) and each.step}
         labels: dict[int, list[Label]] = defaultdict(list)
         given = list(labels_in(self.judged))

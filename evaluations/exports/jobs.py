@@ -30,7 +30,7 @@ def request_export(name: str, selection: Selection, user: User) -> Export:
     """Raises `SelectionError`."""
     if name not in FORMATS:
         raise SelectionError(f"{name!r} is not one of the formats: {', '.join(FORMATS)}.")
-    selection.check(user)
+    selection.check(name, user)
     asked = selection.model_dump(mode="json", exclude_defaults=True)
     export = Export.objects.create(format=name, selection=asked, user=user)
     transaction.on_commit(lambda: JOB.send(export.pk))

@@ -9,11 +9,16 @@ from pathlib import Path
 from typing import IO, BinaryIO
 
 from evaluations.exports.episodes import Episode
+from evaluations.exports.selection import Selection
 from evaluations.exports.splits import Split
 from evaluations.protocol.setups import Setup
 from evaluations.store.event_files import read_exported
 
 CHUNK_BYTES = 4 << 20
+
+
+class LeftOutError(Exception):
+    """A decision can give no row. The message says why, for the card."""
 
 
 @dataclass
@@ -28,6 +33,8 @@ class Tally:
     sources: dict[str, Counter[str]] = field(default_factory=lambda: defaultdict(Counter))
     left_out: Counter[str] = field(default_factory=Counter)
     """Sessions that gave no row, by the reason, where a format has several."""
+    rows_left_out: Counter[str] = field(default_factory=Counter)
+    """By the reason."""
     results: Counter[str | None] = field(default_factory=Counter)
     """Of the trials."""
     missing_files: set[str] = field(default_factory=set)
@@ -56,6 +63,7 @@ class PartialExport:
     pulse: Callable[[], None]
     """Called during long work, to show that it goes on."""
     names: dict[Setup, str]
+    selection: Selection
     tally: Tally = field(default_factory=Tally)
 
     def put(self, name: str, content: bytes) -> None:
@@ -75,6 +83,18 @@ class PartialExport:
                 self.pulse()
         growing.rename(self.folder / name)
         self._list(name, digest.hexdigest())
+
+    @contextmanager
+    def row(self) -> Iterator[None]:
+        """Around the making of a row, which is counted if `LeftOutError` stops it."""
+        try:
+            yield
+        except LeftOutError as reason:
+            self.tally.rows_left_out[str(reason)] += 1
+
+    def check_basis(self, basis: str | None) -> None:
+        if self.selection.bases and basis not in self.selection.bases:
+            raise LeftOutError("The basis is not one that was asked for.")
 
     def stored(self, path: str) -> bytes | None:
         """By its path in an export. None if it is gone from storage, which the card then says."""

@@ -1,8 +1,8 @@
-"""Which sessions an export holds."""
+"""Which sessions and decisions an export holds, and in what style."""
 
 from collections import defaultdict
 from collections.abc import Collection, Iterable
-from typing import get_args
+from typing import Literal, get_args
 from uuid import UUID
 
 from django.contrib.auth.models import User
@@ -20,6 +20,8 @@ from evaluations.sessions.exportable import exportable
 from evaluations.store import traces
 
 _MOST_LISTED = 60
+WITH_STYLES = ("sft", "dpo")
+WITH_BASES = (*WITH_STYLES, "parquet")
 
 
 class SelectionError(ValueError):
@@ -38,16 +40,22 @@ class Selection(BaseModel):
     ratings: tuple[str, ...] = ()
     """Any rater's answer: to the question on success, such as `yes`, or as `KEY=ANSWER`."""
     sessions: tuple[UUID, ...] = ()
+    assisted: bool | None = None
+    """Only sessions that a person drove or rewound or, if false, only the others."""
+    bases: tuple[Literal["labelled", "took", "passed"], ...] = ()
+    """For `sft`, `dpo` and `parquet`: only decisions with one of these as their `basis`."""
+    style: Literal["neutral", "native"] = "neutral"
+    """For `sft` and `dpo`: `native` writes the agent's own prompts and replies."""
     secret_files: bool = False
     """Include the images and files of sessions that had secrets, which may show them."""
 
     @property
     def picks_sessions(self) -> bool:
         """Then its trials are no fair sample of the agents' work."""
-        return bool(self.outcomes or self.ratings or self.sessions)
+        return bool(self.outcomes or self.ratings or self.sessions) or self.assisted is not None
 
-    def check(self, viewer: User | None = None) -> None:
-        """Raises `SelectionError` for a value that names nothing."""
+    def check(self, format_name: str, viewer: User | None = None) -> None:
+        """Raises `SelectionError` for a value that names nothing, or does not fit the format."""
         known = choices(viewer)
         _require("studies", self.studies, known["studies"])
         _require("agents", self.agents, known["agents"])
@@ -58,6 +66,21 @@ class Selection(BaseModel):
                 raise SelectionError(f"There is no session {each}.")
             if found[each]:
                 raise SelectionError(f"The session {each} was withdrawn from its study.")
+        if self.bases and format_name not in WITH_BASES:
+            raise SelectionError(f"Only {', '.join(WITH_BASES)} can be filtered by basis.")
+        if self.style == "native":
+            self._check_native(format_name, viewer)
+
+    def _check_native(self, format_name: str, viewer: User | None) -> None:
+        if format_name not in WITH_STYLES:
+            raise SelectionError(f"Only {' and '.join(WITH_STYLES)} have a native style.")
+        ended = self.matching(viewer=viewer).filter(stage="ended").order_by("agent")
+        agents = list(ended.values_list("agent", flat=True).distinct())
+        if len(agents) > 1 and not self.agents:
+            raise SelectionError(
+                "Each agent has its own native format, and these sessions are of "
+                f"{len(agents):,} agents. Choose one, or several to mix them: {_listed(agents)}"
+            )
 
     def matching(self, *, practice: bool = False, viewer: User | None = None) -> QuerySet[Session]:
         """Live sessions too. Audits, and without `practice` practice, count only when named."""
@@ -68,6 +91,7 @@ class Selection(BaseModel):
         else:
             rows = rows.filter(for_audit=False) if practice else counted_sessions(rows)
         rows = rows.filter(in_studies(self.studies)) if self.studies else rows
+        rows = rows if self.assisted is None else rows.filter(assisted=self.assisted)
         rows = rows.alias(latest=Coalesce("recheck__outcome", "outcome"))
         wanted = {"agent": self.agents, "latest": self.outcomes}
         rows = rows.filter(**{f"{name}__in": given for name, given in wanted.items() if given})
@@ -134,6 +158,9 @@ def _rated(wanted: Iterable[str]) -> Q:
 def _require(noun: str, given: Iterable[str], known: Collection[str]) -> None:
     for name in given:
         if name not in known:
-            listed = ", ".join(list(known)[:_MOST_LISTED]) or "there are none"
-            more = ", …" if len(known) > _MOST_LISTED else "."
-            raise SelectionError(f"{name[:200]!r} is not one of the {noun}: {listed}{more}")
+            raise SelectionError(f"{name[:200]!r} is not one of the {noun}: {_listed(known)}")
+
+
+def _listed(names: Collection[str]) -> str:
+    listed = ", ".join(list(names)[:_MOST_LISTED]) or "there are none"
+    return listed + (", …" if len(names) > _MOST_LISTED else ".")

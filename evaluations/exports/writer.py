@@ -38,7 +38,7 @@ def write_export(
     viewer: User | None = None,
 ) -> Written:
     """An earlier export in `out` stays until this one is ready. Raises `FolderRefusedError`."""
-    written = format_named(name)
+    written = format_named(name, selection.style)
     allowed = selection.matching(practice=written.keeps_practice, viewer=viewer)
     ended = allowed.filter(stage="ended").order_by(*written.order, "created_at", "id")
     ids = list(ended.values_list("id", flat=True))
@@ -62,7 +62,7 @@ def write_export(
     out.mkdir(parents=True, exist_ok=True)
     with folders.drafting(out, (*written.names, TRIALS_FILE)) as folder:
         with (folder / folders.CHECKSUMS).open("w", encoding="utf-8") as checksums:
-            draft = PartialExport(folder, checksums, pulse, names)
+            draft = PartialExport(folder, checksums, pulse, names, selection)
             write_trials(selection, viewer, draft)
             written.write(episodes(), draft)
             draft.tally.read = done

@@ -282,6 +282,15 @@ class RaterActed(BaseEvent):
     """The points between the ends of a drag that was not straight."""
 
 
+class ActionsSpelled(AgentEvent):
+    """A remote agent wrote a rater's actions as its own model would have, for training data."""
+
+    kind: Literal["actions_spelled"] = "actions_spelled"
+    actions: tuple[Annotated[Action, Field(discriminator="action")], ...]
+    reply: JsonValue = None
+    """None if the model has no way to write them."""
+
+
 class InputLost(BaseEvent):
     """Input of the rater's was lost, and has no `rater_acted` event. The rater is told so."""
 
@@ -532,6 +541,7 @@ Event = (
     | RaterAttended
     | ControlTaken
     | RaterActed
+    | ActionsSpelled
     | InputLost
     | ControlReturned
     | Checkpointed

@@ -62,6 +62,7 @@ RULES: dict[type[ev.BaseEvent], Rule] = {
     ev.RaterAttended: Rule({"seconds"}),
     ev.ControlTaken: Rule(),
     ev.RaterActed: Rule({"action", "path"}),
+    ev.ActionsSpelled: HIDDEN._replace(compared=False),
     ev.InputLost: Rule({"reason", "may_have_run"}),
     ev.ControlReturned: Rule({"report", "command_id"}),
     ev.Checkpointed: Rule(),

@@ -1,26 +1,37 @@
 """Open models as the agent, behind a server that speaks OpenAI's chat completions."""
 
 import re
+from collections.abc import Sequence
+from dataclasses import replace
 from functools import partial
 
 from evaluations.agents.base import Agent, AgentConfigError
-from evaluations.agents.chat import prompts, qwen, uitars
-from evaluations.agents.chat.agent import ChatAgent
+from evaluations.agents.chat import prompts, qwen, spelling, uitars
+from evaluations.agents.chat.agent import ChatAgent, held_before
 from evaluations.agents.chat.client import Client, checked_options
-from evaluations.agents.chat.dialect import Dialect
+from evaluations.agents.chat.dialect import Dialect, InputState
+from evaluations.agents.shared.spelling import check_spelling
+from evaluations.protocol.calls import AgentAction
+from evaluations.protocol.events import StepTaken
 from evaluations.protocol.plan import AgentConfig
+from vmcontrol.scaling import Pair
 
+_QWEN = Dialect(32, True, prompts.qwen, qwen.read, spelling.qwen)
+_QWEN_WITH_TAGS = replace(
+    _QWEN, grammar=partial(prompts.qwen, tags=True), spell=partial(spelling.qwen, tags=True)
+)
+_UITARS = Dialect(28, True, prompts.uitars, uitars.read, spelling.uitars)
 # By kind and version: what marks the version in a model's name, and its dialect.
 _DIALECTS = {
     "qwen": {
-        "evocua": ("evocua", Dialect(32, True, partial(prompts.qwen, holds=True), qwen.read)),
-        "2.5": (r"qwen-?2[._]5", Dialect(28, False, prompts.qwen, qwen.read)),
-        "3.5": (r"qwen-?3[._]5", Dialect(32, True, partial(prompts.qwen, tags=True), qwen.read)),
-        "3": (r"qwen-?3(?![._]\d)", Dialect(32, True, prompts.qwen, qwen.read)),
+        "evocua": ("evocua", replace(_QWEN, grammar=partial(prompts.qwen, holds=True))),
+        "2.5": (r"qwen-?2[._]5", replace(_QWEN, patch=28, on_grid=False)),
+        "3.5": (r"qwen-?3[._]5", _QWEN_WITH_TAGS),
+        "3": (r"qwen-?3(?![._]\d)", _QWEN),
     },
     "uitars": {
-        "1.5": (r"tars[-_]?1[._]5", Dialect(28, False, prompts.uitars, uitars.read)),
-        "1": (r"tars[-_]?(\d+b|1\.0)", Dialect(28, True, prompts.uitars, uitars.read)),
+        "1.5": (r"tars[-_]?1[._]5", replace(_UITARS, on_grid=False)),
+        "1": (r"tars[-_]?(\d+b|1\.0)", _UITARS),
     },
 }
 
@@ -40,6 +51,18 @@ def create(config: AgentConfig) -> Agent:
 
 
 create_asker = Client
+
+
+def spell(
+    config: AgentConfig, actions: Sequence[AgentAction], steps: Sequence[StepTaken], size: Pair
+) -> str:
+    options = checked_options(config)
+    dialect = _dialect_of(config, options.version)
+    view = dialect.view(size, options.max_pixels)
+    text = dialect.spell(actions, view)
+    read = dialect.read(text, view, InputState(held=held_before(steps)))
+    check_spelling(actions, read.actions, view)
+    return text
 
 
 def _dialect_of(config: AgentConfig, version: str | float | None) -> Dialect:

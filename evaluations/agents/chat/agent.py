@@ -17,6 +17,7 @@ from evaluations.agents.shared.data_urls import ScreenUrls
 from evaluations.agents.shared.json_request import Json
 from evaluations.agents.shared.retrying import Attempts, TooLargeError
 from evaluations.protocol.calls import Ask, Call, EndTurn, Invalid
+from evaluations.protocol.events import StepTaken
 from vmcontrol.errors import InvalidActionError
 from vmcontrol.scaling import View
 
@@ -128,6 +129,14 @@ class ChatAgent:
         first = step.actions[0]
         repeated = isinstance(first, Ask | EndTurn) and first.text == step.words
         return Decision(calls=tuple(calls), message="" if repeated else step.words)
+
+
+def held_before(steps: Sequence[StepTaken]) -> tuple[str, ...]:
+    """The keys that the model was told it held, at the last of these steps."""
+    match [step.record for step in steps[-2:]]:
+        case [{"held": list(held)}, {"setbacks": ""}]:
+            return tuple(map(str, held))
+    return ()
 
 
 def _next_record(prompt: Prompt, last: Record | None) -> Record:

@@ -23,7 +23,7 @@ from evaluations.protocol.plan import AgentConfig
 logger = logging.getLogger(__name__)
 
 # A server that is set to keep special tokens leaves the one that ends the reply in it.
-_END_TOKENS = re.compile(r"(?:<\|im_end\|>|<\|endoftext\|>|\[EOS\])\Z")
+END_TOKENS = re.compile(r"(?:<\|im_end\|>|<\|endoftext\|>|\[EOS\])\Z")
 
 
 class Options(BaseOptions):
@@ -169,7 +169,7 @@ def _read(attempts: Attempts, body: Any) -> Completion | Failure:
     raw = content if isinstance(content, str) else "".join(part.text for part in content)
     thought, text = _split(raw, message.reasoning_content or message.reasoning or "")
     # A server with a tool parser takes the calls out of the text.
-    calls = "".join(_spelled(call.function) for call in message.tool_calls or ())
+    calls = "".join(call_as_text(**dict(call.function)) for call in message.tool_calls or ())
     if reason == "tool_calls" and not calls and "<tool_call>" not in text:
         return Failure("The server said that the model made a call, and left it out.", "retry")
     if reason == "stop" and not (raw.strip() or calls) and thought.endswith("</tool_call>"):
@@ -187,11 +187,10 @@ def _split(raw: str, parsed_thought: str) -> tuple[str, str]:
     thought, closed, text = raw.partition("</think>")
     if parsed_thought or not (closed or raw.lstrip().startswith("<think>")):
         thought, text = parsed_thought, raw
-    return thought.replace("<think>", "", 1).strip(), _END_TOKENS.sub("", text.strip()).strip()
+    return thought.replace("<think>", "", 1).strip(), END_TOKENS.sub("", text.strip()).strip()
 
 
-def _spelled(function: _Function) -> str:
-    given = function.arguments
-    arguments = given if isinstance(given, str) else json.dumps(given, ensure_ascii=False)
-    call = f'{{"name": {json.dumps(function.name)}, "arguments": {arguments}}}'
+def call_as_text(name: str, arguments: str | Json) -> str:
+    given = arguments if isinstance(arguments, str) else json.dumps(arguments, ensure_ascii=False)
+    call = f'{{"name": {json.dumps(name)}, "arguments": {given}}}'
     return f"\n<tool_call>\n{call}\n</tool_call>"

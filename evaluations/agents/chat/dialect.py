@@ -1,6 +1,6 @@
 """What sets one family of models apart: its prompt, its coordinates and its way to spell a step."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from math import floor, sqrt
 
@@ -56,6 +56,8 @@ class Dialect:
     """Describes the actions, given whether the model may ask."""
     read: Callable[[str, View, InputState], Step]
     """Raises `InvalidActionError`."""
+    spell: Callable[[Sequence[AgentAction], View], str]
+    """The reverse of `read`."""
 
     def view(self, native: Pair, most_pixels: int) -> View:
         return View(native, _GRID if self.on_grid else fit(native, self.patch, most_pixels))

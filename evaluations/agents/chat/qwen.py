@@ -48,7 +48,7 @@ _ARGUMENTS = {
 }
 _NUMERIC = ("coordinate", "start_coordinate", "pixels", "time", "duration")
 # Whatever the prompt says, these models give either a few notches or hundreds of pixels.
-_MOST_NOTCHES = 30
+MOST_NOTCHES = 30
 
 
 def read(text: str, view: View, inputs: InputState) -> Step:
@@ -218,6 +218,6 @@ def _scroll(pixels: object, *, sideways: bool) -> Json:
     if not is_number(pixels) or not pixels:
         raise InvalidActionError("pixels: a number other than 0 is required")
     positive, negative = ("right", "left") if sideways else ("up", "down")
-    amount = max(1, round(abs(pixels))) if abs(pixels) <= _MOST_NOTCHES else notches(pixels)
+    amount = max(1, round(abs(pixels))) if abs(pixels) <= MOST_NOTCHES else notches(pixels)
     direction = positive if pixels > 0 else negative
     return {"action": "scroll", "scroll_direction": direction, "scroll_amount": amount}

@@ -66,7 +66,7 @@ _ESCAPES = {"n": "\n", "t": "\t", "\\": "\\", "'": "'", '"': '"'}
 _TWO_WORDS = re.compile(
     r"(?i)\b(page|arrow|caps|num|scroll|print|back) (?=up|down|left|right|lock|screen|space)"
 )
-_SCROLL_NOTCHES = 5
+SCROLL_NOTCHES = 5
 _WAIT_SECONDS = 5
 
 
@@ -147,7 +147,7 @@ def _on_desktop(name: str, given: dict[str, str], view: View, inputs: InputState
             aimed: Json = {
                 "action": "scroll",
                 "scroll_direction": given.get("direction", "").lower(),
-                "scroll_amount": _SCROLL_NOTCHES,
+                "scroll_amount": SCROLL_NOTCHES,
                 "coordinate": _point(start, view) if start else None,
             }
         case "drag" | "select":

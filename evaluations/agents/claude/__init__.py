@@ -3,10 +3,11 @@
 from evaluations.agents.base import Agent
 from evaluations.agents.claude.models import offered_models
 from evaluations.agents.claude.settings import check, read_settings
+from evaluations.agents.claude.spelling import spell
 from evaluations.agents.shared.question import Asker
 from evaluations.protocol.plan import AgentConfig
 
-__all__ = ["check", "create", "create_asker", "offered_models"]
+__all__ = ["check", "create", "create_asker", "offered_models", "spell"]
 
 
 def create(config: AgentConfig) -> Agent:

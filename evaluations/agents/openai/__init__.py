@@ -3,9 +3,10 @@
 from evaluations.agents.base import Agent
 from evaluations.agents.openai.agent import OpenAIAgent
 from evaluations.agents.openai.client import Client, check
+from evaluations.agents.openai.spelling import spell
 from evaluations.protocol.plan import AgentConfig
 
-__all__ = ["check", "create", "create_asker"]
+__all__ = ["check", "create", "create_asker", "spell"]
 
 
 def create(config: AgentConfig) -> Agent:

@@ -1,4 +1,4 @@
-"""One module a format, each with a `FORMAT`."""
+"""One module a format, each with a `FORMAT`. One that has the native style has a `NATIVE` too."""
 
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
@@ -55,8 +55,9 @@ class Format:
     keeps_practice: bool = False
 
 
-def format_named(name: str) -> Format:
-    found: Format = import_module(f"{__name__}.{name}").FORMAT
+def format_named(name: str, style: str = "neutral") -> Format:
+    module = import_module(f"{__name__}.{name}")
+    found: Format = module.NATIVE if style == "native" else module.FORMAT
     return found
 
 

@@ -33,7 +33,10 @@ _COLUMNS: parquet_tables.Columns = {
 
 def _rows(episode: Episode, draft: PartialExport) -> Iterator[Row]:
     turns = [turn for turn in episode.turns if not turn.copied]
+    bases = draft.selection.bases
     for turn in turns:
+        if bases and not (isinstance(turn, Decision) and episode.basis_of(turn) in bases):
+            continue
         screen = turn.before or (turn.after if isinstance(turn, Message) else None)
         yield {
             "seq": turn.seq,
@@ -45,6 +48,8 @@ def _rows(episode: Episode, draft: PartialExport) -> Iterator[Row]:
             "image": parquet_tables.picture(screen, draft),
             **_particulars(turn, episode),
         }
+    if bases:
+        return
     end, last = episode.events[-1], turns[-1] if turns else None
     left_alone = last and not (isinstance(last, Decision) and last.gave_input)
     screen = last.after or (last.before if left_alone else None) if last else None
@@ -78,5 +83,8 @@ FORMAT = parquet_tables.table_format(
     "row",
     _COLUMNS,
     _rows,
-    ("A branch has rows only from where it began. The earlier ones are its `parent`'s.",),
+    (
+        "A branch has rows only from where it began. The earlier ones are its `parent`'s. A "
+        "filter by basis leaves only the decisions that have it.",
+    ),
 )

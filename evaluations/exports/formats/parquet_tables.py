@@ -30,6 +30,13 @@ PROMPT: Columns = {
     "prompt_made_by": (pa.list_(pa.list_(TEXT)), "Who made each part of each message"),
     "images": (pa.list_(IMAGE), "That one screen, at its own size"),
 }
+# Messages differ in their fields, and chat templates take a null field for one that is there.
+OBJECTS = pa.list_(pa.json_())
+NATIVE_PROMPT: Columns = {
+    "prompt": (OBJECTS, "The messages that the agent's model was sent"),
+    "tools": (OBJECTS, "The tools that the request offered"),
+    "images": (pa.list_(IMAGE), "The prompt's images in order, as the model got them"),
+}
 
 _ABOUT_TYPES = {
     **dict.fromkeys(("score", "latest_score", "total_cost"), NUMBER),
@@ -73,7 +80,7 @@ def _write(schema: Any, rows: Rows, episodes: Iterable[Episode], draft: PartialE
     with ExitStack() as stack:
         splits: dict[Split, _Shards] = {}
         for episode in episodes:
-            split, count = episode.split, 0
+            split, count, left_out = episode.split, 0, draft.tally.rows_left_out.total()
             for row in rows(episode, draft):
                 if split not in splits:
                     splits[split] = _Shards(draft, schema, split, stack.enter_context(ExitStack()))
@@ -81,6 +88,8 @@ def _write(schema: Any, rows: Rows, episodes: Iterable[Episode], draft: PartialE
                 splits[split].add(row | episode.cells)
                 count += 1
             draft.tally.count(episode, count)
+            if not count and draft.tally.rows_left_out.total() > left_out:
+                draft.tally.left_out["Such a session had only decisions that were left out."] += 1
         for shards in splits.values():
             shards.flush()
     if not splits:
@@ -108,6 +117,7 @@ class _Shards:
         self._held.append(row)
         pictures = row.get("images") or [row.get("image")]
         self._bytes += sum(len(each["bytes"]) for each in pictures if each)
+        self._bytes += sum(len(each) for each in row.get("prompt", ()) if isinstance(each, str))
         if len(self._held) >= _GROUP_ROWS or self._bytes >= _GROUP_BYTES:
             self.flush()
 
@@ -120,6 +130,9 @@ class _Shards:
             name = f"data/{self.split}-{shard:05}.parquet"
             file = self.open_file.enter_context(self.draft.open(name))
             self._writer = self.open_file.enter_context(ParquetWriter(file, self.schema))
-        self._writer.write_table(pa.Table.from_pylist(self._held, self.schema))
+        # Arrow builds no list of JSON from Python's values, but it casts a list of text.
+        plain = [f.with_type(pa.list_(TEXT)) if f.type == OBJECTS else f for f in self.schema]
+        table = pa.Table.from_pylist(self._held, pa.schema(plain))
+        self._writer.write_table(table.cast(self.schema))
         self._held, self._bytes = [], 0
         self._groups += 1

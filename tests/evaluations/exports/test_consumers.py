@@ -10,6 +10,8 @@ from PIL import Image
 
 from evaluations.protocol.plan import AgentConfig
 from evaluations.protocol.scripts import parse_script
+from tests.support.agents.fake_models import CLAUDE, OPENAI, QWEN
+from tests.support.sessions.modelled import corrected
 from tests.support.sessions.played import SIZE, USAGE, Stage, actions_in, shade_of
 from tests.support.sessions.protocol import PRICES
 
@@ -80,6 +82,39 @@ def test_trl_renders_every_row_in_vision_models_templates(
         for key in answers:
             assert rendered[key].strip().startswith(row[key][0]["content"][0]["text"])
             assert parse_script(actions_in(row[key]))
+
+
+@pytest.mark.parametrize(
+    ("spec", "template", "chosen", "rejected"),
+    [
+        (QWEN, "qwen3_vl", '"coordinate": [753, 61]', "Action: I aim."),
+        ("uitars:UI-TARS-1.5-7B", "qwen2_5_vl", "(126,5)", "Thought: I aim."),
+        (CLAUDE, "qwen3_vl", '{"coordinate": [120, 5]}', '{"coordinate": [40, 45]}'),
+        (OPENAI, "qwen3_5_think", '"x": 120', "I look at the screen."),
+    ],
+)
+def test_trl_renders_native_rows(cast, export, load, spec, template, chosen, rejected):
+    from tokenizers import Tokenizer, models
+    from transformers import PreTrainedTokenizerFast
+    from trl import data_utils
+
+    tokenizer = PreTrainedTokenizerFast(tokenizer_object=Tokenizer(models.BPE()), bos_token="<s>")
+    tokenizer.chat_template = (files("trl") / f"chat_templates/{template}.jinja").read_text()
+
+    def rendered(row, *answers):
+        assert data_utils.is_conversational(row)
+        example = {key: data_utils.prepare_multimodal_messages(row[key]) for key in answers}
+        example["prompt"] = data_utils.prepare_multimodal_messages(row["prompt"], row["images"])
+        return data_utils.apply_chat_template(example, tokenizer, tools=row["tools"])
+
+    corrected(cast(spec, SIZE))
+    [row] = load(export("dpo", style="native"))["train"]
+    pair = rendered(row, "chosen", "rejected")
+    assert [shade_of(each) for each in row["images"]] == [0, 1]
+    assert pair["prompt"].count("<|image_pad|>") == 2
+    assert (chosen in pair["chosen"], rejected in pair["rejected"]) == (True, True)
+    _, took = load(export("sft", style="native"))["train"]
+    assert rendered(took, "completion")["completion"] == pair["chosen"]
 
 
 def test_atifs_validator_accepts_every_trajectory(lab, export):

@@ -7,7 +7,7 @@ from click.testing import CliRunner
 from deskcraft.cli.export import export
 from evaluations.exports.selection import Selection
 from evaluations.models import Session, Study
-from tests.support.sessions.played import Stage, lines_of
+from tests.support.sessions.played import Stage, lines_of, rows_of
 
 
 @pytest.fixture
@@ -25,12 +25,25 @@ def test_values_of_one_filter_add_up_and_filters_narrow_each_other(lab, cli, tmp
         ("--agent beta --agent alpha --outcome passed", "guarded branch rival"),
         ("--outcome error --outcome failed", "failed broken"),
         ("--rating Yes", "guarded"),
+        ("--assisted yes", "guarded branch"),
+        ("--assisted no --study pilot", "failed rival"),
         ("--rating yes --rating collaboration=2", "guarded failed"),
         (f"--session {lab.rival} --session {lab.broken} --study pilot", "rival"),
     ):
         assert cli(words).exit_code == 0
         found = [line["session"] for line in lines_of(tmp_path / "out")]
         assert found == [getattr(lab, name) for name in names.split()], words
+
+
+def test_decisions_are_filtered_by_their_basis(lab, cli, tmp_path):
+    for words, bases in (
+        ("--format sft --basis took --basis labelled", ["labelled", "took"]),
+        ("--format parquet --basis took", ["took"]),
+        ("--format dpo --basis passed", ["passed"]),
+    ):
+        assert cli(words).exit_code == 0
+        assert [row["basis"] for row in rows_of(tmp_path / "out")] == bases
+    assert "Left out 1 pair. The basis is not one" in cli("--format dpo --basis took").stderr
 
 
 def test_a_bare_rating_answers_each_studys_own_question_on_success(db):
@@ -52,6 +65,9 @@ def test_a_mistyped_filter_lists_the_choices_and_writes_nothing(lab, cli, tmp_pa
         ("--agent solution", "Scripted (solution)"),
         ("--rating good", "ratings: yes, partly, no, success=yes,"),
         ("--rating comment=x", "collaboration=5."),
+        ("--basis took", "Only sft, dpo, parquet can be filtered by basis."),
+        ("--style native", "Only sft and dpo have a native style."),
+        ("--format sft --style native --study pilot", "or several to mix them: alpha, beta."),
         ("--outcome won", "'passed', 'failed'"),
         (f"--session {uuid4()}", "There is no session"),
         (f"--session {lab.broken}", "was withdrawn"),
