@@ -9,6 +9,7 @@ from pydantic import JsonValue, field_validator
 
 from evaluations.protocol.calls import Call, CallResult, Usage
 from evaluations.protocol.events import Blame, Halt, StepTaken
+from evaluations.protocol.turns import Turn
 from evaluations.protocol.value import Value
 
 
@@ -38,6 +39,10 @@ class Prompt:
     """Records news for the people watching. Call it from the thread that called `decide`."""
     briefing: str = ""
     """To add to the adapter's own instructions. It is the same at every step."""
+    turns: Callable[[], Sequence[Turn]] = tuple
+    """Gives the session so far as the exports tell it."""
+    unmarked_screen: str = ""
+    """`screen` without the user's marks."""
 
 
 class Exchange(Value):

@@ -1,49 +1,16 @@
-"""What a model in training is shown before a decision."""
+"""The neutral prompt, as the columns of a training export."""
 
-from typing import Any, NamedTuple
+from typing import Any
 
+from evaluations.agents.neutral.prompts import RECENT_TURNS, NeutralPrompts, Part
 from evaluations.exports.episodes import Episode
 from evaluations.guardrails.briefing import briefing
-from evaluations.protocol.authorship import Maker
-from evaluations.protocol.turns import Decision, Message, Turn
 
-RECENT_TURNS = 20
-"""Of earlier turns only the conversation stays, or a dataset would grow as the square of steps."""
 LIMITS = (
-    "Prompts are Deskcraft's own wording, not what the agent was sent. A prompt has one screen, "
-    f"the whole conversation, and the actions of the last {RECENT_TURNS} turns.",
+    "Prompts are Deskcraft's own wording, which only a `neutral` agent was sent. A prompt has one "
+    f"screen, the whole conversation, and the actions of the last {RECENT_TURNS} turns.",
     "The assistant's earlier messages include what a person did at the desktop.",
 )
-
-_SYSTEM = """You operate a desktop for a user. Its screen is {width} by {height} pixels. \
-A point is [x, y], from the top left.
-
-Reply with only a JSON list of one or more actions, which run in order. Each is an object with \
-"action" and that action's fields. Fields in brackets may be left out.
-
-left_click, right_click, middle_click, double_click, triple_click: (coordinate), (text)
-left_click_drag: start_coordinate, coordinate, (text)
-scroll: scroll_direction (up, down, left or right), scroll_amount, (coordinate), (text)
-mouse_move: coordinate
-left_mouse_down, left_mouse_up
-type: text
-key: text, such as ctrl+s or Return, (repeat)
-hold_key: text, duration in seconds
-wait: duration in seconds
-screenshot, cursor_position
-zoom: region, as [left, top, right, bottom]
-ask: text, a question for the user
-done, fail: (text), which end your turn
-
-With a click, a drag or a scroll, text names the keys to hold."""
-_CONTINUE = "Continue."
-
-
-class Part(NamedTuple):
-    role: str
-    text: str | None
-    """None for the screen."""
-    made_by: Maker
 
 
 def message(role: str, text: str) -> dict[str, Any]:
@@ -52,63 +19,18 @@ def message(role: str, text: str) -> dict[str, Any]:
 
 class Prompter:
     def __init__(self, episode: Episode) -> None:
-        width, height = episode.screen_size
-        told = (_SYSTEM.format(width=width, height=height), briefing(episode.plan))
-        self._system = Part("system", "\n\n".join(filter(None, told)), "system")
-        self._parts = [_parts(turn) for turn in episode.turns]
-        self._lasting = [
-            index
-            for index, turn in enumerate(episode.turns)
-            if not isinstance(turn, Decision) or _speaks(turn)
-        ]
+        self._prompts = NeutralPrompts(episode.turns, episode.screen_size, briefing(episode.plan))
 
     def before(self, index: int) -> dict[str, Any]:
         """The columns `prompt` and `prompt_made_by`, for a decision in this place."""
-        recent = max(0, index - RECENT_TURNS)
-        shown = [*(each for each in self._lasting if each < recent), *range(recent, index)]
-        parts, previous = [self._system], -1
-        for each in shown:
-            if each > previous + 1:
-                parts.append(Part("user", f"[Steps left out: {each - previous - 1}]", "system"))
-            parts += self._parts[each]
-            previous = each
-        parts.append(Part("user", None, "system"))
-        return _alternating(parts)
+        messages = self._prompts.before(index)
+        return {
+            "prompt": [
+                {"role": parts[0].role, "content": [*map(_cell, parts)]} for parts in messages
+            ],
+            "prompt_made_by": [[part.made_by for part in parts] for parts in messages],
+        }
 
 
-def _speaks(decision: Decision) -> bool:
-    speaks = any(each.action in ("ask", "done", "fail") for each in decision.actions)
-    return speaks or decision.refusal is not None
-
-
-def _parts(turn: Turn) -> list[Part]:
-    if isinstance(turn, Message):
-        return [Part("user", turn.text, turn.made_by)]
-    assert isinstance(turn, Decision)
-    if not turn.actions:
-        return []
-    parts = [Part("assistant", turn.text, turn.made_by)]
-    for action, result in zip(turn.actions, turn.results, strict=False):
-        if result.status != "ok" or result.text:
-            said = f"[{action.action}: {result.status}] {result.text}".strip()
-            by_person = result.status == "refused" and turn.refusal
-            parts.append(Part("user", said, "person" if by_person else "system"))
-    return parts
-
-
-def _alternating(parts: list[Part]) -> dict[str, Any]:
-    """Chat templates demand that the user and the assistant take turns, the user first."""
-    messages: list[dict[str, Any]] = []
-    makers: list[list[Maker]] = []
-    last = ""
-    for role, text, made_by in parts:
-        if role == "assistant" and last != "user":
-            messages.append(message("user", _CONTINUE))
-            makers.append(["system"])
-        if role != "user" or last != "user":
-            messages.append({"role": role, "content": []})
-            makers.append([])
-        messages[-1]["content"].append({"type": "image" if text is None else "text", "text": text})
-        makers[-1].append(made_by)
-        last = role
-    return {"prompt": messages, "prompt_made_by": makers}
+def _cell(part: Part) -> dict[str, Any]:
+    return {"type": "image" if part.text is None else "text", "text": part.text}

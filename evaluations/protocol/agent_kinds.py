@@ -41,6 +41,7 @@ KINDS = {
     # These two differ only in how their actions are read, and a user takes no actions.
     "qwen": AgentKind("chat", "Qwen-VL", user_kind="chat"),
     "uitars": AgentKind("chat", "UI-TARS", user_kind="chat"),
+    "neutral": AgentKind("neutral", "A model trained on the neutral format"),
     "chat": AgentKind(
         "chat", "Any chat model (only plays the user)", can_act=False, user_kind="chat"
     ),

@@ -12,6 +12,7 @@ from evaluations.protocol import events as ev
 from evaluations.protocol import moves
 from evaluations.protocol.plan import AgentConfig
 from evaluations.protocol.state import State
+from evaluations.protocol.turns import turns_of
 from evaluations.runner import shutdown
 from evaluations.runner.agent_actions import AgentActions
 from evaluations.runner.desktop_setup import DesktopSetup
@@ -201,6 +202,8 @@ class SessionLoop:
             images=images,
             notify=self._notify,
             briefing=briefing(self._plan),
+            turns=partial(turns_of, self._trace.events, self._plan, with_screens=False),
+            unmarked_screen=state.screen or "",
         )
         try:
             decision = self._agent.decide(prompt, self._cancel)

@@ -47,6 +47,7 @@ class TraceWriter:
         self.vault = Vault(self.state.plan.policy.secrets)
         # Someone else's machine may still hold one from an earlier session.
         self.vault.may_be_on_desktop = self.state.plan.desktop.backend == "attach"
+        self.events: list[Event] = []
         self.steps: list[StepTaken] = []
         self.dialogue: list[Line] = []
         self._remember(events)
@@ -83,6 +84,7 @@ class TraceWriter:
         self.append(*abort(self.state, end))
 
     def _remember(self, events: Sequence[Event]) -> None:
+        self.events.extend(events)
         self.steps.extend(event for event in events if isinstance(event, StepTaken))
         self.dialogue.extend(event for event in events if isinstance(event, Line))
         self.vault.may_be_on_desktop |= any(map(may_type_a_secret, events))

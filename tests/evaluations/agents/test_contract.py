@@ -9,7 +9,7 @@ from evaluations.agents.base import AgentConfigError, AgentError, CutShortError
 from evaluations.protocol import events as ev
 from evaluations.protocol import moves
 from evaluations.protocol.policy import Policy
-from tests.support.agents.fake_models import CLAUDE, MODELS, OPENAI, PROVIDERS, QWEN
+from tests.support.agents.fake_models import CLAUDE, MODELS, NEUTRAL, OPENAI, PROVIDERS, QWEN
 from tests.support.agents.in_memory import CLICK, DONE, TASK, Table, cancel_on, error
 from vmcontrol.actions import Type
 
@@ -24,7 +24,7 @@ def model(request, cast):
     assert not player.fake.rejections
 
 
-@pytest.fixture(params=PROVIDERS)
+@pytest.fixture(params=[*PROVIDERS, NEUTRAL])
 def provider(request, cast):
     return cast(request.param)
 

@@ -9,7 +9,9 @@ import pytest
 from PIL import Image
 
 from tests.support import fake_anthropic, fake_openai
-from tests.support.agents.fake_models import CLAUDE, OPENAI
+from tests.support.agents.fake_models import CLAUDE, NEUTRAL, OPENAI
+from tests.support.agents.neutral_requests import compare_with_the_export
+from tests.support.installation import wait_for
 from tests.support.sessions.rewinding import SAVE, drive, note_is, typing
 
 pytestmark = [pytest.mark.slow, pytest.mark.usefixtures("site")]
@@ -81,3 +83,30 @@ def test_after_a_take_over_a_point_and_a_branch(spec, cast, start, branch):
     child.send("accept", seen_seq=child.state.seq)
     assert child.end().outcome == "passed"
     assert not model.fake.rejections
+
+
+def test_a_neutral_agent_is_sent_the_exported_prompts(cast, start, tmp_path):
+    model = cast(NEUTRAL, SIZE)
+    question, wait = {"action": "ask", "text": "Which word?"}, {"action": "wait", "duration": 300}
+    model.play(question, wait, {"action": "right_click"}, DONE, SAVE, DONE)
+    policy = {"approval": "matching", "rules": {"actions": ["right_click"]}}
+    live = start(model.config(), note_is("one"), policy=policy)
+    live.until("question")
+    live.send("message", "One.")
+    live.until("action_started")
+    live.send("message", "Do not wait.")
+    wait_for(lambda: live.state.hold and live.state.hold.reason == "approval", "the approval")
+    live.send("refuse", "No menus.", seen_seq=live.state.seq)
+    live.until("turn_ended")
+    live.send("take_control")
+    drive(live, typing("one"))
+    live.send("hand_back")
+    live.until("control_returned")
+    live.send("message", "Save this.", mark={"box": [*POINT, *POINT], "screen": SIZE})
+    live.until("turn_ended", 2)
+    live.send("accept", seen_seq=live.state.seq)
+    assert live.end().outcome == "passed"
+
+    assert compare_with_the_export(live.id, model.fake.requests, tmp_path / "sft") >= 2
+    assert not any(map(shows_the_point, model.fake.requests))
+    assert all(step.exchange for step in live.events("step"))

@@ -7,8 +7,8 @@ from typing import get_args
 
 import pytest
 
+from evaluations.agents.neutral.prompts import RECENT_TURNS
 from evaluations.exports.formats import parquet_tables
-from evaluations.exports.prompts import RECENT_TURNS
 from evaluations.exports.splits import split_of
 from evaluations.models import Session
 from evaluations.protocol.calls import Ask, EndTurn, Invalid

@@ -138,6 +138,11 @@ class UiTars(Chat):
         return f"Thought: {note}\nAction: {call}"
 
 
+class Neutral(Chat):
+    def spell(self, **entry):
+        return json.dumps([entry])
+
+
 class Mailbox(nullcontext):
     """The far end of a remote agent, without the database and HTTP between."""
 
@@ -182,13 +187,14 @@ OPEN_MODELS = [
     "uitars:UI-TARS-7B-DPO",
     "uitars:UI-TARS-1.5-7B",
 ]
+NEUTRAL = "neutral:tuned/model"
 PROVIDERS = [CLAUDE, OPENAI, QWEN]
-MODELS = [CLAUDE, OPENAI, *OPEN_MODELS]
+MODELS = [CLAUDE, OPENAI, *OPEN_MODELS, NEUTRAL]
 
 
 def player_for(spec, size):
     types = {"anthropic": Claude, "openai": OpenAI, "qwen": Qwen, "uitars": UiTars}
-    return (types | {"remote": Remote})[spec.partition(":")[0]](spec, size)
+    return (types | {"neutral": Neutral, "remote": Remote})[spec.partition(":")[0]](spec, size)
 
 
 @contextmanager

@@ -10,6 +10,7 @@ from evaluations.protocol import events as ev
 from evaluations.protocol.commands import Command, apply_command
 from evaluations.protocol.fold import advance, fold
 from evaluations.protocol.plan import AgentConfig, Phase, Plan
+from evaluations.protocol.turns import turns_of
 from evaluations.users.base import Cue, Line
 from tests.support.agents.claude_driver import Store, frame
 from tests.support.fake_anthropic import HttpError
@@ -66,6 +67,7 @@ class Table:
             images=self.store,
             notify=self.notices.append,
             briefing=self.briefing,
+            turns=lambda: turns_of(self.events, state.plan, with_screens=False),
         )
         return self.agent.decide(prompt, self.cancel)
 
