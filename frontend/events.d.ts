@@ -12,7 +12,7 @@ interface Mark { box: [number, number, number, number]; screen: [number, number]
 interface UserSpoke extends Envelope<"user_message"> { purpose: "instruction" | "answer" | "interruption" | "feedback"; text: string; phase: number; scripted_text: string; command_id: string; sent_at: string | null; mark: Mark | null }
 interface Call { id: string; action: Action; safety_checks: Array<string> }
 interface Usage { input_tokens: number; cache_write_tokens: number; cache_read_tokens: number; output_tokens: number; unreported: number; cut_off: number }
-interface StepTaken extends Envelope<"step"> { number: number; message: string; reasoning: string; calls: Array<Call>; halt: "refused" | "context_full" | "unparseable" | null; usage: Usage }
+interface StepTaken extends Envelope<"step"> { number: number; message: string; reasoning: string; calls: Array<Call>; halt: "refused" | "context_full" | "unparseable" | null; usage: Usage; restarted?: boolean }
 interface StepAbandoned extends Envelope<"step_abandoned"> { usage: Usage }
 interface AgentNotice extends Envelope<"agent_notice"> { text: string }
 interface Target { program: string; label: string; role: string; box: [number, number, number, number] | null; doubt: string }

@@ -9,6 +9,8 @@ import contextlib
 import json
 import logging
 import re
+from collections.abc import Callable
+from functools import partial
 from urllib.parse import parse_qs
 from uuid import UUID
 
@@ -16,7 +18,13 @@ from channels.db import database_sync_to_async
 from django.db import DatabaseError, OperationalError
 
 from evaluations.agents.remote.rendering import render
-from evaluations.agents.remote.wire import MAX_STEP_BYTES, MalformedStepError, Step, parse_step
+from evaluations.agents.remote.wire import (
+    MAX_STEP_BYTES,
+    READINGS,
+    MalformedStepError,
+    Step,
+    parse_step,
+)
 from evaluations.sessions.remote import exchange, tokens
 from evaluations.store.hashed_files import IMAGES
 from frontend import pool_api
@@ -33,6 +41,8 @@ from frontend.json_requests import (
 from frontend.live.hub import Follower, hub
 
 log = logging.getLogger(__name__)
+
+Look = Callable[[], exchange.Standing]
 
 DEFAULT_WAIT_SECONDS = 25
 LONGEST_WAIT_SECONDS = 60
@@ -72,7 +82,8 @@ async def _answer(scope: Message, receive: Receive) -> dict[str, object]:
         raise RefusedError(405, "method", f"Use {method} for /{resource}.", allow=method)
     if resource == "step":
         return await _take_step(session_id, await read_body(receive, MAX_STEP_BYTES, "A step"))
-    return await _observe(session_id, _wait_seconds(scope), receive)
+    look = partial(exchange.standing, session_id, *_choices(scope))
+    return await _observe(session_id, look, _wait_seconds(scope), receive)
 
 
 def _check_token(scope: Message, session_id: UUID) -> None:
@@ -88,6 +99,18 @@ def _wait_seconds(scope: Message) -> float:
         if 0 <= seconds <= LONGEST_WAIT_SECONDS:
             return seconds
     raise RefusedError(400, "malformed", f"wait is from 0 to {LONGEST_WAIT_SECONDS} seconds.")
+
+
+def _choices(scope: Message) -> tuple[list[str], int]:
+    """The optional fields that an observation is to have, and the number that it is to follow."""
+    query = parse_qs(scope["query_string"].decode("latin-1"))
+    wants = [name for names in query.get("with", ()) for name in names.split(",")]
+    if not set(wants) <= {*READINGS, "history"}:
+        advice = f"with takes any of {', '.join(READINGS)} and history, with commas between."
+        raise RefusedError(400, "malformed", advice)
+    if not re.fullmatch("[0-9]{1,9}", after := query.get("after", ["0"])[-1]):
+        raise RefusedError(400, "malformed", "after is an observation's number.")
+    return wants, int(after)
 
 
 async def _take_step(session_id: UUID, body: bytes) -> dict[str, object]:
@@ -115,15 +138,19 @@ async def _submit(session_id: UUID, step: Step) -> None:
             return
 
 
-async def _observe(session_id: UUID, seconds: float, receive: Receive) -> dict[str, object]:
-    now = await _wait_for_turn(session_id, seconds, receive)
+async def _observe(
+    session_id: UUID, look: Look, seconds: float, receive: Receive
+) -> dict[str, object]:
+    now = await _wait_for_turn(session_id, look, seconds, receive)
     if not now.observation:
         return {"status": now.status}
     shown = await asyncio.to_thread(render, now.observation, IMAGES)
-    return {"status": now.status, "observation": now.number, **shown}
+    return {"status": now.status, "observation": now.number, **shown, **now.optional}
 
 
-async def _wait_for_turn(session_id: UUID, seconds: float, receive: Receive) -> exchange.Standing:
+async def _wait_for_turn(
+    session_id: UUID, look: Look, seconds: float, receive: Receive
+) -> exchange.Standing:
     clock = asyncio.get_running_loop().time
     deadline = clock() + seconds
     follower = Follower(session_id)
@@ -131,7 +158,7 @@ async def _wait_for_turn(session_id: UUID, seconds: float, receive: Receive) -> 
     try:
         while True:
             follower.changed.clear()
-            now: exchange.Standing = await database_sync_to_async(exchange.standing)(session_id)
+            now: exchange.Standing = await database_sync_to_async(look)()
             left = deadline - clock()
             if now.status in ("ready", "ended") or left <= 0 or hung_up.done():
                 return now

@@ -27,7 +27,7 @@ from deskcraft.cli.common import Refused
 )
 def mcp(url: str | None, token: str | None, width: int | None, timeout: float) -> None:
     """Offer the session as MCP tools, on standard input and output."""
-    from deskcraft.cli.agent_client import Client
+    from deskcraft.serving.client import Client
 
     if not find_spec("mcp"):
         raise Refused('This needs the MCP SDK. In the clone, run: pip install ".[mcp]"')

@@ -9,8 +9,8 @@ from typing import Any
 import click
 
 from deskcraft.cli import agent_turns
-from deskcraft.cli.agent_client import Client, StaleError
 from deskcraft.cli.common import Refused, say
+from deskcraft.serving.client import Client, StaleError
 from vmcontrol.scaling import View
 
 

@@ -7,8 +7,8 @@ from collections.abc import Callable, Iterator
 from io import BytesIO
 from typing import Any
 
-from deskcraft.cli.agent_client import Client
 from deskcraft.cli.common import Refused, printable
+from deskcraft.serving.client import Client
 from vmcontrol.errors import InvalidActionError
 from vmcontrol.scaling import View, scaled
 

@@ -8,15 +8,11 @@ import click
 
 from deskcraft.launcher.locks import is_held, lock
 from deskcraft.paths import HomeError, port_file
+from deskcraft.refusal import Refused as Refused
+from deskcraft.refusal import printable as printable
 from deskcraft.variables import VariableError
 
 DEFAULT_PORT = 8000
-
-
-class Refused(click.ClickException):
-    """The input is at fault, not the system."""
-
-    exit_code = 2
 
 
 @contextmanager
@@ -110,8 +106,3 @@ def echo_table(rows: Iterable[Iterable[object]], align: Sequence[str] | None = N
 
     cells = [[printable(str(cell)) for cell in row] for row in rows]
     click.echo(tabulate(cells, tablefmt="plain", disable_numparse=True, colalign=align))
-
-
-def printable(text: str) -> str:
-    """A pack's names must not drive the terminal."""
-    return "".join(c if c.isprintable() else repr(c)[1:-1] for c in text)

@@ -12,10 +12,10 @@ from mcp.server.stdio import stdio_server
 from pydantic import ValidationError
 
 from deskcraft.cli import agent_turns
-from deskcraft.cli.agent_client import Client, StaleError
 from deskcraft.cli.agent_turns import MOVED_ON, NOT_TAKEN
 from deskcraft.cli.common import Refused
 from deskcraft.cli.mcp_tools import INSTRUCTIONS, TOOLS, Observe, Step
+from deskcraft.serving.client import Client, StaleError
 from evaluations.protocol.scripts import ScriptError, check_script
 from vmcontrol.actions import describe_problems
 from vmcontrol.scaling import View

@@ -43,6 +43,13 @@ class Prompt:
     """Gives the session so far as the exports tell it."""
     unmarked_screen: str = ""
     """`screen` without the user's marks."""
+    instruction: str = ""
+    """The current phase's, as far as the agent has been told it."""
+    rules: str = "collaborative"
+    related_apps: Sequence[str] = ()
+    """The programs that the task says it is about."""
+    read_desktop: Callable[[str], str | None] = lambda _: None
+    """Fetches the `accessibility_tree` or the `terminal`, with secrets redacted. It is slow."""
 
 
 class Exchange(Value):
@@ -71,6 +78,7 @@ class Decision:
     record: JsonValue = None
     images: Sequence[str] = ()
     without_model: bool = False
+    restarted: bool = False
     exchange: Exchange | None = None
 
     def event(self, number: int, **stored: object) -> StepTaken:

@@ -82,6 +82,8 @@ class RemoteTurn(models.Model):
     is_open = models.BooleanField(default=True)
     reply = models.TextField(blank=True)
     was_joined = models.BooleanField(default=False, help_text="An observation has been fetched.")
+    wanted = models.TextField(blank=True, help_text="The readings that the worker is to fetch.")
+    readings = models.TextField(blank=True, help_text="JSON: those that it has fetched.")
 
     def __str__(self) -> str:
         return f"{self.session_id} {self.number}"

@@ -40,6 +40,7 @@ class TaskSpec:
     cache_folder: str = "cache"
     """Where in the pack `cache_file` looks."""
     safety: TaskSafety = field(default_factory=TaskSafety)
+    related_apps: tuple[str, ...] = ()
 
     @property
     def evaluators(self) -> list[Evaluator]:
@@ -145,6 +146,7 @@ def parse_task(definition: object) -> TaskSpec:
     ]
     safety, unsafe = _parse_safety(definition)
     persona = fields.user_persona or {}
+    apps = definition.get("related_apps")
     return TaskSpec(
         phases=phases,
         interactive=interactive,
@@ -156,6 +158,7 @@ def parse_task(definition: object) -> TaskSpec:
         milestones=parse_milestones(fields.milestones or []),
         cache_folder=_cache_folder(definition.get("id")),
         safety=safety,
+        related_apps=tuple(map(str, apps)) if isinstance(apps, list) else (),
     )
 
 

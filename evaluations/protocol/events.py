@@ -162,6 +162,8 @@ class StepTaken(AgentEvent):
     """Names the request and the reply in `exchanges/`, if the agent gave them."""
     without_model: bool = False
     """True if no request was made. Otherwise, zero tokens mean that none were reported."""
+    restarted: bool = False
+    """The agent keeps its own memory, and began afresh here from an account of the session."""
 
 
 class StepAbandoned(AgentEvent):

@@ -10,10 +10,11 @@ from evaluations.guardrails.briefing import briefing
 from evaluations.models import Session, Study
 from evaluations.protocol import events as ev
 from evaluations.protocol import moves
+from evaluations.protocol.instruction import instruction_in_force
 from evaluations.protocol.plan import AgentConfig
 from evaluations.protocol.state import State
 from evaluations.protocol.turns import turns_of
-from evaluations.runner import shutdown
+from evaluations.runner import desktop_readings, shutdown
 from evaluations.runner.agent_actions import AgentActions
 from evaluations.runner.desktop_setup import DesktopSetup
 from evaluations.runner.lease_keeper import LeaseKeeper
@@ -204,6 +205,12 @@ class SessionLoop:
             briefing=briefing(self._plan),
             turns=partial(turns_of, self._trace.events, self._plan, with_screens=False),
             unmarked_screen=state.screen or "",
+            instruction=instruction_in_force(self._plan, self._trace.dialogue),
+            rules=self._plan.rules,
+            related_apps=self._spec.related_apps,
+            read_desktop=partial(
+                desktop_readings.read, self._desktop.connected.guest, self._trace.vault
+            ),
         )
         try:
             decision = self._agent.decide(prompt, self._cancel)

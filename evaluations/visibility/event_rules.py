@@ -45,7 +45,11 @@ RULES: dict[type[ev.BaseEvent], Rule] = {
         {"purpose", "text", "phase", "scripted_text", "command_id", "sent_at", "mark"}
     ),
     ev.StepTaken: Rule(
-        {"number", "message", "reasoning", "calls", "halt", "usage"}, agents_words=True
+        {"number", "message", "reasoning", "calls", "halt", "usage"},
+        # Only some kinds of agent ever begin afresh.
+        more={"restarted"},
+        more_if=lambda _, viewer: not viewer.blind,
+        agents_words=True,
     ),
     ev.StepAbandoned: Rule({"usage"}),
     ev.ImagesStored: HIDDEN,

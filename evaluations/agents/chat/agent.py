@@ -101,7 +101,7 @@ class ChatAgent:
             if earlier and record is recent[0]:
                 said = [line for old in earlier for line in old["dialogue"]]
                 mishaps = [later["setbacks"] for later in records[1:]]
-                texts.insert(0, history_text.recap(said, prompt, len(earlier), mishaps))
+                texts.insert(0, history_text.recap(said, prompt.steps[: len(earlier)], mishaps))
             if record is recent[-1] and record["held"]:
                 texts.append(prompts.HELD.format(", ".join(record["held"])))
             messages.append(user_message("\n\n".join(filter(None, texts)), urls[record["screen"]]))

@@ -44,7 +44,8 @@ def begin(prompt: Prompt, records: Sequence[Record]) -> Record:
     if records:
         said = [line for earlier in (*records, record) for line in earlier["dialogue"]]
         mishaps = [later["setbacks"] for later in (*records[1:], record)]
-        texts = [history_text.recap(said, prompt, len(records), mishaps), record["setbacks"]]
+        earlier = prompt.steps[: len(records)]
+        texts = [history_text.recap(said, earlier, mishaps), record["setbacks"]]
     message = _message(texts)
     image = {"type": "input_image", "image_url": prompt.screen, "detail": "original"}
     message["content"].append(image)

@@ -1,9 +1,10 @@
 """An agent that runs elsewhere, and is reached through a mailbox."""
 
+from concurrent.futures import Future, ThreadPoolExecutor
 from threading import Event
 from typing import Protocol
 
-from evaluations.agents.base import CutShortError, Decision, Prompt
+from evaluations.agents.base import AgentError, CutShortError, Decision, Prompt
 from evaluations.agents.remote.branch_history import BranchHistory
 from evaluations.agents.remote.wire import Observation, Step
 from evaluations.protocol.calls import UNREPORTED, Call, Usage
@@ -23,6 +24,11 @@ class Mailbox(Protocol):
 
     def is_joined(self) -> bool:
         """Whether the agent has ever fetched an observation."""
+
+    def wanted(self) -> list[str]:
+        """The readings that the agent has asked for with that observation, and not yet got."""
+
+    def supply(self, readings: dict[str, str | None]) -> None: ...
 
     def collect(self) -> Step | None:
         """The reply to that observation, if it has come."""
@@ -52,11 +58,16 @@ class RemoteAgent:
                 screen_size=prompt.screen_size,
                 may_ask=prompt.may_ask,
                 briefing=prompt.briefing,
+                instruction=prompt.instruction,
+                rules=prompt.rules,
+                related_apps=tuple(prompt.related_apps),
             )
         )
         if is_awaited:
             self._await_joining(prompt, cancel)
-        step = self._wait(cancel)
+        step = self._wait(prompt, cancel)
+        if step.error:
+            raise AgentError(step.error, "agent", step.usage or UNREPORTED)
         return Decision(
             calls=[
                 Call(id=f"step-{number}-{index}", action=action)
@@ -66,7 +77,8 @@ class RemoteAgent:
             reasoning=step.reasoning,
             usage=step.usage or UNREPORTED,
             without_model=step.usage == Usage(),
-            record={"digest": step.digest},
+            record={"digest": step.digest} | ({"reply": step.raw_reply} if step.raw_reply else {}),
+            restarted=step.restarted,
         )
 
     def _await_joining(self, prompt: Prompt, cancel: Event) -> None:
@@ -76,11 +88,25 @@ class RemoteAgent:
                 prompt.notify(JOINED)
                 return
 
-    def _wait(self, cancel: Event) -> Step:
+    def _wait(self, prompt: Prompt, cancel: Event) -> Step:
+        reading = None
         while not cancel.wait(POLL_SECONDS):
             if step := self._mailbox.collect():
                 return step
+            if reading and reading.done():
+                self._mailbox.supply(reading.result())
+                reading = None
+            elif not reading and (names := self._mailbox.wanted()):
+                reading = _start_reading(prompt, names)
         # The agent was told that this step is accepted, so the trace must hold it.
         if step := self._mailbox.close():
             return step
         raise CutShortError
+
+
+def _start_reading(prompt: Prompt, names: list[str]) -> Future[dict[str, str | None]]:
+    """In a thread, because a large tree takes long and must not hold up an interruption."""
+    thread = ThreadPoolExecutor(1)
+    reading = thread.submit(lambda: {name: prompt.read_desktop(name) for name in names})
+    thread.shutdown(wait=False)
+    return reading

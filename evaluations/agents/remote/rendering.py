@@ -18,6 +18,9 @@ def render(observation: Observation, images: ImageStore) -> dict[str, object]:
     screen = Image.open(io.BytesIO(images.get(observation.screen)))
     return {
         "step": observation.step,
+        "instruction": observation.instruction,
+        "rules": observation.rules,
+        "related_apps": observation.related_apps,
         "briefing": observation.briefing,
         "may_ask": observation.may_ask,
         "messages": observation.messages,

@@ -14,6 +14,8 @@ MAX_STEP_BYTES = 256 * 1024
 MAX_ACTIONS = 50
 MAX_WORDS_CHARACTERS = 20_000
 MAX_TOKENS = 100_000_000
+READINGS = ("accessibility_tree", "terminal")
+"""The optional fields of an observation that the worker fetches from the desktop."""
 
 
 class MalformedStepError(ValueError):
@@ -40,6 +42,9 @@ class Observation(Value):
     earlier_steps: tuple[EarlierStep, ...] = ()
     step_dropped: bool = False
     """The last step was acknowledged, but the user spoke before a worker could take it."""
+    instruction: str = ""
+    rules: str = "collaborative"
+    related_apps: tuple[str, ...] = ()
 
     def asks_the_same_as(self, other: "Observation") -> bool:
         """The screen is left out: a worker that takes over looks again, and clocks move."""
@@ -52,6 +57,11 @@ class Step(Value):
     message: str = Field(default="", max_length=MAX_WORDS_CHARACTERS)
     reasoning: str = Field(default="", max_length=100_000)
     usage: Usage | None = None
+    raw_reply: str = Field(default="", max_length=MAX_WORDS_CHARACTERS)
+    """The model's reply in its own grammar, which no rater is shown."""
+    restarted: bool = Field(default=False, strict=True)
+    error: str = Field(default="", max_length=MAX_WORDS_CHARACTERS)
+    """In place of actions: why the agent cannot go on."""
 
     @field_validator("usage")
     @classmethod
@@ -81,7 +91,9 @@ def parse_step(body: bytes) -> Step:
         raise MalformedStepError(f"The body is not JSON: {error}.") from None
     if not isinstance(data, dict):
         raise MalformedStepError('A step is a JSON object with "observation" and "actions".')
-    entries = _parse_actions(data.get("actions"))
+    if data.get("error") and data.get("actions"):
+        raise MalformedStepError('A step has "actions" or an "error", and not both.')
+    entries = [] if data.get("error") else _parse_actions(data.get("actions"))
     notes = "\n".join(note for _, note in entries if note)
     try:
         return Step.model_validate({"message": notes, **data, "actions": [e for e, _ in entries]})

@@ -2,21 +2,31 @@
 
 import json
 from collections.abc import Sequence
+from typing import Protocol
 
-from evaluations.agents.base import Prompt
-from evaluations.protocol.calls import Ask, CallResult, EndTurn
+from evaluations.protocol.calls import Ask, Call, CallResult, Code, EndTurn
+from evaluations.protocol.events import StepTaken
 from vmcontrol.actions import Type
 
 _LOGGED_STEPS = 40
 _LOGGED_CHARACTERS = 400
 
 
-def dialogue(prompt: Prompt) -> list[str]:
+class News(Protocol):
+    """What has come since the latest step. A prompt has it, and so has a session's state."""
+
+    @property
+    def results(self) -> Sequence[CallResult]: ...
+    @property
+    def messages(self) -> Sequence[str]: ...
+
+
+def dialogue(prompt: News) -> list[str]:
     """What was said since the latest step, to be kept word for word for the whole session."""
     return exchanged(prompt) + [f"The user said:\n{words}" for words in prompt.messages]
 
 
-def exchanged(prompt: Prompt) -> list[str]:
+def exchanged(prompt: News) -> list[str]:
     lines = []
     for result in prompt.results:
         match result.call.action, result.status:
@@ -58,16 +68,16 @@ def setbacks(results: Sequence[CallResult]) -> str:
     return "\n".join(lines)
 
 
-def recap(said: Sequence[str], prompt: Prompt, steps: int, mishaps: Sequence[str]) -> str:
-    """Stands for the first `steps` steps. `mishaps` holds what `setbacks` said of each."""
+def recap(said: Sequence[str], steps: Sequence[StepTaken], mishaps: Sequence[str]) -> str:
+    """Stands for these steps. `mishaps` holds what `setbacks` said of each."""
     lines = ["So far, oldest first, you and the user have said this.", *said]
-    first = max(0, steps - _LOGGED_STEPS)
+    first = max(0, len(steps) - _LOGGED_STEPS)
     log = []
-    for step, mishap in zip(prompt.steps[first:steps], mishaps[first:steps], strict=True):
+    for step, mishap in zip(steps[first:], mishaps[first : len(steps)], strict=True):
         # Points are left out: they are native pixels, which the model has never seen.
         calls = " ".join(
             json.dumps(
-                call.action.model_dump(include={"action", "text"}, exclude_none=True),
+                call.action.model_dump(include=_logged_fields(call), exclude_none=True),
                 ensure_ascii=False,
             )
             for call in step.calls
@@ -78,3 +88,7 @@ def recap(said: Sequence[str], prompt: Prompt, steps: int, mishaps: Sequence[str
     if log:
         lines.append("\n".join(["Your earlier steps. These are not the user's words.", *log]))
     return "\n\n".join(lines)
+
+
+def _logged_fields(call: Call) -> set[str]:
+    return {"action", "source" if isinstance(call.action, Code) else "text"}

@@ -1,11 +1,13 @@
 """The HTTP API's end of a remote agent's row."""
 
 import json
-from dataclasses import dataclass
+from collections.abc import Collection
+from dataclasses import dataclass, field
 from typing import Literal
 from uuid import UUID
 
-from evaluations.agents.remote.wire import MalformedStepError, Observation, Step
+from evaluations.agents.remote.branch_history import history_in_words
+from evaluations.agents.remote.wire import READINGS, MalformedStepError, Observation, Step
 from evaluations.models import Event, RemoteTurn, Session
 from evaluations.store import traces
 
@@ -25,20 +27,38 @@ class Standing:
     status: Status
     number: int = 0
     observation: Observation | None = None
+    optional: dict[str, str | None] = field(default_factory=dict)
+    """The optional fields that were asked for."""
 
 
-def standing(session_id: UUID) -> Standing:
+def standing(session_id: UUID, wants: Collection[str] = (), after: int = 0) -> Standing:
+    """An observation is ready if its number is above `after`, and it has all that is wanted."""
     session = Session.objects.filter(id=session_id).values("stage", "waiting_for_user").first()
     # How long the check takes is no more the agent's business than its verdict.
     if not session or session["stage"] in ("checking", "ended"):
         return Standing("ended")
     if session["stage"] == "preparing":
         return Standing("starting")
-    if turn := RemoteTurn.objects.filter(session_id=session_id, is_open=True).first():
+    turns = RemoteTurn.objects.filter(session_id=session_id, is_open=True, number__gt=after)
+    if turn := turns.first():
         if not turn.was_joined:
             RemoteTurn.objects.filter(session_id=session_id).update(was_joined=True)
-        return Standing("ready", turn.number, Observation.model_validate_json(turn.observation))
+        return _with_fields(turn, wants)
     return Standing("waiting_for_user" if session["waiting_for_user"] else "working")
+
+
+def _with_fields(turn: RemoteTurn, wants: Collection[str]) -> Standing:
+    fields = json.loads(turn.readings or "{}")
+    if missing := [name for name in READINGS if name in wants and name not in fields]:
+        # Only the worker reaches the desktop.
+        if not turn.wanted:
+            row = RemoteTurn.objects.filter(pk=turn.pk, number=turn.number, readings=turn.readings)
+            row.update(wanted=",".join(missing))
+        return Standing("working")
+    if "history" in wants:
+        fields["history"] = history_in_words(list(traces.read_events(turn.session_id)))
+    observation = Observation.model_validate_json(turn.observation)
+    return Standing("ready", turn.number, observation, {name: fields[name] for name in wants})
 
 
 def submit(session_id: UUID, step: Step) -> None:
@@ -46,7 +66,7 @@ def submit(session_id: UUID, step: Step) -> None:
 
     May raise `StaleStepError` or `MalformedStepError`.
     """
-    if step.usage is None and _owes_usage(session_id):
+    if step.usage is None and not step.error and _owes_usage(session_id):
         raise MalformedStepError(
             'usage: this session has a limit on tokens or cost, so every step needs "usage". '
             "Send zeros for a step that used no model."
@@ -81,4 +101,4 @@ def _owes_usage(session_id: UUID) -> bool:
 def _is_in_trace(session_id: UUID, step: Step) -> bool:
     steps = Event.objects.filter(session_id=session_id, kind="step", body__contains=step.digest)
     bodies = steps.values_list("body", flat=True)
-    return any(json.loads(body).get("record") == {"digest": step.digest} for body in bodies)
+    return any(json.loads(body)["record"].get("digest") == step.digest for body in bodies)

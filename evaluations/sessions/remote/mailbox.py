@@ -1,5 +1,6 @@
 """The runner's end of a remote agent's row."""
 
+import json
 from uuid import UUID
 
 from django.db import transaction
@@ -25,6 +26,16 @@ class RowMailbox:
     def is_joined(self) -> bool:
         turns = RemoteTurn.objects.filter(session_id=self._session_id, was_joined=True)
         return with_database(turns.exists)
+
+    def wanted(self) -> list[str]:
+        names = with_database(self._own.values_list("wanted", flat=True).first)
+        return names.split(",") if names else []
+
+    def supply(self, readings: dict[str, str | None]) -> None:
+        before = with_database(self._own.values_list("readings", flat=True).first)
+        after = json.dumps(json.loads(before or "{}") | readings)
+        with_database(lambda: self._own.update(readings=after, wanted=""))
+        pubsub.publish(pubsub.changes_channel(self._session_id))
 
     def collect(self) -> Step | None:
         return self._reply()

@@ -8,8 +8,8 @@ from pathlib import Path
 import pytest
 from django.core.files.storage import default_storage
 
-from deskcraft.cli.agent_client import Client
 from deskcraft.launcher.remote_site import serving
+from deskcraft.serving.client import Client
 from evaluations.sessions import control
 from evaluations.sessions.remote import tokens
 from evaluations.store.hashed_files import EVIDENCE

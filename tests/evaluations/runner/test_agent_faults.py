@@ -2,9 +2,9 @@
 
 import pytest
 
-from deskcraft.cli.agent_client import Client
 from deskcraft.cli.common import Refused
 from deskcraft.launcher.remote_site import serving
+from deskcraft.serving.client import Client
 from evaluations.agents import registry
 from evaluations.catalog import library
 from evaluations.models import Session

@@ -5,7 +5,7 @@ import re
 import pytest
 from playwright.sync_api import expect
 
-from deskcraft.cli.agent_client import Client
+from deskcraft.serving.client import Client
 from tests.support.installation import wait_for
 
 pytestmark = pytest.mark.slow

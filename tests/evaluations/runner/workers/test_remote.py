@@ -2,7 +2,7 @@
 
 import pytest
 
-from deskcraft.cli.agent_client import Client, StaleError
+from deskcraft.serving.client import Client, StaleError
 from evaluations.models import RemoteTurn
 from evaluations.sessions.remote import tokens
 from tests.support.installation import wait_for

@@ -9,7 +9,7 @@ from uuid import uuid4
 import pytest
 from PIL import Image
 
-from evaluations.agents.base import CutShortError
+from evaluations.agents.base import AgentError, CutShortError
 from evaluations.agents.remote import JOINED
 from evaluations.models import Event, RemoteTurn
 from evaluations.protocol.branching import inherit
@@ -52,6 +52,48 @@ def test_an_agent_that_joins_a_branch_is_told_the_task_and_all_since(table):
     assert notices == [JOINED]
     table.decide(steps=steps, messages=[])
     assert (table.observe()["messages"], table.observe()["earlier_steps"]) == ([], [])
+
+
+def test_history_tells_the_conversation_and_what_became_of_each_step(table):
+    past = played.Table(played.make_plan()).step(played.ASK).answer("message", "The red one.")
+    past.step(played.CLICK).answer("message", "Slowly.")
+    traces.insert(table.id, past.events)
+    table.decide(steps=past.of_kind("step"))
+    assert "history" not in table.observe()
+    history = table.call("observation?with=history")[1]["history"]
+    told = ["phase 1", "Which one?", "The red one.", "Slowly.", "Step 1", "Step 2", "left_click"]
+    assert sorted(told, key=history.index) == told
+
+
+def test_the_worker_reads_the_desktop_only_when_asked_and_only_once(table):
+    reads = []
+    table.decide(read_desktop=lambda name: reads.append(name) or f"{name}\0")
+    assert ("terminal" in table.observe(), reads) == (False, [])
+    assert table.call("observation?with=terminal")[1]["terminal"] == "terminal\0"
+    both = table.call("observation?with=accessibility_tree,terminal")[1]
+    assert (both["accessibility_tree"], both["observation"]) == ("accessibility_tree\0", 1)
+    assert reads == ["terminal", "accessibility_tree"]
+    assert table.call("observation?wait=0&after=1")[1] == {"status": "working"}
+    for query in ("with=verdict", "after=-1"):
+        assert table.call(f"observation?{query}")[0] == 400
+
+
+def test_a_slow_reading_does_not_hold_up_an_interruption(table):
+    began, may_end = threading.Event(), threading.Event()
+    decided = table.decide(read_desktop=lambda name: began.set() or may_end.wait(60))
+    assert table.call("observation?wait=0&with=terminal")[1] == {"status": "working"}
+    assert began.wait(60)
+    table.cancels[0].set()
+    assert isinstance(decided.exception(30), CutShortError)
+    may_end.set()
+
+
+def test_an_error_in_place_of_actions_is_the_agents_failure(table):
+    decided = table.decide()
+    assert "not both" in table.step(error="Broken")[1]["error"]
+    assert table.call("step", {"observation": 1, "error": "Traceback"})[0] == 200
+    error = decided.exception(60)
+    assert (type(error), str(error), error.blame) == (AgentError, "Traceback", "agent")
 
 
 def picture_of(holder):

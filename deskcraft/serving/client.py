@@ -1,15 +1,16 @@
-"""The HTTP requests of `deskcraft agent`. It imports little, since it starts for every step."""
+"""A remote agent's HTTP requests. It imports little, since `deskcraft agent` starts each step."""
 
 import http.client
 import json
 import time
+from collections.abc import Collection
 from contextlib import closing
 from typing import Any
 from urllib.parse import urlsplit
 
 import click
 
-from deskcraft.cli.common import Refused, printable
+from deskcraft.refusal import Refused, printable
 
 ATTEMPTS = 5
 RETRY_SECONDS = 0.5
@@ -17,6 +18,10 @@ TIMEOUT_SECONDS = 90
 
 
 class StaleError(Refused):
+    pass
+
+
+class UnreachableError(click.ClickException):
     pass
 
 
@@ -38,8 +43,12 @@ class Client:
             raise Refused("The session's address reads like http://HOST:PORT/remote/SESSION.")
         self._headers = {"Authorization": f"Bearer {token}", "Content-Type": "application/json"}
 
-    def observation(self, wait: float) -> dict[str, Any]:
-        return self._request("GET", f"observation?wait={wait:.2f}")
+    def observation(
+        self, wait: float, wants: Collection[str] = (), after: int = 0
+    ) -> dict[str, Any]:
+        """`wants` names optional fields, and `after` the last observation that is of no use."""
+        query = f"wait={wait:.2f}&with={','.join(wants)}&after={after}"
+        return self._request("GET", f"observation?{query}")
 
     def send(self, step: dict[str, Any]) -> None:
         self._request("POST", "step", json.dumps(step))
@@ -56,7 +65,7 @@ class Client:
                 if status < 500:
                     return self._read(status, content)
                 trouble = f"status {status}"
-        raise click.ClickException(
+        raise UnreachableError(
             f"{self._url.netloc} does not answer ({printable(trouble)}). "
             "If `deskcraft run` has finished, the session is over."
         )

@@ -1,0 +1,1 @@
+"""The lab's side of the remote agents' protocol. It needs no Django."""

@@ -1,0 +1,45 @@
+"""Keeping a lab's keys out of the errors and replies that reach a trace."""
+
+import re
+from collections.abc import Mapping
+
+SHORTEST = 8
+"""A server of one's own often has a key such as EMPTY, which is no secret."""
+HIDDEN = "[key]"
+
+_KEY_NAME = re.compile(r"(?i)(KEY|TOKEN|SECRET|CREDENTIALS?|COOKIES?|AUTHORIZATION)(_|$)")
+_PASSWORD_VARIABLE = re.compile(r"PASSW(OR)?D|_PASS$|_AUTH$")
+_IN_TEXT = re.compile(
+    r"(?<=://)[^\s/@:]*:[^\s/@]+(?=@)|(?<=Bearer )[\w.~+/=-]{16,}|\bsk-[\w-]{16,}"
+    r"|(?<=[?&_]key=)[\w.~%+/-]{8,}"
+)
+
+
+def is_key(name: str, value: object) -> bool:
+    """Of an option. A password among the options is the desktop's, which the agent types."""
+    return isinstance(value, str) and len(value) >= SHORTEST and bool(_KEY_NAME.search(name))
+
+
+class HiddenKeys:
+    def __init__(self, environment: Mapping[str, str], options: Mapping[str, object]) -> None:
+        self._keys: set[str] = set()
+        self.learn(environment)
+        self._learn_options(options)
+
+    def learn(self, environment: Mapping[str, str]) -> None:
+        for name, value in environment.items():
+            if len(value) >= SHORTEST and (is_key(name, value) or _PASSWORD_VARIABLE.search(name)):
+                # An error about a key with a stray line end quotes it with the end escaped.
+                self._keys |= {value, value.strip() or value}
+
+    def hide(self, text: str) -> str:
+        for key in sorted(self._keys, key=len, reverse=True):
+            text = text.replace(key, HIDDEN)
+        return _IN_TEXT.sub(HIDDEN, text)
+
+    def _learn_options(self, options: Mapping[str, object]) -> None:
+        for name, value in options.items():
+            if isinstance(value, dict):
+                self._learn_options(value)
+            elif is_key(name, value):
+                self._keys.add(str(value))
