@@ -31,7 +31,7 @@ interface ActionsSpelled extends Envelope<"actions_spelled"> {}
 interface InputLost extends Envelope<"input_lost"> { reason: string; may_have_run: boolean }
 interface ControlReturned extends Envelope<"control_returned"> { report: string; command_id: string }
 interface Checkpointed extends Envelope<"checkpointed"> {}
-interface Branched extends Envelope<"branched"> {}
+interface Branched extends Envelope<"branched"> { correcting: boolean }
 interface Rewound extends Envelope<"rewound"> { method: "checkpoint" | "setup"; reapplied: number; differs: [number, number, number, number] | null; share: number }
 interface ActionStarted extends Envelope<"action_started"> { step: number; index: number }
 interface ActionFinished extends Envelope<"action_finished"> { step: number; index: number; status: "ok" | "failed" | "cut_short" | "skipped" | "unknown" | "refused"; text: string; typed: number | null }

@@ -23,7 +23,7 @@ MOST_SCREEN_BYTES = 200 * 2**20
 MOST_OTHER_BYTES = 15 * 2**20
 """Of files and motion together. With them, a usual session still fits in an e-mail."""
 _PLAYER = "frontend/js/replay/main.js"
-_READ_ONLY = dict.fromkeys(("may_rate", "may_label", "may_branch", "drives"), False)
+_READ_ONLY = dict.fromkeys(("may_rate", "may_label", "may_branch", "may_correct", "drives"), False)
 _SECRETS = "Screens and files are left out, because they may show one of the session’s secrets."
 
 Row = dict[str, Any]

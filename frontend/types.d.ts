@@ -87,6 +87,8 @@ interface Status {
   rewinding: boolean;
   blind: boolean;
   may_branch: boolean;
+  may_correct: boolean;
+  correction: { step: number; begun: boolean; shown: boolean; strayed: boolean } | null;
   imported: Imported | null;
   user: "rater" | "script" | "model";
   user_model: string | null;

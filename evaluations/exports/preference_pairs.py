@@ -4,14 +4,17 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from typing import NamedTuple
 
+from evaluations.exports.demonstrations import in_place_of, repeats
 from evaluations.exports.episodes import Episode
 from evaluations.protocol import events as ev
 from evaluations.protocol.authorship import Maker
+from evaluations.protocol.branching import MOST_CORRECTION_DRIFT
 from evaluations.protocol.turns import Decision, Message, Turn, corrects
 from evaluations.store.screenshots import difference
 
 MOST_DRIFT = 0.001
 """The share of pixels that a caret or a clock may change while no action runs."""
+_NOT_SHOWN = "the rater showed nothing before the agent went on"
 
 ReadImage = Callable[[str], bytes | None]
 
@@ -36,26 +39,53 @@ class Pair:
 
 def pairs_in(episode: Episode, read: ReadImage) -> Iterator[Pair]:
     """A pair belongs to the session in which its chosen decision was made, so it is found once."""
+    return (each for each in _candidates(episode, read) if isinstance(each, Pair))
+
+
+def why_no_pair(episode: Episode, read: ReadImage) -> str:
+    """Of a session that gave none. Empty unless a rater meant it to, by correcting a step."""
+    if not _is_a_correction(episode):
+        return ""
+    reasons = (each for each in _candidates(episode, read) if isinstance(each, str))
+    return f"A correction gave no pair: {next(reasons, _NOT_SHOWN)}."
+
+
+def _candidates(episode: Episode, read: ReadImage) -> Iterator[Pair | str]:
+    """Each is a pair, or says why it is none."""
     if not episode.involves_a_person:
         return
     turns = episode.turns
     accepted_from = _accepted_from(episode)
-    for position, chosen in enumerate(turns):
-        if not isinstance(chosen, Decision) or chosen.copied or not chosen.is_sound:
+    for position, first in enumerate(turns):
+        if not isinstance(first, Decision) or first.copied or not first.is_sound:
             continue
-        is_accepted = position >= accepted_from and episode.pass_vouches_for(chosen)
-        if not (endorsement := _endorsement(chosen, is_accepted)):
+        is_accepted = position >= accepted_from and episode.pass_vouches_for(first)
+        if not (endorsement := _endorsement(first, is_accepted)):
             continue
         for index, rejected, session, disturbed in _rivals(episode, position):
+            chosen = first if first.step else in_place_of(rejected, turns[position:])
+            # The person said in so many words that this is in that step's place.
+            meant = not first.step and session is not episode and _is_a_correction(episode)
+            most = 0 if disturbed else MOST_CORRECTION_DRIFT if meant else MOST_DRIFT
             hints = _hints(turns[index:position])
-            if not _differs(chosen, rejected) or (hints and episode.session.off_brief):
-                continue
-            drift = _drift(chosen.before, rejected.before, read)
-            if drift <= (0 if disturbed else MOST_DRIFT):
+            if fault := _fault(chosen, rejected, read, meant=meant):
+                yield fault
+            elif hints and episode.session.off_brief:
+                yield "the rater went outside the brief"
+            elif (drift := _drift(chosen.before, rejected.before, read)) > most:
+                yield "the screen after the rewind was too unlike the agent's, or is not exported"
+            else:
                 rejection = rejected.objection if session is episode else "rewound"
                 assert rejection
                 origin = session.about["session"]
                 yield Pair(index, rejected, origin, rejection, chosen, endorsement, hints, drift)
+
+
+def _is_a_correction(episode: Episode) -> bool:
+    if not episode.session.branch_step:
+        return False
+    starts = (each for each in reversed(episode.events) if isinstance(each, ev.Branched))
+    return next((each.correcting for each in starts), False)
 
 
 def _endorsement(chosen: Decision, is_accepted: bool) -> str | None:
@@ -108,10 +138,25 @@ def _rivals(episode: Episode, position: int) -> Iterator[tuple[int, Decision, Ep
             return
 
 
-def _differs(chosen: Decision, rejected: Decision) -> bool:
-    """Doing the start of what was rejected is no preference, nor is what another rater praised."""
-    repeats = rejected.actions[: len(chosen.actions)] == chosen.actions
-    return rejected.is_well_formed and not (repeats or rejected.is_praised)
+def _fault(chosen: Decision, rejected: Decision, read: ReadImage, *, meant: bool) -> str:
+    """Doing the start of what was rejected is no preference, unless it was `meant` as one."""
+
+    def ends_alike() -> bool:
+        """The agent's step changed the screen, and the person's changed it in the same way."""
+        if _drift(rejected.before, rejected.after, read) <= MOST_DRIFT:
+            return False
+        apart = _drift(chosen.before, rejected.before, read)
+        return _drift(chosen.after, rejected.after, read) <= apart + MOST_DRIFT
+
+    if not rejected.is_well_formed:
+        return "the agent's step held no readable action"
+    if rejected.is_praised:
+        return "a rater labelled the agent's step right"
+    if chosen.step:
+        is_same = rejected.actions[: len(chosen.actions)] == chosen.actions
+    else:
+        is_same = repeats(chosen, rejected, whole=meant, ends_alike=ends_alike)
+    return "the same was done again" if is_same else ""
 
 
 def _hints(between: list[Turn]) -> list[Hint]:

@@ -17,6 +17,8 @@ LEAVE_THE_BUTTON_UP = (
     "triple_click",
     "left_click_drag",
 )
+MOST_CORRECTION_DRIFT = 0.05
+"""The share of pixels that a rewind may get wrong, for a correction still to be of that step."""
 
 
 class NoSuchStepError(ValueError):
@@ -31,7 +33,9 @@ class Route:
     actions: tuple[Action, ...]
 
 
-def inherit(parent: Sequence[ev.Event], origin: Origin, actor: str) -> list[ev.Event]:
+def inherit(
+    parent: Sequence[ev.Event], origin: Origin, actor: str, *, correcting: bool = False
+) -> list[ev.Event]:
     """The branch's first events. The last is yet to be stamped."""
     started = parent[0]
     assert isinstance(started, ev.SessionStarted)
@@ -44,7 +48,7 @@ def inherit(parent: Sequence[ev.Event], origin: Origin, actor: str) -> list[ev.E
     return [
         started.model_copy(update={"plan": plan}),
         *parent[1 : cut - 1],
-        ev.Branched(actor=actor),
+        ev.Branched(actor=actor, correcting=correcting),
     ]
 
 

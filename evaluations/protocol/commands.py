@@ -200,6 +200,9 @@ def _hand_back(state: State, command: Command) -> list[ev.Event]:
     returned = returned.model_copy(update={"report": report})
     if command.text.strip():
         return [returned, *_message(state, command)]
+    # Nothing was shown, and once the agent has moved it is too late for that.
+    if state.correction and not state.driven:
+        return [returned]
     # A question, or work that waits for a verdict, goes on waiting.
     goes_on = state.hold is not None and state.hold.reason in ("interrupted", "paused")
     return [returned, ev.Resumed(actor=command.actor)] if goes_on else [returned]

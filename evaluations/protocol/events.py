@@ -325,6 +325,8 @@ class Branched(BaseEvent):
     """
 
     kind: Literal["branched"] = "branched"
+    correcting: bool = False
+    """The actor found that step wrong, and gets the desktop to show what was right."""
 
 
 class Rewound(BaseEvent):

@@ -8,7 +8,7 @@ from typing import Any
 from evaluations.protocol import events as ev
 from evaluations.protocol import token_metering
 from evaluations.protocol.calls import CallResult, Usage
-from evaluations.protocol.state import Hold, HoldReason, Repetition, State, replace
+from evaluations.protocol.state import Correction, Hold, HoldReason, Repetition, State, replace
 from vmcontrol.actions import Screenshot, Wait, Zoom, gives_input
 
 CALLED_OFF = "The press was called off, and the mouse button is no longer down."
@@ -119,6 +119,7 @@ def _user_spoke(state: State, event: ev.UserSpoke) -> State:
     return replace(
         state,
         hold=None,
+        correction=None,
         phase=event.phase,
         revealed=max(state.revealed, event.phase),
         marks=(*state.marks, event.mark) if event.mark else state.marks,
@@ -210,6 +211,8 @@ def _user_model_called(state: State, event: ev.UserModelCalled) -> State:
 
 def _control_taken(state: State, _: ev.ControlTaken) -> State:
     state = state if state.hold else _hold(state, "interrupted")
+    if state.correction:
+        state = replace(state, correction=replace(state.correction, has_begun=True))
     return _restart_hold(replace(state, driving_since=state.seq, driven=(), gesture_is_open=False))
 
 
@@ -242,12 +245,13 @@ def _control_returned(state: State, event: ev.ControlReturned) -> State:
     return replace(state, messages=(*state.messages, event.report), user_spoke_last=True)
 
 
-def _branched(state: State, _: ev.Branched) -> State:
+def _branched(state: State, event: ev.Branched) -> State:
     """The parent has paid for what is inherited."""
     return replace(
         state,
         stage="preparing",
         rewinding=True,
+        correction=Correction(event.actor) if event.correcting else None,
         ready_at=None,
         network_cursor=0,
         usage=Usage(),
@@ -256,6 +260,11 @@ def _branched(state: State, _: ev.Branched) -> State:
         waiting_seconds=0,
         response_seconds=0,
     )
+
+
+def _rewound(state: State, event: ev.Rewound) -> State:
+    correction = state.correction and replace(state.correction, drift=event.share)
+    return _hold(replace(state, rewinding=False, correction=correction), "interrupted")
 
 
 def _restart_hold(state: State) -> State:
@@ -345,7 +354,7 @@ _EFFECTS: dict[type[ev.BaseEvent], Callable[[State, Any], State]] = {
         state, checkpointed_at=state.actions + state.rater_actions
     ),
     ev.Branched: _branched,
-    ev.Rewound: lambda state, _: _hold(replace(state, rewinding=False), "interrupted"),
+    ev.Rewound: _rewound,
     ev.ActionStarted: _action_started,
     ev.ActionFinished: _action_finished,
     ev.ButtonReleased: _button_released,
@@ -354,7 +363,7 @@ _EFFECTS: dict[type[ev.BaseEvent], Callable[[State, Any], State]] = {
     ev.TriggerFired: _trigger_fired,
     ev.Interrupted: lambda state, _: _hold(state, "interrupted"),
     ev.Paused: lambda state, _: _hold(state, "paused"),
-    ev.Resumed: lambda state, _: _look_again(replace(state, hold=None)),
+    ev.Resumed: lambda state, _: _look_again(replace(state, hold=None, correction=None)),
     ev.Recovered: lambda state, _: _look_again(token_metering.after_crash(state)),
     ev.Parked: lambda state, _: replace(state, parked=True),
     ev.Unparked: lambda state, _: _look_again(replace(state, parked=False)),

@@ -36,15 +36,15 @@ class Gesture:
         """Whether it would be absorbed."""
         if self.is_dragging:
             return not begins_gesture(more)
-        return _joined(self._action, more) is not None
+        return joined(self._action, more) is not None
 
     def absorb(self, more: Action) -> bool:
         """False if it begins another gesture."""
         if self.is_dragging:
             return self._absorb_into_drag(more)
-        joined = _joined(self._action, more)
-        self._action = joined or self._action
-        return joined is not None
+        both = joined(self._action, more)
+        self._action = both or self._action
+        return both is not None
 
     def event(self, actor: str) -> ev.RaterActed:
         if not self._trail:
@@ -73,7 +73,8 @@ def _is(action: Action, name: str) -> bool:
     return action.action == name
 
 
-def _joined(action: Action, more: Action) -> Action | None:
+def joined(action: Action, more: Action) -> Action | None:
+    """The one action that does what these two do, if there is one."""
     match action, more:
         case actions.Type(text=text), actions.Type(text=added):
             fits = len(text) + len(added) <= MAX_TYPED_CHARACTERS

@@ -147,6 +147,8 @@ def _close_running_action(state: State) -> list[ev.Event]:
 def _held(state: State, hold: Hold, now: datetime) -> Move:
     if limit := limits.out_of_time(state, now):
         return _end_work(state, limit)
+    if state.correction and not state.correction.has_begun:
+        return Record([ev.ControlTaken(actor=state.correction.actor)])
     due = limits.reply_due(state)
     overdue = due is not None and now >= due
     if hold.reason == "approval" and (overdue or state.user != "rater"):

@@ -56,6 +56,17 @@ class Repetition:
 
 
 @dataclass(frozen=True)
+class Correction:
+    """A rater has gone back to show what the next step should have been."""
+
+    actor: str
+    has_begun: bool = False
+    """They have been given the desktop."""
+    drift: float = 0
+    """The share of the screen that the rewind did not bring back."""
+
+
+@dataclass(frozen=True)
 class State:
     plan: Plan
     seq: int
@@ -112,6 +123,8 @@ class State:
     checkpointed_at: int | None = None
     """The number of actions, the rater's included, at the latest checkpoint."""
     rewinding: bool = False
+    correction: Correction | None = None
+    """Until the agent goes on."""
     parked: bool = False
 
     steps: int = 0

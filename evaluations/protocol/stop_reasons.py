@@ -5,13 +5,15 @@ from typing import Literal
 from evaluations.protocol.events import SessionEnded
 from evaluations.protocol.state import State
 
-StopReason = Literal["agent_failing", "leaving", "broken"]
+StopReason = Literal["agent_failing", "leaving", "broken", "corrected"]
+"""The last is not the rater's to choose: it comes with the branch in which the work goes on."""
 
 UNSAID = "The agent has begun, so say why you stop it."
 _CAUSES: dict[StopReason, str] = {
     "agent_failing": "",
     "leaving": "The rater had to leave.",
     "broken": "The rater reported the task as broken.",
+    "corrected": "",
 }
 
 
@@ -40,6 +42,6 @@ def stopped(actor: str, why: StopReason | None, note: str) -> SessionEnded:
     return SessionEnded(
         actor=actor,
         outcome="cancelled",
-        end_reason="agent_failing" if why == "agent_failing" else "stopped",
+        end_reason=why if why and why in ("agent_failing", "corrected") else "stopped",
         cause=f"{_CAUSES[why]} {quoted}".strip() if why else "",
     )

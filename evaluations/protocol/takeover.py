@@ -7,6 +7,7 @@ from typing import Any
 
 from evaluations.protocol import events as ev
 from evaluations.protocol.state import State
+from evaluations.protocol.stop_reasons import may_stop
 from vmcontrol.actions import MAX_TYPED_CHARACTERS, Action
 
 MOST_REPORTED_CHARACTERS = 30_000
@@ -20,6 +21,15 @@ def may_take_control(state: State) -> bool:
     permitted = state.rules.user_may_interrupt or state.plan.origin is not None
     awaits_approval = state.hold is not None and state.hold.reason == "approval"
     return permitted and state.user == "rater" and state.phase > 0 and not awaits_approval
+
+
+def why_no_correction(state: State) -> str:
+    """Of the session's own rater, who rewinds, takes over and leaves this session all at once."""
+    if "take_over" in state.plan.barred:
+        return "This study does not let raters take over."
+    if state.stage == "working" and not may_stop(state):
+        return "This study lets the agent finish. You can correct a step after that."
+    return ""
 
 
 def report(driven: Sequence[Action], screen: tuple[int, int] | None) -> str:

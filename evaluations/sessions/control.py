@@ -83,6 +83,8 @@ def submit_command(session: models.Session, user: User, fields: dict[str, object
         raise CommandRefusedError("The message holds half of a character. Please retype it.")
     if command.kind == "replace_user":
         raise CommandRefusedError("The session has a rater already.")
+    if command.why == "corrected":
+        raise CommandRefusedError("To correct a step, press the button on that step.")
     if not command.by_its_rater and not (command.kind == "stop" and is_researcher(user)):
         raise CommandRefusedError("Only this session's rater can do that.")
     _store_command(session.id, vault_of(session).redact(command) if command.text else command)
@@ -104,6 +106,15 @@ def stop_session(session_id: UUID) -> None:
     """Cancel a session on the system's own account, unless it has ended."""
     with contextlib.suppress(CommandRefusedError):
         _store_command(session_id, Command(kind="stop", actor="system", id="system-stop"))
+
+
+def stop_for_correction(session: models.Session, rater: User) -> None:
+    """Its rater goes on in a branch, which may need its desktop's slot and its agent's."""
+    stop = Command(
+        kind="stop", actor=actor_name(rater), id="corrected", why="corrected", by_its_rater=True
+    )
+    with contextlib.suppress(CommandRefusedError):
+        _store_command(session.id, stop)
 
 
 def _store_command(session_id: UUID, command: Command) -> None:

@@ -67,6 +67,7 @@ def with_standing(sessions: QuerySet[Session]) -> QuerySet[Any]:
         (~Q(stage="ended"), Standing.RUNNING),
         (Q(assisted=True) & ~Q(user_kind="human"), Standing.TAKEN_OVER),
         (Q(end_reason="agent_failing"), Standing.AGENT_FAILING),
+        (Q(end_reason="corrected"), Standing.REWOUND),
         (judged & Q(off_brief=True), Standing.OFF_BRIEF),
         (judged & Q(user_kind="mixed"), Standing.USER_REPLACED),
         (Q(last_outcome="passed"), Standing.PASSED),

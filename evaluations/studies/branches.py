@@ -16,7 +16,8 @@ from evaluations.protocol.branching import NoSuchStepError, approved, inherit, i
 from evaluations.protocol.events import Event, SessionStarted
 from evaluations.protocol.fold import fold
 from evaluations.protocol.plan import Origin
-from evaluations.sessions import budget, pool_slots, rater_allowance
+from evaluations.protocol.takeover import why_no_correction
+from evaluations.sessions import budget, control, pool_slots, rater_allowance
 from evaluations.sessions.planning import SessionRefusedError, require_trust
 from evaluations.store import traces
 from evaluations.studies import enrolment
@@ -37,13 +38,26 @@ class UnconfirmedError(SessionRefusedError):
         self.approved = approved(inherited)
 
 
-def branch_session(parent: Session, step: int, rater: User, *, may_repeat: bool = False) -> Session:
+def correct_step(parent: Session, step: int, rater: User, *, may_repeat: bool = False) -> Session:
+    """A branch in which the rater has the desktop at once. Their own parent ends, if it is live."""
+    is_theirs = parent.rater_id == rater.pk
+    if is_theirs and (cause := why_no_correction(traces.load_state(parent.id))):
+        raise SessionRefusedError(cause)
+    branch = branch_session(parent, step, rater, may_repeat=may_repeat, correcting=True)
+    if is_theirs:
+        control.stop_for_correction(parent, rater)
+    return branch
+
+
+def branch_session(
+    parent: Session, step: int, rater: User, *, may_repeat: bool = False, correcting: bool = False
+) -> Session:
     """The parent stays as it is. Raises `SessionRefusedError`, such as `UnconfirmedError`."""
     _check(parent, rater)
     try:
         origin = Origin(session=str(parent.id), step=step)
         *inherited, branched = inherit(
-            list(traces.read_events(parent.id)), origin, actor_name(rater)
+            list(traces.read_events(parent.id)), origin, actor_name(rater), correcting=correcting
         )
     except NoSuchStepError as error:
         raise SessionRefusedError(str(error)) from None
@@ -59,6 +73,10 @@ def branch_session(parent: Session, step: int, rater: User, *, may_repeat: bool 
         if withdrawn and not is_researcher(rater):
             raise SessionRefusedError("The session was withdrawn from its study.")
         live = rater.sessions.exclude(parent=None).exclude(stage="ended")
+        if correcting:
+            if again := _correction_under_way(parent, step, rater):
+                return again
+            live = live.exclude(pk=parent.pk)
         if live.count() >= MOST_LIVE_BRANCHES:
             raise SessionRefusedError(
                 f"You have {MOST_LIVE_BRANCHES} branches running. End one first."
@@ -87,6 +105,17 @@ def branch_session(parent: Session, step: int, rater: User, *, may_repeat: bool 
     return branch
 
 
+def unrated_original(session: Session, rater: User) -> Session | None:
+    """The trial that this branch's correction ended, while its rater has yet to rate it."""
+    original = session
+    while original.parent:
+        original = original.parent
+    is_due = original.end_reason == "corrected" and original.rater_id == rater.pk
+    if original == session or not is_due or original.ratings.filter(rater=rater).exists():
+        return None
+    return original
+
+
 def family(session: Session) -> list[tuple[UUID, int]]:
     """The whole tree that the session is in, depth first, with each member's depth."""
     root = session
@@ -98,6 +127,13 @@ def family(session: Session) -> list[tuple[UUID, int]]:
         children = Session.objects.filter(parent=member[0]).order_by("-branch_step", "-created_at")
         waiting += [(child, member[1] + 1) for child in children.values_list("id", flat=True)]
     return members
+
+
+def _correction_under_way(parent: Session, step: int, rater: User) -> Session | None:
+    """A second click, or a request that is sent again, leads to the same branch."""
+    User.objects.select_for_update().get(pk=rater.pk)
+    live = parent.branches.filter(rater=rater, branch_step=step).exclude(stage="ended")
+    return next((each for each in live if traces.load_state(each.id).correction), None)
 
 
 def _is_online(session: Session) -> bool:

@@ -70,7 +70,7 @@ RULES: dict[type[ev.BaseEvent], Rule] = {
     ev.InputLost: Rule({"reason", "may_have_run"}),
     ev.ControlReturned: Rule({"report", "command_id"}),
     ev.Checkpointed: Rule(),
-    ev.Branched: Rule(),
+    ev.Branched: Rule({"correcting"}),
     ev.Rewound: Rule({"method", "reapplied", "differs", "share"}),
     ev.ActionStarted: Rule({"step", "index"}),
     ev.ActionFinished: Rule({"step", "index", "status", "text", "typed"}, agents_words=True),

@@ -5,12 +5,14 @@ from typing import Any
 from django.utils import timezone
 
 from evaluations.models import Command, Session
+from evaluations.protocol.branching import MOST_CORRECTION_DRIFT
 from evaluations.protocol.calls import Usage
 from evaluations.protocol.commands import allowed_commands, may_replace_user
 from evaluations.protocol.limits import deadline, next_action_at
 from evaluations.protocol.policy import Policy
 from evaluations.protocol.state import State
 from evaluations.protocol.stop_reasons import asks_why, may_stop
+from evaluations.protocol.takeover import why_no_correction
 from evaluations.sessions.trace_writer import read_command
 from evaluations.visibility.access import Viewer, visible_agent
 from evaluations.visibility.projection import project_event
@@ -25,6 +27,9 @@ def project_status(
     """While the agent works, this needs no query."""
     plan = state.plan
     barred = _barred(state) if viewer.drives else []
+    may_branch = (viewer.drives or viewer.researcher) and not (
+        session.imported_from or "rewind" in barred
+    )
     width, height = state.screen_size or (plan.desktop.width, plan.desktop.height)
     return {
         "seq": state.seq,
@@ -53,8 +58,9 @@ def project_status(
         "driving": state.driving_since > 0,
         "rewinding": state.rewinding,
         "blind": viewer.blind,
-        "may_branch": (viewer.drives or viewer.researcher)
-        and not (session.imported_from or "rewind" in barred),
+        "may_branch": may_branch,
+        "may_correct": may_branch and not (viewer.drives and why_no_correction(state)),
+        "correction": _correction(state),
         "sees_verdict": viewer.sees_verdict,
         "imported": project_event(state.imported, viewer) if state.imported else None,
         "rules": plan.rules,
@@ -88,6 +94,17 @@ def project_status(
         if state.check and viewer.sees_verdict
         else None,
         "end": project_event(state.end, viewer) if state.end else None,
+    }
+
+
+def _correction(state: State) -> dict[str, Any] | None:
+    if not state.correction or state.end:
+        return None
+    return {
+        "step": state.steps + 1,
+        "begun": state.correction.has_begun,
+        "shown": bool(state.driven),
+        "strayed": state.correction.drift > MOST_CORRECTION_DRIFT,
     }
 
 

@@ -31,8 +31,9 @@ def branch(request: HttpRequest, session_id: UUID) -> HttpResponse:
         return JsonResponse({"error": "Choose a step to go back to."}, status=400)
     # It names the step, so that a yes to one rewind is no yes to a longer one.
     agreed = request.POST.get("repeat_before") == step
+    start = branches.correct_step if request.POST.get("correct") else branches.branch_session
     try:
-        made = branches.branch_session(parent, int(step), person(request), may_repeat=agreed)
+        made = start(parent, int(step), person(request), may_repeat=agreed)
     except branches.UnconfirmedError as question:
         approved = [
             {"step": number, "action": action.model_dump(), "target": target and target.label}

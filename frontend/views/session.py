@@ -15,6 +15,7 @@ from evaluations.models import Session
 from evaluations.protocol.commands import MAX_MESSAGE_CHARACTERS
 from evaluations.protocol.events import SessionStarted
 from evaluations.sessions.remote import tokens
+from evaluations.studies.branches import unrated_original
 from evaluations.studies.queue import claims
 from evaluations.visibility.access import Viewer, viewer_of, visible_agent, visible_sessions
 from evaluations.visibility.feed import find_event, whole_trace
@@ -71,6 +72,7 @@ def _page(request: HttpRequest, session_id: UUID, template: str) -> HttpResponse
         "agent_label": visible_agent(session.agent, viewer),
         "tree": tree(session, person(request)),
         "session": session,
+        "unrated_original": unrated_original(session, person(request)),
         "is_practice": session.assignment and session.assignment.kind == claims.Kind.PRACTICE,
         "remote_invitation": _invitation(request, session, viewer),
         "others": _others(person(request)),

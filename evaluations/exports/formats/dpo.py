@@ -9,7 +9,7 @@ from evaluations.exports.episodes import Episode, Row
 from evaluations.exports.formats import BASIS, parquet_tables
 from evaluations.exports.formats.parquet_tables import COUNT, FLAG, MESSAGES, NUMBER, OBJECTS, TEXT
 from evaluations.exports.partial_export import PartialExport
-from evaluations.exports.preference_pairs import MOST_DRIFT, Pair, pairs_in
+from evaluations.exports.preference_pairs import Pair, pairs_in, why_no_pair
 from evaluations.exports.prompts import LIMITS, Prompter, message
 
 _ABOUT: parquet_tables.Columns = {
@@ -23,7 +23,7 @@ _ABOUT: parquet_tables.Columns = {
     "rejection": (TEXT, "A person `refused` it, `labelled` it a fault or `rewound` from it"),
     "hinted": (FLAG, "The user said something between the two, which the prompt does not hold"),
     "hints": (pa.list_(pa.struct({"text": TEXT, "made_by": TEXT})), "What they said"),
-    "screen_drift": (NUMBER, f"The share of pixels that differ, at most {MOST_DRIFT}"),
+    "screen_drift": (NUMBER, "The share of pixels in which the two decisions' screens differ"),
     "chosen_seq": (COUNT, "Its event in the trace of `session`"),
     "rejected_session": (TEXT, "This session, or its parent"),
     "rejected_seq": (COUNT, "Its event in that trace"),
@@ -34,6 +34,13 @@ _LIMITS = (
     "on the same screen that a person took or endorsed.",
     "A `hinted` choice may rest on something that only the hint said.",
 )
+
+
+def _pairs(episode: Episode, draft: PartialExport) -> list[Pair]:
+    pairs = list(pairs_in(episode, draft.image))
+    if not pairs and (reason := why_no_pair(episode, draft.image)):
+        draft.tally.left_out[reason] += 1
+    return pairs
 
 
 def _about(pair: Pair, episode: Episode, draft: PartialExport) -> Row:
@@ -55,7 +62,7 @@ def _about(pair: Pair, episode: Episode, draft: PartialExport) -> Row:
 
 def _rows(episode: Episode, draft: PartialExport) -> Iterator[Row]:
     prompter = None
-    for pair in pairs_in(episode, draft.image):
+    for pair in _pairs(episode, draft):
         with draft.row():
             about = _about(pair, episode, draft)
             if screen := parquet_tables.picture(pair.chosen.before, draft):
@@ -70,7 +77,7 @@ def _rows(episode: Episode, draft: PartialExport) -> Iterator[Row]:
 
 def _native_rows(episode: Episode, draft: PartialExport) -> Iterator[Row]:
     rows = None
-    for pair in pairs_in(episode, draft.image):
+    for pair in _pairs(episode, draft):
         with draft.row():
             rows = rows or native.NativeRows(episode, draft)
             yield _about(pair, episode, draft) | rows.pair(pair)

@@ -157,8 +157,8 @@ def _settle_one(claim: Assignment, *, expired: bool) -> None:
 
 def _settle(claim: Assignment, attempt: Session, *, finished: bool) -> None:
     pause_if_unmetered(claim.study_id, attempt)
-    if attempt.outcome in VERDICTS:
-        # A verdict stands, even if it is never rated.
+    if attempt.outcome in VERDICTS or attempt.end_reason == "corrected":
+        # A result stands, even if it is never rated.
         if finished:
             _finish(claim)
     elif attempt.outcome and _is_offered_again(claim, attempt):

@@ -76,7 +76,8 @@ def items(rater: User) -> list[Item]:
     in_earnest = Q(assignment__kind=Kind.LIVE)
     going_on = Q(study__state__in=Study.UNDER_WAY)
     practising = going_on & Q(assignment__status__in=(Status.CLAIMED, Status.DONE))
-    unrated = Q(outcome__in=VERDICTS, viewer_has_rated=False, withdrawn=False) & Q(
+    seen_through = Q(outcome__in=VERDICTS) | Q(end_reason="corrected")
+    unrated = Q(seen_through, viewer_has_rated=False, withdrawn=False) & Q(
         in_earnest | practising, assignment__rater=rater
     )
     own = visible_sessions(rater).filter(Q(ended_at=None) | unrated, rater=rater)
@@ -90,7 +91,9 @@ def items(rater: User) -> list[Item]:
 def _own(session: Session, rater: User) -> Item:
     screen, viewer = _latest(session.pk, "screen_observed"), viewer_of(session, rater)
     if session.stage in ("checking", "ended") and not viewer.has_rated:
-        return Item(session, None, "Rate it", _TO_JUDGE, call="rate", screen=screen)
+        # A rater who is busy correcting it is not called away.
+        call = "" if session.end_reason == "corrected" else "rate"
+        return Item(session, None, "Rate it", _TO_JUDGE, call=call, screen=screen)
     if not (session.waiting_for_user and (wait := _wait(session.pk, session.last_seq))):
         doing = {"preparing": "Starting its desktop", "checking": "Finishing"}
         standing = "Waiting to start" if session.is_queued else doing.get(session.stage)

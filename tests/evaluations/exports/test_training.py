@@ -292,8 +292,8 @@ def test_a_wrong_step_that_changed_one_pixel_left_another_screen(pairs):
 
 @pytest.mark.parametrize(("specks", "count"), [(0, 1), (14, 1), (15, 0)])
 def test_a_rewound_screen_may_differ_by_a_caret_and_no_more(pairs, specks, count):
-    Stage().step(click(1)).end(0).rewind(1, shade=0, specks=specks).drive(click(2)).end(0)
-    assert pairs() == [(1, "rewound", 2, "took")] * count
+    Stage().step(click(1)).end(0).rewind(1, shade=0, specks=specks).drive(click(90)).end(0)
+    assert pairs() == [(1, "rewound", 90, "took")] * count
 
 
 def test_a_retry_is_endorsed_only_by_a_pass_that_needed_no_more_help(pairs):
@@ -311,8 +311,8 @@ def test_a_retry_is_endorsed_only_by_a_pass_that_needed_no_more_help(pairs):
 
 def test_a_branch_does_not_repeat_its_parents_pairs(pairs):
     parent = Stage(policy=GUARDED).step(RISKY).answer("refuse").drive(click(3)).step(click(4)).end()
-    parent.rewind(2, shade=1).drive(click(5)).end()
-    assert pairs() == [(2, "refused", 3, "took"), (4, "rewound", 5, "took")]
+    parent.rewind(2, shade=1).drive(click(90)).end()
+    assert pairs() == [(2, "refused", 3, "took"), (4, "rewound", 90, "took")]
 
 
 def test_no_pair_spans_a_new_phase_or_rejects_what_someone_praised(pairs):

@@ -12,8 +12,8 @@ from vmcontrol.actions import Key, Screenshot, Type
 SAVE = Key(text="ctrl+s")
 
 
-def branch(parent, step):
-    *inherited, branched = inherit(parent.events, Origin(session="p", step=step), "rater:y")
+def branch(parent, step, **how):
+    *inherited, branched = inherit(parent.events, Origin(session="p", step=step), "rater:y", **how)
     table = Table(parent.state.plan)
     table.events, table.state = inherited, fold(inherited)
     table.append(branched)
@@ -33,6 +33,20 @@ def test_a_branch_stands_just_before_the_step_and_waits_for_its_rater():
     assert table.step(DONE).answer("accept").state.end.outcome == "passed"
     with pytest.raises(NoSuchStepError, match="no step 4"):
         branch(parent, 4)
+
+
+def test_a_correction_gives_its_rater_the_desktop_and_waits_until_they_have_shown_something():
+    table = branch(Table(make_plan()).step(CLICK).step(DONE), 1, correcting=True)
+    table.append(ev.DesktopReady(), ev.Rewound(method="setup", reapplied=0))
+    assert table.move == moves.Record([ev.ControlTaken(actor="rater:y")])
+    assert table.settle().move == moves.Drive()
+    assert table.command("hand_back").move == moves.AwaitUser()
+    table.command("take_control").append(ev.RaterActed(action=SAVE))
+    assert table.command("hand_back").settle().move == moves.Decide()
+    assert table.state.correction is None
+    rewound = branch(table.step(CLICK).step(DONE), 2)
+    rewound.append(ev.DesktopReady(), ev.Rewound(method="setup", reapplied=2))
+    assert rewound.move == moves.AwaitUser()
 
 
 def test_the_way_back_repeats_only_what_reached_the_desktop():

@@ -36,8 +36,8 @@ def click(x, kind="left_click"):
 
 def screen(shade, specks=0):
     image = Image.new("RGB", SIZE, (shade, 0, 0))
-    for x in range(specks):
-        image.putpixel((x, 0), (shade, 0, 1))
+    for speck in range(specks):
+        image.putpixel(divmod(speck, SIZE[0])[::-1], (shade, 0, 1))
     file = io.BytesIO()
     image.save(file, "WEBP", lossless=True, method=0)
     return IMAGES.put(file.getvalue(), "webp")
@@ -106,11 +106,12 @@ class Stage(Table):
             self.gesture(action, path)
         return self.command("hand_back").settle()
 
-    def rewind(self, step, *, shade, specks=0):
+    def rewind(self, step, *, shade, specks=0, correcting=False):
         """A branch of this stored session, whose desktop comes back showing `shade`."""
         branch = Stage(task=self.task.key, study=self.study)
         origin = Origin(session=str(self.row.id), step=step)
-        *branch.events, branched = inherit(self.events, origin, actor_name(branch.rater))
+        actor = actor_name(branch.rater)
+        *branch.events, branched = inherit(self.events, origin, actor, correcting=correcting)
         branch.state, branch.parent, branch.now = fold(branch.events), self.row, self.now
         branch.show(shade, specks)
         branch.append(branched, ev.DesktopReady(size=SIZE))

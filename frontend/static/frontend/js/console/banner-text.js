@@ -38,12 +38,12 @@ const CUT_OFF = banner(
 function queued(status) {
   /** @type {(title: string, detail: string) => BannerText} */
   const waiting = (title, detail) => banner("quiet", "clock", title, detail);
-  const advice = status.rewinding ? " Ending the session that you rewound may free its place." : "";
+  const hint = status.rewinding ? " Ending the session that you rewound may free its place." : "";
   if (status.blind) {
-    return waiting("Waiting to start", `It starts once a desktop and the agent are free.${advice}`);
+    return waiting("Waiting to start", `It starts once a desktop and the agent are free.${hint}`);
   }
   if (status.pool_wait) {
-    return waiting("Waiting for the agent", `${status.pool_wait} It starts by itself.${advice}`);
+    return waiting("Waiting for the agent", `${status.pool_wait} It starts by itself.${hint}`);
   }
   return waiting(
     "Waiting for a free desktop",
@@ -77,6 +77,7 @@ export function bannerText(status, pending, connected) {
     case "queued":
       return queued(status);
     case "preparing":
+      if (status.correction && status.drives) return goingBack(status.correction);
       if (status.rewinding) {
         return banner(
           "agent",
@@ -155,6 +156,7 @@ function ending(status, end) {
  * @param {NonNullable<Status["hold"]>} hold
  */
 function holding(status, hold) {
+  if (status.correction && status.drives) return correcting(status.correction, status.driving);
   if (status.driving) return driving(status);
   if (!status.drives) {
     const who = { rater: "Rater", script: "Script", model: "Simulated user" }[status.user];
@@ -180,6 +182,36 @@ const leaving = ({ agent }, connected) =>
       ? "The desktop first takes the rest of your input."
       : "This is queued until the connection is back.",
   );
+
+/** @typedef {NonNullable<Status["correction"]>} Correction */
+
+/** @type {(correction: Correction) => BannerText} */
+const goingBack = ({ step }) =>
+  banner(
+    "agent",
+    "back",
+    `Going back to before step ${step}`,
+    "You get the mouse and keys as soon as the desktop is there.",
+  );
+
+/** @type {(correction: Correction, isDriving: boolean) => BannerText} */
+function correcting(correction, isDriving) {
+  const { step, begun, shown, strayed } = correction;
+  if (!begun) return goingBack(correction);
+  if (!isDriving) {
+    const detail = "Take over to show it, say what to do, or resume.";
+    return banner("you", "person", `Your move: step ${step} is not shown yet`, detail);
+  }
+  const title = `Your move: show what step ${step} should have been`;
+  if (strayed) {
+    const detail = "The screen did not come back as it was, so what you do cannot be set against";
+    return banner("you", "warning", title, `${detail} that step. Press Hand back when done.`);
+  }
+  const detail = shown
+    ? "That is recorded. Press Hand back (Alt+T) when the agent should go on."
+    : "Do it on the desktop with your mouse and keys. Then press Hand back (Alt+T).";
+  return banner("you", "pointer", title, detail);
+}
 
 /** @param {Status} status */
 function driving({ drives, agent }) {

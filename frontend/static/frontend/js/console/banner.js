@@ -33,7 +33,9 @@ export function showBanner(text, status) {
   const { hold } = status;
   // No one needs a sound for what they have just done themselves.
   const ownDoing = hold?.reason === "paused" || hold?.reason === "interrupted";
-  const call = text.tone === "you" && !ownDoing ? String(hold?.seq ?? text.title) : "";
+  // But a rewind may have taken long enough for them to look away.
+  const call =
+    text.tone === "you" && (status.correction || !ownDoing) ? String(hold?.seq ?? text.title) : "";
   if (call && announced !== undefined && call !== announced) chime();
   announced = call;
 }

@@ -4,6 +4,7 @@ import { isSilent } from "../shared/conversation-entries.js";
 import { Conversation } from "../shared/conversation-list.js";
 import { byId, el, icon, whenChanged } from "../shared/dom.js";
 import { chordOf } from "../shared/key-chords.js";
+import { askToCorrect } from "../shared/rewind.js";
 import { draft } from "./draft.js";
 
 /** @import {Entry} from "../shared/conversation-log.js" */
@@ -20,8 +21,17 @@ let entries = [];
 let reveal = () => {};
 /** @type {Entry | undefined} */
 let selected;
-/** @type {Pick<Status, "may_label" | "labels" | "first_mistake">} */
-let standing = { may_label: false, labels: {}, first_mistake: null };
+/**
+ * `waitsAt` is the step after which the agent waits for this rater, or 0.
+ * @type {Pick<Status, "may_label" | "may_correct" | "labels" | "first_mistake"> & {waitsAt: number}}
+ */
+let standing = {
+  may_label: false,
+  may_correct: false,
+  labels: {},
+  first_mistake: null,
+  waitsAt: 0,
+};
 /** @type {WeakMap<Element, Entry>} */
 const entryOf = new WeakMap();
 
@@ -45,6 +55,32 @@ function targetOf(entry) {
   const silent = own?.type === "step" && isSilent(own);
   return silent ? { seq: own.event.seq, on: "step", name: `step ${step}` } : undefined;
 }
+
+/**
+ * The step that this entry offers to correct: the chosen one, or else the one just taken.
+ * @param {Entry | undefined} entry
+ */
+function correctable(entry) {
+  if (!standing.may_correct || !entry || !showsAStep(entry)) return undefined;
+  if (selected ? entry !== selected : entry !== latestShown()) return undefined;
+  const own = entries.findLast((each) => each.type === "step" && each.step === entry.step);
+  return own?.type === "step" ? own : undefined;
+}
+
+/** @param {Entry} entry */
+const showsAStep = (entry) => ["step", "question"].includes(targetOf(entry)?.on ?? "");
+
+const latestShown = () =>
+  entries.findLast((each) => each.step === standing.waitsAt && showsAStep(each));
+
+const correctionButton = () =>
+  el(
+    "button",
+    { type: "button", class: "button small correct", "aria-keyshortcuts": "W" },
+    icon("pointer"),
+    "This step was wrong, let me show you",
+    el("kbd", { "aria-hidden": "true" }, "W"),
+  );
 
 const given = () => (standing.may_label ? draft.content : standing);
 
@@ -124,10 +160,14 @@ function decorate(element, entry) {
   const heldFocus = old?.matches(":focus");
   const open = standing.may_label && entry === selected;
   const fresh = target && (open ? buttons(target) : badges(target));
-  element.classList.toggle("takes-label", Boolean(target) && standing.may_label);
+  const takesClick = standing.may_label ? target : standing.may_correct && showsAStep(entry);
+  element.classList.toggle("takes-label", Boolean(takesClick));
   old?.remove();
+  const offered = element.querySelector(".correct");
+  if (!correctable(entry)) offered?.remove();
+  else if (!offered) element.append(correctionButton());
   if (!fresh) return;
-  element.append(fresh);
+  element.insertBefore(fresh, element.querySelector(".correct"));
   const again = heldFocus ? fresh : fresh.querySelector(`[data-label="${focused}"]`);
   if (again instanceof HTMLElement) again.focus({ preventScroll: true });
 }
@@ -144,7 +184,8 @@ function redraw(wanted = () => true) {
 export function selectEntry(entry) {
   const before = selected;
   selected = entry;
-  if (before !== entry) redraw((each) => each === before || each === entry);
+  const changed = [before, entry, latestShown()];
+  if (before !== entry) redraw((each) => changed.includes(each));
 }
 
 /** @param {1 | -1} direction */
@@ -156,7 +197,7 @@ function selectNext(direction) {
   reveal(index);
   selectEntry(entries[index]);
   // Not on a button, where the Space that plays the replay would set a label.
-  const group = byId("entries").querySelector(".label-buttons");
+  const group = byId("entries").querySelector(".label-buttons, .correct");
   if (group instanceof HTMLElement) group.focus();
   group?.closest(".entry")?.scrollIntoView({ block: "nearest" });
 }
@@ -176,14 +217,23 @@ const showStanding = whenChanged((/** @type {typeof standing} */ now) => {
 });
 
 /** @param {Status} status */
-export const showLabels = ({ may_label, labels, first_mistake }) =>
-  showStanding({ may_label, labels, first_mistake });
+export function showLabels({ may_label, may_correct, labels, first_mistake, ...status }) {
+  const waits = status.drives && status.hold && !(status.driving || status.correction);
+  const waitsAt = waits ? status.steps : 0;
+  showStanding({ may_label, may_correct, labels, first_mistake, waitsAt });
+}
+
+function correct() {
+  const step = correctable(selected ?? latestShown());
+  if (step) askToCorrect(step);
+}
 
 Conversation.decorate = decorate;
 draft.addEventListener("content", () => redraw());
 
 byId("entries").addEventListener("click", ({ target }) => {
   if (!(target instanceof Element) || target.closest(".unfold")) return;
+  if (target.closest(".correct")) return correct();
   const label = target.closest("[data-label]")?.getAttribute("data-label");
   const labelled = targetOf(selected);
   if (label && labelled) return toggle(labelled, label);
@@ -194,14 +244,16 @@ byId("entries").addEventListener("click", ({ target }) => {
 });
 
 document.addEventListener("keydown", (event) => {
-  if (!standing.may_label || event.defaultPrevented) return;
+  if (!(standing.may_label || standing.may_correct) || event.defaultPrevented) return;
   if (document.querySelector("dialog[open]")) return;
   const chord = chordOf(event).replace("Alt+", "").toUpperCase();
   const target = targetOf(selected);
   const inField = event.target instanceof Element && event.target.matches("select");
   if (inField && !event.altKey) return;
   if (chord === "J" || chord === "K") selectNext(chord === "J" ? 1 : -1);
-  else if (!target || event.altKey || event.repeat) return;
+  else if (event.altKey || event.repeat) return;
+  else if (chord === "W") correct();
+  else if (!target || !standing.may_label) return;
   else if (chord === "M" && target.on === "step") toggle(target, "mistake");
   else {
     const label = /^\d$/.test(chord) && Object.keys(WORDS[target.on])[Number(chord) - 1];

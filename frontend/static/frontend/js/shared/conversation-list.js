@@ -79,7 +79,7 @@ export class Conversation {
   /** @param {(index: number) => void} choose */
   onChoose(choose) {
     this.#list.addEventListener("click", ({ target }) => {
-      if (!(target instanceof Element) || target.closest(".unfold, [data-label]")) return;
+      if (!(target instanceof Element) || target.closest(".unfold, .correct, [data-label]")) return;
       const place = [...this.#list.children].findIndex((child) => child.contains(target));
       if (place >= 0 && getSelection()?.isCollapsed) choose(this.#from + place);
     });

@@ -39,7 +39,6 @@ const NOTES = {
   control_taken: "The rater took over the desktop",
   control_returned: "The rater handed the desktop back",
   button_released: "The agent’s press was called off, and the mouse button let go",
-  branched: "The branch begins here",
   throttled: "Held back by the limit on actions per minute",
   user_replaced: "A rater took over as the user",
 };
@@ -154,6 +153,10 @@ export class ConversationLog {
         };
       case "input_lost":
         return note(event.reason, "bad");
+      case "branched": {
+        const why = `: step ${placed.step + 1} was wrong, and the rater shows what was right`;
+        return note(`The branch begins here${event.correcting ? why : ""}`);
+      }
       case "rewound":
         return note(rewoundLine(event), event.differs ? "warning" : "good");
       case "question":

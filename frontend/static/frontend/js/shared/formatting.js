@@ -38,6 +38,7 @@ const END_REASONS = {
   context_full: "The model’s context was full",
   stopped: "The session was stopped",
   agent_failing: "The rater stopped it because the agent was failing",
+  corrected: "The rater left it for a correction",
   usage_unreported: "A limit could not be enforced, because usage was not reported",
   rater_timeout: "No reply came in time",
   check_error: "The check could not be run",
