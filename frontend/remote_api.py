@@ -25,7 +25,7 @@ from evaluations.agents.remote.wire import (
     Step,
     parse_step,
 )
-from evaluations.sessions.remote import exchange, tokens
+from evaluations.sessions.remote import exchange, png_cache, tokens
 from evaluations.store.hashed_files import IMAGES
 from frontend import pool_api
 from frontend.json_requests import (
@@ -82,8 +82,14 @@ async def _answer(scope: Message, receive: Receive) -> dict[str, object]:
         raise RefusedError(405, "method", f"Use {method} for /{resource}.", allow=method)
     if resource == "step":
         return await _take_step(session_id, await read_body(receive, MAX_STEP_BYTES, "A step"))
-    look = partial(exchange.standing, session_id, *_choices(scope))
-    return await _observe(session_id, look, _wait_seconds(scope), receive)
+    wants, after = _choices(scope)
+    look = partial(exchange.standing, session_id, [w for w in wants if w != "webp"], after)
+    now = await _wait_for_turn(session_id, look, _wait_seconds(scope), receive)
+    if not now.observation:
+        return {"status": now.status}
+    png_of = None if "webp" in wants else partial(png_cache.png_of, session_id)
+    shown = await asyncio.to_thread(render, now.observation, IMAGES, png_of)
+    return {"status": now.status, "observation": now.number, **shown, **now.optional}
 
 
 def _check_token(scope: Message, session_id: UUID) -> None:
@@ -105,8 +111,8 @@ def _choices(scope: Message) -> tuple[list[str], int]:
     """The optional fields that an observation is to have, and the number that it is to follow."""
     query = parse_qs(scope["query_string"].decode("latin-1"))
     wants = [name for names in query.get("with", ()) for name in names.split(",")]
-    if not set(wants) <= {*READINGS, "history"}:
-        advice = f"with takes any of {', '.join(READINGS)} and history, with commas between."
+    if not set(wants) <= {*READINGS, "history", "webp"}:
+        advice = f"with takes any of {', '.join(READINGS)}, history and webp, with commas between."
         raise RefusedError(400, "malformed", advice)
     if not re.fullmatch("[0-9]{1,9}", after := query.get("after", ["0"])[-1]):
         raise RefusedError(400, "malformed", "after is an observation's number.")
@@ -136,16 +142,6 @@ async def _submit(session_id: UUID, step: Step) -> None:
             await asyncio.sleep(POLL_SECONDS)
         else:
             return
-
-
-async def _observe(
-    session_id: UUID, look: Look, seconds: float, receive: Receive
-) -> dict[str, object]:
-    now = await _wait_for_turn(session_id, look, seconds, receive)
-    if not now.observation:
-        return {"status": now.status}
-    shown = await asyncio.to_thread(render, now.observation, IMAGES)
-    return {"status": now.status, "observation": now.number, **shown, **now.optional}
 
 
 async def _wait_for_turn(

@@ -9,6 +9,7 @@ from deskcraft.cli.export import export
 from deskcraft.cli.images import image
 from deskcraft.cli.machines import machine
 from deskcraft.cli.packs import pack
+from deskcraft.cli.pools import pool
 from deskcraft.cli.recheck import recheck
 from deskcraft.cli.replay import export_replay
 from deskcraft.cli.report import report
@@ -31,6 +32,7 @@ from deskcraft.cli.up import link, up
         machine,
         run,
         agent,
+        pool,
         recheck,
         report,
         results,

@@ -11,6 +11,7 @@ import click
 
 from deskcraft.cli.agent_mcp import mcp
 from deskcraft.cli.agent_options import WIDTHS, token_option, url_option
+from deskcraft.cli.agent_serve import serve
 from deskcraft.cli.common import Refused
 
 Action = dict[str, Any]
@@ -44,11 +45,11 @@ _hold: Callable[[Any], Any] = click.option(
 )
 
 
-@click.group(commands=[mcp])
+@click.group(commands=[mcp, serve])
 def agent() -> None:
     """Play a session's remote agent. Start with `observe`.
 
-    Each other command takes one step, waits for the agent's next turn, saves the screen and
+    `serve` and `mcp` are for programs. Each other command takes one step, waits for the agent's next turn, saves the screen and
     prints what happened. Points are pixels of the screenshot.
     """
 

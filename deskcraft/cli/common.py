@@ -49,6 +49,11 @@ class _Desktops(click.Choice[str]):
 desktop_option = click.option(
     "--desktop", type=_Desktops(), help="The kind of desktop. Default: DESKCRAFT_DESKTOP."
 )
+python_option = click.option(
+    "--agent-python",
+    metavar="PATH",
+    help="The interpreter that has the class's own libraries. Default: Deskcraft's.",
+)
 trust_option = click.option(
     "--trust-checkers",
     is_flag=True,

@@ -32,7 +32,7 @@ def build(recipe: str, force: bool) -> None:
     folder of DESKCRAFT_HOME. An image that already matches its recipe is kept.
     """
     store = _open_store()
-    from deskcraft.launcher.services import interrupt_on_stop_signals
+    from deskcraft.launcher.stop_signals import interrupt_on_stop_signals
     from vmcontrol import images
 
     with refusing(images.RecipeError):

@@ -5,7 +5,7 @@ from typing import Literal
 
 import click
 
-from deskcraft.cli.common import desktop_option, open_home, trust_option
+from deskcraft.cli.common import desktop_option, open_home, python_option, trust_option
 from evaluations.protocol.agent_kinds import spec_forms
 
 _SECONDS = click.IntRange(1, 7 * 86_400)
@@ -36,8 +36,10 @@ _SECONDS = click.IntRange(1, 7 * 86_400)
     "--agent",
     required=True,
     metavar="SPEC",
-    help=f"The agent: {spec_forms()}, a plug-in's KIND[:MODEL], or a stored agent's name.",
+    help=f"The agent: {spec_forms()}, a plug-in's KIND[:MODEL], your own class as "
+    "python:FILE.py:CLASS, or the name of a stored agent or a pool.",
 )
+@python_option
 @click.option(
     "--agent-url", default="", metavar="URL", help="The model's API, if not the public one."
 )
@@ -52,7 +54,7 @@ _SECONDS = click.IntRange(1, 7 * 86_400)
     "agent_options",
     multiple=True,
     metavar="NAME=VALUE",
-    help="One of the model's options, such as effort=high. Repeatable.",
+    help="One of the model's options, such as effort=high, or a class's argument. Repeatable.",
 )
 @click.option(
     "--user",
@@ -133,6 +135,7 @@ def run(
     repeats: int,
     retry: bool,
     agent: str,
+    agent_python: str | None,
     agent_url: str,
     agent_key_variable: str,
     agent_options: tuple[str, ...],
@@ -165,7 +168,9 @@ def run(
 
     agents = run_choices.Server(agent_url, agent_key_variable)
     users = run_choices.Server(user_url, user_key_variable)
-    config, user_model = run_choices.models(agent, agents, agent_options, user, users)
+    agents, users = run_choices.servers(agent, agents, user, users)
+    user_model = run_choices.user_model(user, users)
+    config, served = run_choices.agent(agent, agents, agent_options, agent_python)
     study = run_choices.study(study_name)
     pause = settings.DESKCRAFT_FIXED_PAUSE if pause is None else pause
     if study:
@@ -188,4 +193,4 @@ def run(
             task_batch.choose_pack(pack, trust_checkers=trust_checkers), keys
         ),
     )
-    run_start.run_to_end(design, all_or_none=bool(keys), retry=retry, as_json=as_json)
+    run_start.run_to_end(design, served, all_or_none=bool(keys), retry=retry, as_json=as_json)

@@ -10,6 +10,10 @@ from click.core import ParameterSource
 from pydantic import ValidationError
 
 from deskcraft.cli.common import Refused, refusing
+from deskcraft.serving import offers
+from deskcraft.serving.hidden_keys import is_key
+from deskcraft.serving.offers import Offer
+from evaluations.admin.pasted_keys import holds_a_key
 from evaluations.agents.base import AgentConfigError
 from evaluations.agents.registry import check_config
 from evaluations.catalog.stored_agents import resolve_agent, resolve_user
@@ -27,10 +31,8 @@ class Server(NamedTuple):
     key_variable: str = ""
 
 
-def models(
-    agent: str, agents: Server, options: Sequence[str], user: str, users: Server
-) -> tuple[AgentConfig, AgentConfig | None]:
-    """The agent, and the user unless it is the script."""
+def servers(agent: str, agents: Server, user: str, users: Server) -> tuple[Server, Server]:
+    """The agent's and the user's. A user that has none of its own may share the agent's."""
     if user == "script" and any(users):
         option = "--user-url" if users.url else "--user-key-variable"
         raise Refused(f"{option} is for a model as the user. Name one with --user.")
@@ -38,12 +40,33 @@ def models(
     has_no_model = user != "script" and not kind_of(kind).takes_model
     if not users.url and (has_no_model or (":" in user and user.partition(":")[0] == kind)):
         users = Server(agents.url, users.key_variable or agents.key_variable)
-    if has_no_model:
-        agents = Server()
+    return Server() if has_no_model else agents, users
+
+
+def agent(
+    spec: str, server: Server, options: Sequence[str], python: str | None
+) -> tuple[AgentConfig, Offer | None]:
+    """With what the run must serve itself, if the spec names a class."""
+    offers.require_fitting_options(spec, python, *server)
+    if offers.names_a_class(spec):
+        offer = offers.of_class(spec, python, arguments := offers.class_options(options))
+        # They label its results, and so go into every trace.
+        shown = {
+            name: each
+            for name, each in arguments.items()
+            if not (is_key(name, each) or holds_a_key({name: each}))
+        }
+        config = AgentConfig(kind="python", name=offer.name, revision=offer.version, options=shown)
+        return config, offer
     with refusing(AgentConfigError):
-        config = resolve_agent(agent, agents.url, options, agents.key_variable)
+        config = resolve_agent(spec, server.url, options, server.key_variable)
         check_config(config)
-        return config, None if user == "script" else resolve_user(user, *users)
+        return config, None
+
+
+def user_model(spec: str, server: Server) -> AgentConfig | None:
+    with refusing(AgentConfigError):
+        return None if spec == "script" else resolve_user(spec, *server)
 
 
 def name(given: str | None) -> str:

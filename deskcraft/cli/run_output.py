@@ -17,12 +17,13 @@ from deskcraft.launcher.temporary_workers import Workers
 from evaluations.analysis.success_tables import causes, headline
 from evaluations.analysis.table_text import as_text
 from evaluations.analysis.trial_groups import Results, Scope
+from evaluations.catalog import pools
 from evaluations.exports.jsonl import result_row
 from evaluations.models import Assignment, Event, Session, Study
 from evaluations.sessions import trials
 from evaluations.sessions.remote import tokens
 from evaluations.store import traces
-from evaluations.studies import runs, scheduler
+from evaluations.studies import pooled_agents, runs, scheduler
 from evaluations.text import counted
 
 _POLL_SECONDS = 0.1
@@ -53,6 +54,7 @@ def follow(run: Study, workers: Workers, site: str, *, as_json: bool) -> str:
                 if is_idle and (hindrance := runs.why_stalled(run)):
                     lines.take(run.assignments.values_list("pk", flat=True))
                     return hindrance
+                notices.tell_of_wait("" if live.exists() else _awaited(run))
                 _await_an_end(live)
         finally:
             lines.flush()
@@ -86,6 +88,12 @@ def resuming(study: Study) -> str:
     noun = "run" if study.run_key else "study"
     total = counted(planned.count(), "trial")
     return f"Resuming the {noun} {study}: {left:,} of {total} unfinished."
+
+
+def _awaited(run: Study) -> str:
+    """Why its pool takes no session. Empty if it would, or if there is none."""
+    full = (need for need in pooled_agents.needs(run).values() if not pools.capacity(need).free)
+    return next(map(pools.why_waiting, full), "")
 
 
 def _await_an_end(live: QuerySet[Session]) -> None:
@@ -137,6 +145,13 @@ class _Notices:
         self._bar, self._site = bar, site
         self._invited: set[UUID] = set()
         self._knows_desktop = False
+        self._awaited = ""
+
+    def tell_of_wait(self, cause: str) -> None:
+        if cause and cause != self._awaited:
+            self._bar.clear()
+            say(f"Waiting. {cause}")
+        self._awaited = cause
 
     def tell_of(self, live: QuerySet[Session]) -> None:
         if self._site:

@@ -3,6 +3,7 @@
 import contextlib
 from collections import Counter
 from collections.abc import Iterator
+from dataclasses import replace
 
 import click
 
@@ -10,9 +11,13 @@ from deskcraft.cli import run_output, task_batch
 from deskcraft.cli.common import Refused, say
 from deskcraft.launcher import locks
 from deskcraft.launcher.services import ServicesError
+from deskcraft.serving.offers import Offer
+from deskcraft.serving.pool import PoolServer
+from evaluations.agents.remote.pool_wire import MOST_SLOTS
+from evaluations.catalog import pools
 from evaluations.models import Study
-from evaluations.sessions import trials
-from evaluations.studies import lifecycle, runs
+from evaluations.sessions import pool_servers, pool_tokens, trials
+from evaluations.studies import lifecycle, runs, scheduler
 from evaluations.studies.design import StudyRefusedError
 from evaluations.studies.preview import Preview
 from evaluations.studies.queue.claims import UNMETERED
@@ -23,7 +28,9 @@ from evaluations.text import counted
 _GOES_ON = "The same command goes on from here."
 
 
-def run_to_end(design: RunDesign, *, all_or_none: bool, retry: bool, as_json: bool) -> None:
+def run_to_end(
+    design: RunDesign, served: Offer | None, *, all_or_none: bool, retry: bool, as_json: bool
+) -> None:
     """With `all_or_none`, a task that cannot run is refused. Otherwise it is passed over, aloud."""
     try:
         with contextlib.ExitStack() as stack:
@@ -37,6 +44,8 @@ def run_to_end(design: RunDesign, *, all_or_none: bool, retry: bool, as_json: bo
             else:
                 run = _start(found, design, stack)
             with _stopping(run):
+                if served:
+                    stack.enter_context(_serving(run, served))
                 hindrance = run_output.follow(run, workers, site, as_json=as_json)
             if hindrance == UNMETERED:
                 # It could never go on.
@@ -115,6 +124,21 @@ def _stopping(run: Study) -> Iterator[None]:
     except ServicesError as error:
         lifecycle.stop_sessions(run)
         raise ServicesError(f"{error} {_GOES_ON}") from None
+
+
+@contextlib.contextmanager
+def _serving(run: Study, offer: Offer) -> Iterator[None]:
+    """As a pool that is this run's alone, and is in no list of agents."""
+    from deskcraft.launcher.remote_site import own_site
+
+    # What a killed command left has lost its agent's memory. A stop costs its trial no try.
+    lifecycle.stop_sessions(run)
+    pool_servers.dismiss_all(key := pools.key_of_run(run.pk))
+    slots, token = min(scheduler.all_slots(), MOST_SLOTS), pool_tokens.run_token(run.pk)
+    with own_site() as site:
+        server = PoolServer(site, token, replace(offer, name=key), slots, report=lambda _: None)
+        with server.in_background():
+            yield
 
 
 def _site_for(design: RunDesign) -> contextlib.AbstractContextManager[str]:

@@ -8,6 +8,7 @@ from collections.abc import Iterator, Sequence
 
 from deskcraft.cli.common import Refused, failing, refusing, say
 from deskcraft.launcher import services, temporary_workers
+from deskcraft.launcher.stop_signals import interrupt_on_stop_signals
 from deskcraft.paths import HomeError
 from evaluations.agents.base import AgentConfigError
 from evaluations.agents.registry import create_agent
@@ -66,7 +67,7 @@ def workers(
                 ModelUser(user, IMAGES)
         say("Starting Redis and the workers…")
 
-    services.interrupt_on_stop_signals()
+    interrupt_on_stop_signals()
     with (
         failing(services.ServicesError, HomeError),
         temporary_workers.borrowed(before_starting) as borrowed,

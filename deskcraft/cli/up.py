@@ -8,6 +8,7 @@ import click
 from deskcraft import paths
 from deskcraft.cli.common import DEFAULT_PORT, Refused, open_home, say, site_address
 from deskcraft.launcher.locks import is_held, lock_soon
+from deskcraft.launcher.stop_signals import interrupt_on_stop_signals
 
 FIRST_ACCOUNT = "admin"
 
@@ -24,7 +25,7 @@ def up(port: int | None) -> None:
     from deskcraft.launcher import services
     from evaluations.catalog import library
 
-    services.interrupt_on_stop_signals()
+    interrupt_on_stop_signals()
     with lock_soon("services") as alone:
         if not alone and is_held("keeper"):
             raise Refused(

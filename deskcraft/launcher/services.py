@@ -13,6 +13,7 @@ from django.conf import settings
 
 from deskcraft import paths
 from deskcraft.launcher import locks, programs
+from deskcraft.launcher.stop_signals import unstoppable
 from evaluations.fleet import backends, health, hosts
 from evaluations.models import Session
 from evaluations.protocol.events import failure
@@ -21,7 +22,6 @@ from evaluations.sessions import remote
 from evaluations.sessions.control import end_by_force
 
 START_SECONDS = 120
-STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
 _PR_SET_PDEATHSIG = 1
 
 
@@ -43,7 +43,7 @@ def running(port: int | None) -> Iterator[subprocess.Popen[bytes]]:
         hosts.record_this_host()
         yield supervisor
     finally:
-        with _unstoppable():
+        with unstoppable():
             supervisor.terminate()
             supervisor.wait()
             close_sessions()
@@ -111,21 +111,3 @@ def close_sessions() -> None:
     remote.forget_ended()
     destroy_orphans()
     backends.for_each_backend(lambda backend: backend.shut_down())
-
-
-@contextlib.contextmanager
-def _unstoppable() -> Iterator[None]:
-    """A second Ctrl+C must not leave desktops behind."""
-    handlers = {number: signal.signal(number, signal.SIG_IGN) for number in STOP_SIGNALS}
-    try:
-        yield
-    finally:
-        for number, handler in handlers.items():
-            signal.signal(number, handler)
-
-
-def interrupt_on_stop_signals() -> None:
-    """Make `kill` and a closed terminal do what Ctrl+C does."""
-    for number in STOP_SIGNALS:
-        if number != signal.SIGHUP or signal.getsignal(number) != signal.SIG_IGN:  # nohup
-            signal.signal(number, signal.default_int_handler)

@@ -7,6 +7,7 @@ import contextlib
 import time
 
 from deskcraft.launcher.locks import hold_for_life, is_held, lock, lock_soon
+from deskcraft.launcher.stop_signals import interrupt_on_stop_signals
 from deskcraft.paths import HomeError
 
 READY = "ready"
@@ -16,7 +17,7 @@ def keep() -> None:
     """Prints one line for its starter: `READY`, or what is wrong."""
     from deskcraft.launcher import services
 
-    services.interrupt_on_stop_signals()
+    interrupt_on_stop_signals()
     # In this order, so that no command joins between the workers' end and the lock's.
     with contextlib.ExitStack() as closing, lock_soon("services") as alone:
         if not alone:

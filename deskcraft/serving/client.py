@@ -14,7 +14,6 @@ from deskcraft.refusal import Refused, printable
 
 ATTEMPTS = 5
 RETRY_SECONDS = 0.5
-TIMEOUT_SECONDS = 90
 
 
 class StaleError(Refused):
@@ -26,6 +25,8 @@ class UnreachableError(click.ClickException):
 
 
 class Client:
+    timeout = 90
+
     def __init__(self, url: str, token: str) -> None:
         if not (url and token):
             raise Refused(
@@ -73,7 +74,7 @@ class Client:
     def _exchange(self, method: str, resource: str, body: str | None) -> tuple[int, bytes]:
         secure = self._url.scheme == "https"
         connect = http.client.HTTPSConnection if secure else http.client.HTTPConnection
-        with closing(connect(self._url.netloc, timeout=TIMEOUT_SECONDS)) as web:
+        with closing(connect(self._url.netloc, timeout=self.timeout)) as web:
             web.request(method, f"{self._url.path}/{resource}", body, self._headers)
             reply = web.getresponse()
             return reply.status, reply.read()

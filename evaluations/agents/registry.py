@@ -13,7 +13,7 @@ from collections.abc import Sequence
 from typing import Any
 from urllib.parse import urlsplit
 
-from pydantic import JsonValue
+from pydantic import JsonValue, ValidationError
 
 from evaluations.agents import plugins
 from evaluations.agents.base import Agent, AgentConfigError
@@ -66,6 +66,20 @@ def parse_user_spec(spec: str, url: str = "") -> AgentConfig:
     config = AgentConfig(kind=kind_of(name).user_kind, model=model, url=url)
     check_config(config)
     return config
+
+
+def with_key(config: AgentConfig, variable: str) -> AgentConfig:
+    if not variable:
+        return config
+    if not kind_of(config.kind).takes_model:
+        raise AgentConfigError("Only a model takes a key.")
+    try:
+        return AgentConfig.model_validate(dict(config) | {"key_variable": variable})
+    except ValidationError:
+        # The value is not repeated: it may be the key itself.
+        raise AgentConfigError(
+            "Give a variable's name, in capitals and ending in _API_KEY. Never the key."
+        ) from None
 
 
 def check_config(config: AgentConfig) -> None:

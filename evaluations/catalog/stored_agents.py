@@ -2,13 +2,11 @@
 
 from collections.abc import Sequence
 
-from pydantic import ValidationError
-
 from evaluations.agents import registry
 from evaluations.agents.base import AgentConfigError
 from evaluations.catalog import pools
 from evaluations.models import StoredAgent
-from evaluations.protocol.agent_kinds import KINDS, kind_of
+from evaluations.protocol.agent_kinds import KINDS
 from evaluations.protocol.plan import AgentConfig, Prices
 
 
@@ -26,23 +24,23 @@ def resolve_agent(
 ) -> AgentConfig:
     """A stored agent's name, or else the registry's spec. Raises `AgentConfigError`."""
     if stored := _find(spec):
-        return _with_key(config_of(stored, url, options), key_variable)
+        return registry.with_key(config_of(stored, url, options), key_variable)
     try:
         named = registry.parse_spec(spec, url, options)
     except AgentConfigError as error:
         raise _with_stored_names(error, spec) from None
-    return _with_key(named, key_variable)
+    return registry.with_key(named, key_variable)
 
 
 def resolve_user(spec: str, url: str = "", key_variable: str = "") -> AgentConfig:
     """Likewise, for the model that plays the user."""
     if stored := _find(spec):
-        return _with_key(user_config_of(stored, url), key_variable)
+        return registry.with_key(user_config_of(stored, url), key_variable)
     try:
         named = registry.parse_user_spec(spec, url)
     except AgentConfigError as error:
         raise _with_stored_names(error, spec) from None
-    return _with_key(named, key_variable)
+    return registry.with_key(named, key_variable)
 
 
 def config_of(agent: StoredAgent, url: str = "", options: Sequence[str] = ()) -> AgentConfig:
@@ -80,20 +78,6 @@ def _pool_config(pool: StoredAgent, *, is_overridden: bool) -> AgentConfig:
             f"Start it with: deskcraft agent serve SPEC --name {pool.name}"
         )
     return AgentConfig(kind=pool.kind, name=pool.name, revision=version, prices=_prices(pool))
-
-
-def _with_key(config: AgentConfig, variable: str) -> AgentConfig:
-    if not variable:
-        return config
-    if not kind_of(config.kind).takes_model:
-        raise AgentConfigError("Only a model takes a key.")
-    try:
-        return AgentConfig.model_validate(dict(config) | {"key_variable": variable})
-    except ValidationError:
-        # The value is not repeated: it may be the key itself.
-        raise AgentConfigError(
-            "Give a variable's name, in capitals and ending in _API_KEY. Never the key."
-        ) from None
 
 
 def _completed(named: AgentConfig, agent: StoredAgent) -> AgentConfig:

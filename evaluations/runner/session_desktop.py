@@ -17,6 +17,7 @@ from evaluations.runner.desktop_start import start_unless_cancelled
 from evaluations.runner.lease_keeper import LeaseKeeper
 from evaluations.runner.screen_stream import ScreenStream
 from evaluations.sessions.lease import Lease, with_database
+from evaluations.sessions.remote import png_cache
 from evaluations.store.hashed_files import IMAGES
 from vmcontrol.errors import DesktopError, NoRoomError
 from vmcontrol.interfaces import (
@@ -41,6 +42,7 @@ class SessionDesktop:
         self._lease = lease
         self._config = plan.desktop
         self._policy = plan.policy
+        self._has_remote_agent = plan.agent.is_remote
         self._keeper = keeper
         self._backend = backends.backend(plan.desktop.backend)
         self._name = Session.objects.get(id=lease.session_id).desktop_name
@@ -114,8 +116,11 @@ class SessionDesktop:
         if _trim_heap and self._observations % _OBSERVATIONS_BETWEEN_TRIMS == 0:
             _trim_heap(0)
         clip = self.stream.finish_clip()
+        image = IMAGES.put(seen.webp, "webp")
+        if self._has_remote_agent:
+            png_cache.get_ahead(self._lease.session_id, image, seen.image)
         return ScreenObserved(
-            image=IMAGES.put(seen.webp, "webp"),
+            image=image,
             settled=seen.settled,
             waited=round(seen.waited, 3),
             motion=IMAGES.put(clip, "clip") if clip else None,

@@ -68,6 +68,7 @@ PARTS = {
         ["evaluations/(exports|analysis)/"],
         "consumers",
     ),
+    "pools": Part("Agents that are served as pools", [f"{_CLI}test_pools"]),
     "browser": Part("The pages, in Chromium", ["frontend/"]),
     "inspect": Part("Whole evaluations in Inspect", ["deskcraft/inspect/"]),
     "faults": Part("Faults in mid-session", ["faults/", "evaluations/runner/test_full_disk"]),

@@ -1,6 +1,9 @@
 """An agent that runs elsewhere, and is reached through a mailbox."""
 
+from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import AbstractContextManager
+from itertools import zip_longest
 from threading import Event
 from typing import Protocol
 
@@ -11,6 +14,8 @@ from evaluations.protocol.calls import UNREPORTED, Call, Usage
 from evaluations.protocol.plan import AgentConfig
 
 POLL_SECONDS = 0.05
+CANCEL_SECONDS = 0.02
+"""How long an interruption may go unseen while it listens for the reply."""
 JOINED = "The remote agent has joined. Its working time starts now."
 
 
@@ -21,6 +26,9 @@ def configure(kind: str, name: str) -> AgentConfig:
 class Mailbox(Protocol):
     def publish(self, observation: Observation) -> None:
         """Offer it to the agent, in place of any earlier one."""
+
+    def listening(self) -> AbstractContextManager[Callable[[float], bool]]:
+        """Gives a function that waits at most so long, and says whether to look again."""
 
     def is_joined(self) -> bool:
         """Whether the agent has ever fetched an observation."""
@@ -70,9 +78,12 @@ class RemoteAgent:
             raise AgentError(step.error, "agent", step.usage or UNREPORTED)
         return Decision(
             calls=[
-                Call(id=f"step-{number}-{index}", action=action)
-                for index, action in enumerate(step.actions, 1)
+                Call(id=f"step-{number}-{index}", action=action, safety_checks=checks or ())
+                for index, (action, checks) in enumerate(
+                    zip_longest(step.actions, step.safety_checks), 1
+                )
             ],
+            halt=step.halt,
             message=step.message,
             reasoning=step.reasoning,
             usage=step.usage or UNREPORTED,
@@ -90,14 +101,17 @@ class RemoteAgent:
 
     def _wait(self, prompt: Prompt, cancel: Event) -> Step:
         reading = None
-        while not cancel.wait(POLL_SECONDS):
-            if step := self._mailbox.collect():
-                return step
-            if reading and reading.done():
-                self._mailbox.supply(reading.result())
-                reading = None
-            elif not reading and (names := self._mailbox.wanted()):
-                reading = _start_reading(prompt, names)
+        with self._mailbox.listening() as has_news:
+            while not cancel.is_set():
+                if reading and reading.done():
+                    self._mailbox.supply(reading.result())
+                    reading = None
+                if not has_news(CANCEL_SECONDS):
+                    continue
+                if step := self._mailbox.collect():
+                    return step
+                if not reading and (names := self._mailbox.wanted()):
+                    reading = _start_reading(prompt, names)
         # The agent was told that this step is accepted, so the trace must hold it.
         if step := self._mailbox.close():
             return step

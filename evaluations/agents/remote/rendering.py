@@ -2,20 +2,25 @@
 
 import base64
 import io
+from collections.abc import Callable
 
 from PIL import Image
 
 from evaluations.agents.base import ImageStore
 from evaluations.agents.remote.wire import Observation
 from evaluations.protocol.calls import CallResult
-from vmcontrol.actions import Zoom
+from vmcontrol import png
+from vmcontrol.actions import Screenshot, Zoom
 
 MOST_MAGNIFICATION = 4
 
 
-def render(observation: Observation, images: ImageStore) -> dict[str, object]:
+def render(
+    observation: Observation, images: ImageStore, png_of: Callable[[str], bytes] | None
+) -> dict[str, object]:
+    """Without `png_of`, which gives a stored screen as PNG, screens go as they are stored."""
     width, height = observation.screen_size
-    screen = Image.open(io.BytesIO(images.get(observation.screen)))
+    form, content_of = ("png", png_of) if png_of else ("webp", images.get)
     return {
         "step": observation.step,
         "instruction": observation.instruction,
@@ -24,22 +29,22 @@ def render(observation: Observation, images: ImageStore) -> dict[str, object]:
         "briefing": observation.briefing,
         "may_ask": observation.may_ask,
         "messages": observation.messages,
-        "results": [_result(result, images) for result in observation.results],
+        "results": [_result(result, images, form) for result in observation.results],
         "first_step": observation.first_step,
         "earlier_steps": [
             {
                 "step": earlier.step,
                 "message": earlier.message,
-                "results": [_result(result, images) for result in earlier.results],
+                "results": [_result(result, images, form) for result in earlier.results],
             }
             for earlier in observation.earlier_steps
         ],
         "step_dropped": observation.step_dropped,
-        "screen": {"width": width, "height": height, "png": _png(screen)},
+        "screen": {"width": width, "height": height, form: _base64(content_of(observation.screen))},
     }
 
 
-def _result(result: CallResult, images: ImageStore) -> dict[str, object]:
+def _result(result: CallResult, images: ImageStore, form: str) -> dict[str, object]:
     action = result.call.action
     shown: dict[str, object] = {
         "action": action.model_dump(mode="json", exclude_none=True),
@@ -48,8 +53,14 @@ def _result(result: CallResult, images: ImageStore) -> dict[str, object]:
     }
     if result.status == "cut_short" and result.typed is not None:
         shown["typed"] = result.typed
-    if isinstance(action, Zoom) and result.status == "ok" and result.image:
-        shown["png"] = _png(_magnified(Image.open(io.BytesIO(images.get(result.image))), action))
+    if result.approved:
+        shown["approved"] = True
+    if result.status == "ok" and result.image:
+        if form == "webp" and isinstance(action, Screenshot | Zoom):
+            shown["webp"] = _base64(images.get(result.image))
+        elif isinstance(action, Zoom):
+            screen = Image.open(io.BytesIO(images.get(result.image)))
+            shown["png"] = _base64(png.encode(_magnified(screen, action)))
     return shown
 
 
@@ -60,7 +71,5 @@ def _magnified(screen: Image.Image, zoom: Zoom) -> Image.Image:
     return part.resize((part.width * scale, part.height * scale), Image.Resampling.LANCZOS)
 
 
-def _png(image: Image.Image) -> str:
-    content = io.BytesIO()
-    image.convert("RGB").save(content, "PNG", compress_level=3)
-    return base64.b64encode(content.getvalue()).decode()
+def _base64(content: bytes) -> str:
+    return base64.b64encode(content).decode()

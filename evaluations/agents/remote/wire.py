@@ -5,7 +5,8 @@ import json
 
 from pydantic import Field, ValidationError, field_validator
 
-from evaluations.protocol.calls import CallResult, Usage
+from evaluations.protocol.calls import CallResult, Invalid, Usage
+from evaluations.protocol.events import Halt
 from evaluations.protocol.scripts import Entry, ScriptError, parse_script
 from evaluations.protocol.value import Value
 from vmcontrol.actions import describe_problems
@@ -13,9 +14,11 @@ from vmcontrol.actions import describe_problems
 MAX_STEP_BYTES = 256 * 1024
 MAX_ACTIONS = 50
 MAX_WORDS_CHARACTERS = 20_000
+MAX_REASONING_CHARACTERS = 100_000
 MAX_TOKENS = 100_000_000
 READINGS = ("accessibility_tree", "terminal")
 """The optional fields of an observation that the worker fetches from the desktop."""
+_STAND_IN = {"action": "screenshot"}
 
 
 class MalformedStepError(ValueError):
@@ -53,9 +56,13 @@ class Observation(Value):
 
 class Step(Value):
     observation: int = Field(ge=1, le=2**31 - 1, strict=True)
-    actions: tuple[Entry, ...]
+    actions: tuple[Entry | Invalid, ...]
+    safety_checks: tuple[tuple[str, ...], ...] = ()
+    """For each action in turn, its provider's warnings."""
+    halt: Halt | None = None
+    """In place of actions: the model can give no more, and the work is checked as it stands."""
     message: str = Field(default="", max_length=MAX_WORDS_CHARACTERS)
-    reasoning: str = Field(default="", max_length=100_000)
+    reasoning: str = Field(default="", max_length=MAX_REASONING_CHARACTERS)
     usage: Usage | None = None
     raw_reply: str = Field(default="", max_length=MAX_WORDS_CHARACTERS)
     """The model's reply in its own grammar, which no rater is shown."""
@@ -93,7 +100,11 @@ def parse_step(body: bytes) -> Step:
         raise MalformedStepError('A step is a JSON object with "observation" and "actions".')
     if data.get("error") and data.get("actions"):
         raise MalformedStepError('A step has "actions" or an "error", and not both.')
-    entries = [] if data.get("error") else _parse_actions(data.get("actions"))
+    if data.get("halt") and data.get("actions"):
+        raise MalformedStepError('A step has "actions" or a "halt", and not both.')
+    entries = [] if data.get("error") or data.get("halt") else _parse_actions(data.get("actions"))
+    if isinstance(checks := data.get("safety_checks"), list) and len(checks) > len(entries):
+        raise MalformedStepError('"safety_checks" has at most one list for each action.')
     notes = "\n".join(note for _, note in entries if note)
     try:
         return Step.model_validate({"message": notes, **data, "actions": [e for e, _ in entries]})
@@ -101,11 +112,22 @@ def parse_step(body: bytes) -> Step:
         raise MalformedStepError(describe_problems(error)[:1000]) from None
 
 
-def _parse_actions(actions: object) -> list[tuple[Entry, str]]:
+def _unreadable(entry: object) -> Invalid | None:
+    """The agent's own word that its model gave no action, which comes back as a failed result."""
+    match entry:
+        case {"action": "invalid", "error": str(error)}:
+            return Invalid(error=error[:MAX_WORDS_CHARACTERS])
+    return None
+
+
+def _parse_actions(actions: object) -> list[tuple[Entry | Invalid, str]]:
     if not (isinstance(actions, list) and 1 <= len(actions) <= MAX_ACTIONS):
         raise MalformedStepError(f'"actions" must be a list of 1 to {MAX_ACTIONS} actions.')
+    unreadable = {n: _unreadable(each) for n, each in enumerate(actions)}
     try:
-        entries = parse_script(actions)
+        # With a stand-in for each of those, so that an error gives the right number.
+        parsed = parse_script([_STAND_IN if unreadable[n] else e for n, e in enumerate(actions)])
+        entries = [(unreadable[n] or entry, note) for n, (entry, note) in enumerate(parsed)]
     except ScriptError as error:
         raise MalformedStepError("action" + str(error).removeprefix("step")[:1000]) from None
     for number, (entry, _) in enumerate(entries, 1):

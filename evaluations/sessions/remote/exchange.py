@@ -9,7 +9,7 @@ from uuid import UUID
 from evaluations.agents.remote.branch_history import history_in_words
 from evaluations.agents.remote.wire import READINGS, MalformedStepError, Observation, Step
 from evaluations.models import Event, RemoteTurn, Session
-from evaluations.store import traces
+from evaluations.store import pubsub, traces
 
 Status = Literal["ready", "starting", "working", "waiting_for_user", "ended"]
 
@@ -54,6 +54,7 @@ def _with_fields(turn: RemoteTurn, wants: Collection[str]) -> Standing:
         if not turn.wanted:
             row = RemoteTurn.objects.filter(pk=turn.pk, number=turn.number, readings=turn.readings)
             row.update(wanted=",".join(missing))
+            pubsub.publish(pubsub.reply_channel(turn.session_id))
         return Standing("working")
     if "history" in wants:
         fields["history"] = history_in_words(list(traces.read_events(turn.session_id)))
@@ -76,6 +77,7 @@ def submit(session_id: UUID, step: Step) -> None:
     is_working = Session.objects.filter(id=session_id, stage="working").exists()
     # One statement on one table, so that either this or the runner's closing wins.
     if is_working and turn.filter(is_open=True).update(is_open=False, reply=reply):
+        pubsub.publish(pubsub.reply_channel(session_id))
         return
     stored = turn.values_list("reply", flat=True).first()
     if stored == reply or _is_in_trace(session_id, step):

@@ -1,6 +1,8 @@
 """The runner's end of a remote agent's row."""
 
 import json
+from collections.abc import Callable, Iterator
+from contextlib import closing, contextmanager
 from uuid import UUID
 
 from django.db import transaction
@@ -10,6 +12,9 @@ from evaluations.agents.remote.wire import Observation, Step
 from evaluations.models import RemoteTurn, Session
 from evaluations.sessions.lease import with_database
 from evaluations.store import pubsub
+
+# Redis wakes the runner early. It also polls the database, in case a message is lost.
+POLL_SECONDS = 0.25
 
 
 class RowMailbox:
@@ -22,6 +27,11 @@ class RowMailbox:
     def publish(self, observation: Observation) -> None:
         with_database(lambda: self._publish(observation))
         pubsub.publish(pubsub.changes_channel(self._session_id))
+
+    @contextmanager
+    def listening(self) -> Iterator[Callable[[float], bool]]:
+        with closing(pubsub.Listener(pubsub.reply_channel(self._session_id), POLL_SECONDS)) as ear:
+            yield ear.is_due
 
     def is_joined(self) -> bool:
         turns = RemoteTurn.objects.filter(session_id=self._session_id, was_joined=True)

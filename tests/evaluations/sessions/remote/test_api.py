@@ -198,7 +198,7 @@ def test_malformed_steps_name_their_cause_and_leave_the_observation_open(table):
         ({"actions": DONE}, "observation: Field required"),
         (step(*DONE, observation=2**70), "observation"),
         (step({"action": "fly"}), "action 1: unknown action 'fly'"),
-        (step({"action": "invalid", "error": "x"}), "unknown action"),
+        (step({"action": "invalid"}), "unknown action"),
         (step({"action": "left_click", "coordinate": [-1, 2]}), "coordinate"),
         (step(*DONE, {"action": "screenshot"}), "done must be the step's last"),
         (step({"action": "ask", "text": " "}), "needs a question"),
