@@ -49,8 +49,8 @@ _hold: Callable[[Any], Any] = click.option(
 def agent() -> None:
     """Play a session's remote agent. Start with `observe`.
 
-    `serve` and `mcp` are for programs. Each other command takes one step, waits for the agent's next turn, saves the screen and
-    prints what happened. Points are pixels of the screenshot.
+    `serve` and `mcp` are for programs. Each other command takes one step, waits for the agent's
+    next turn, saves the screen and prints what happened. Points are pixels of the screenshot.
     """
 
 

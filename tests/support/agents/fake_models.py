@@ -2,6 +2,7 @@
 
 import json
 import os
+import time
 from collections import deque
 from contextlib import ExitStack, contextmanager, nullcontext
 
@@ -156,6 +157,12 @@ class Mailbox(nullcontext):
     def publish(self, observation):
         self.requests.append(observation.model_dump(mode="json"))
         self._answer = self._answers.popleft()
+
+    def listening(self):
+        return nullcontext(lambda seconds: time.sleep(seconds) or True)
+
+    def wanted(self):
+        return []
 
     def is_joined(self):
         return True
