@@ -15,6 +15,7 @@ MAX_TYPED_CHARACTERS = 20_000
 Pixel = Annotated[int, Field(ge=0, le=65_535)]
 Point = tuple[Pixel, Pixel]
 Seconds = Annotated[float, Field(ge=0, le=MAX_SECONDS)]
+Button = Literal["left", "middle", "right"]
 Chord = Annotated[str, Field(min_length=1, max_length=200)]
 
 
@@ -49,7 +50,18 @@ class Click(BaseAction):
 
 
 class MouseButton(BaseAction):
-    action: Literal["left_mouse_down", "left_mouse_up"]
+    action: Literal[
+        "left_mouse_down",
+        "left_mouse_up",
+        "middle_mouse_down",
+        "middle_mouse_up",
+        "right_mouse_down",
+        "right_mouse_up",
+    ]
+
+    @classmethod
+    def of(cls, button: Button, *, down: bool) -> "MouseButton":
+        return cls.model_validate({"action": f"{button}_mouse_{'down' if down else 'up'}"})
 
 
 class Drag(BaseAction):
@@ -89,6 +101,18 @@ class HoldKey(BaseAction):
     duration: Seconds
 
 
+class KeyChange(BaseAction):
+    """One key goes down and stays there, or comes up."""
+
+    action: Literal["key_down", "key_up"]
+    text: Chord
+
+
+class SetClipboard(BaseAction):
+    action: Literal["set_clipboard"] = "set_clipboard"
+    text: str = Field(max_length=MAX_TYPED_CHARACTERS)
+
+
 class Wait(BaseAction):
     action: Literal["wait"] = "wait"
     duration: Seconds
@@ -106,10 +130,23 @@ Action = (
     | Type
     | Key
     | HoldKey
+    | KeyChange
+    | SetClipboard
     | Wait
 )
 
-Input = Click | MouseButton | Drag | MouseMove | Scroll | Type | Key | HoldKey
+Input = (
+    Click
+    | MouseButton
+    | Drag
+    | MouseMove
+    | Scroll
+    | Type
+    | Key
+    | HoldKey
+    | KeyChange
+    | SetClipboard
+)
 
 _ACTION: TypeAdapter[Action] = TypeAdapter(Annotated[Action, Field(discriminator="action")])
 
@@ -125,6 +162,14 @@ def parse_action(data: object) -> Action:
 def gives_input(action: object) -> TypeGuard[Input]:
     """The other actions only look or wait."""
     return isinstance(action, Input)
+
+
+def button_of(action: object) -> Button | None:
+    """The mouse button that it presses or releases."""
+    if not isinstance(action, Click | Drag | MouseButton):
+        return None
+    others: tuple[Button, ...] = ("middle", "right")
+    return next((each for each in others if action.action.startswith(each)), "left")
 
 
 def describe_problems(error: ValidationError) -> str:

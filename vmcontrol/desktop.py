@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from threading import Event
 from typing import Protocol, assert_never
 
-from vmcontrol import actions, pointer
+from vmcontrol import actions, clipboard, pointer
 from vmcontrol.actions import Action
 from vmcontrol.encoding import FrameEncoder
 from vmcontrol.errors import DesktopError, InvalidActionError
@@ -13,7 +13,7 @@ from vmcontrol.guest.client import GuestClient
 from vmcontrol.guest.transport import Connect
 from vmcontrol.interfaces import ChangeFeed, Observation, Performed
 from vmcontrol.keyboard import Keyboard, Stroke
-from vmcontrol.keys import KeyCap, parse_chord
+from vmcontrol.keys import KeyCap, parse_chord, parse_key
 from vmcontrol.rfb.connection import Connection
 from vmcontrol.rfb.framebuffer import Feed
 from vmcontrol.screen_input import ScreenInput
@@ -26,7 +26,7 @@ _CLICKS = {
     "double_click": (pointer.LEFT, 2),
     "triple_click": (pointer.LEFT, 3),
 }
-_OFTEN_DELAYED = (actions.MouseMove, actions.Type, actions.Key, actions.HoldKey)
+_OFTEN_DELAYED = (actions.MouseMove, actions.Type, actions.Key, actions.HoldKey, actions.KeyChange)
 _DONE = Performed()
 _CUT_SHORT = Performed("Cut short.", cut_short=True)
 
@@ -72,14 +72,21 @@ class ConnectedDesktop:
     def size(self) -> tuple[int, int]:
         return self._screen.framebuffer.size
 
-    def perform(self, action: Action, cancel: Event | None = None) -> Performed:
+    def perform(
+        self, action: Action, cancel: Event | None = None, *, pairs: bool = False
+    ) -> Performed:
         self.check_alive()
         self._check_bounds(action)
+        if pairs and actions.button_of(action):
+            self._pointer.allow_double_click()
         performed = self._perform(action, cancel or Event())
         # Timers open a submenu after a hover, check a field after typing, and press a dialog's
         # button after Return.
         self._expects_delay = isinstance(action, _OFTEN_DELAYED)
         return performed
+
+    def flush(self) -> None:
+        self._screen.sync()
 
     def observe(self, cancel: Event | None = None, *, pause: float | None = None) -> Observation:
         self.check_alive()
@@ -158,11 +165,11 @@ class ConnectedDesktop:
                 return self._scroll(action)
             case actions.Type():
                 return self._type(action.text, cancel)
-            case actions.Key():
-                return self._press(action, cancel)
-            case actions.HoldKey():
-                with self._keyboard.holding(parse_chord(action.text)):
-                    return self._wait(action.duration, cancel)
+            case actions.Key() | actions.HoldKey() | actions.KeyChange():
+                return self._use_keys(action, cancel)
+            case actions.SetClipboard():
+                clipboard.put(self.guest, action.text)
+                return _DONE
             case actions.Wait():
                 return self._wait(action.duration, cancel)
             case _:
@@ -180,10 +187,12 @@ class ConnectedDesktop:
 
     def _use_button(self, action: actions.MouseButton, cancel: Event) -> Performed:
         point = self._pointer.position()
-        if action.action == "left_mouse_up":
-            self._pointer.release(pointer.LEFT, point)
-        elif self._pointer.avoid_double_click(pointer.LEFT, point, cancel):
-            self._pointer.press(pointer.LEFT, point)
+        name, _, way = action.action.partition("_mouse_")
+        button = pointer.BUTTONS[name]
+        if way == "up":
+            self._pointer.release(button, point)
+        elif self._pointer.avoid_double_click(button, point, cancel):
+            self._pointer.press(button, point)
         else:
             return _CUT_SHORT
         return _DONE
@@ -222,6 +231,17 @@ class ConnectedDesktop:
             return Performed(typed=typed)
         message = f"Cut short after {typed} of {len(text)} characters."
         return Performed(message, cut_short=True, typed=typed)
+
+    def _use_keys(
+        self, action: actions.Key | actions.HoldKey | actions.KeyChange, cancel: Event
+    ) -> Performed:
+        if isinstance(action, actions.Key):
+            return self._press(action, cancel)
+        if isinstance(action, actions.HoldKey):
+            with self._keyboard.holding(parse_chord(action.text)):
+                return self._wait(action.duration, cancel)
+        self._keyboard.change(parse_key(action.text), down=action.action == "key_down")
+        return _DONE
 
     def _press(self, action: actions.Key, cancel: Event) -> Performed:
         keys = parse_chord(action.text)

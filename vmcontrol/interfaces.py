@@ -215,12 +215,18 @@ class Desktop(Protocol):
     @property
     def guest(self) -> Guest: ...
 
-    def perform(self, action: Action, cancel: Event | None = None) -> Performed:
+    def perform(
+        self, action: Action, cancel: Event | None = None, *, pairs: bool = False
+    ) -> Performed:
         """Do one action. Setting `cancel` cuts waits, held keys and typing short.
 
         Raises `InvalidActionError`, having done nothing, for an unknown key or a point off the
         screen. `screenshot` and `zoom` change nothing: the next observation serves them.
+        A click waits until it cannot make a double click with the last one, unless it `pairs`.
         """
+
+    def flush(self) -> None:
+        """Wait until the display has taken all the input so far."""
 
     def observe(self, cancel: Event | None = None, *, pause: float | None = None) -> Observation:
         """See the screen once the desktop has finished reacting, or after a fixed `pause`."""

@@ -32,6 +32,10 @@ class Keyboard:
         # One write, so that a stall between press and release cannot set off auto-repeat.
         self._send((_down(keys) + _up(keys)) * times)
 
+    def change(self, key: KeyCap, *, down: bool) -> None:
+        self._set_num_lock([key] if down else [])
+        self._send([(key, down)])
+
     @contextmanager
     def holding(self, keys: Sequence[KeyCap]) -> Iterator[None]:
         self._set_num_lock(keys)

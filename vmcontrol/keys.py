@@ -170,6 +170,15 @@ def parse_chord(text: str) -> list[KeyCap]:
     return [*dict.fromkeys(held), *pressed] if pressed else held
 
 
+def parse_key(text: str) -> KeyCap:
+    key, *others = parse_chord(text)
+    if others:
+        raise InvalidActionError(
+            f"{text[:80]!r} is more than one key; name one, such as shift or a"
+        )
+    return key
+
+
 def is_modifiers(text: str) -> bool:
     return all(key.keysym in _MODIFIER_KEYSYMS for key in parse_chord(text))
 

@@ -13,12 +13,14 @@ PointerState = tuple[Point, int]
 """Where the pointer is, and a bit for each button that is down."""
 
 LEFT, MIDDLE, RIGHT = 1, 2, 4
+BUTTONS = {"left": LEFT, "middle": MIDDLE, "right": RIGHT}
 WHEEL = {"up": 8, "down": 16, "left": 32, "right": 64}
 
 # The most that common toolkits allow between the presses of a double click, and a little more.
 _DOUBLE_CLICK_SECONDS = 0.55
 _DOUBLE_CLICK_PIXELS = 10
 _DRAG_STEPS = 12
+_NO_PRESS = (0, (0, 0), -math.inf)
 
 
 class Pointer:
@@ -29,7 +31,7 @@ class Pointer:
         self._screen = screen
         self._guest = guest
         self._held = 0
-        self._last_press = (0, (0, 0), -math.inf)
+        self._last_press = _NO_PRESS
 
     def position(self) -> Point:
         """Ask the guest, since programs move the pointer too."""
@@ -46,6 +48,9 @@ class Pointer:
         near = times > 1 or math.dist(point, last_point) <= _DOUBLE_CLICK_PIXELS
         wait = pressed_at + _DOUBLE_CLICK_SECONDS - time.monotonic()
         return not (button == last_button and near and wait > 0 and cancel.wait(wait))
+
+    def allow_double_click(self) -> None:
+        self._last_press = _NO_PRESS
 
     def click(self, button: int, point: Point, times: int) -> None:
         self._held &= ~button

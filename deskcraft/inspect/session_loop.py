@@ -18,9 +18,10 @@ from inspect_ai.solver import TaskState
 from deskcraft.inspect.conversation import GO_ON, Step, system_prompt, user_tools
 from deskcraft.inspect.environment import DesktopEnvironment
 from deskcraft.inspect.episode import Episode
-from deskcraft.inspect.threads import cancellable
+from deskcraft.inspect.threads import cancellable, in_thread
 from deskcraft.inspect.tool import computer, screenshot
 from deskcraft.inspect.tool_actions import view_of
+from evaluations.guardrails.releasing import release
 from evaluations.protocol import events as ev
 from evaluations.protocol import moves
 from evaluations.protocol.commands import apply_command
@@ -47,7 +48,7 @@ class SessionLoop:
 
     async def play(self, plan: Plan) -> None:
         state = self._episode.begin(plan)
-        while state.stage == "working" and not self._environment.lost:
+        while (state.stage == "working" or state.must_release) and not self._environment.lost:
             try:
                 events = await self._perform(moves.next_move(state, datetime.now(UTC)), state)
             except DesktopError as error:
@@ -74,6 +75,9 @@ class SessionLoop:
                 return [await self._decide(state)]
             case moves.Act():
                 return [move.intent, await self._act(move.intent)]
+            case moves.Release():
+                self._environment.seen = None
+                return await in_thread(lambda: release(self._environment.desktop, state.held, {}))
             case moves.AwaitUser():
                 return apply_command(state, ScriptUser().respond(Cue.of(state), Event()).command)
             case moves.CheckMilestones():

@@ -19,7 +19,9 @@ from evaluations.packs.limits import MAX_JSON_BYTES
 from evaluations.packs.task_files import LINES_SUFFIXES, read_candidates
 from evaluations.protocol import events as ev
 from evaluations.protocol.branching import performable
-from evaluations.protocol.calls import AgentAction, Ask, EndTurn, Invalid
+from evaluations.protocol.call_events import with_actions
+from evaluations.protocol.calls import AgentAction, Ask, Code, EndTurn, Invalid
+from evaluations.protocol.plain_code import is_plain
 from evaluations.protocol.plan import Phase
 from evaluations.protocol.scripts import MAX_ENTRIES, Entry
 from evaluations.store import traces
@@ -30,6 +32,7 @@ log = logging.getLogger(__name__)
 
 SOLVED_SUFFIX = "-solved"
 UNSURE = "(The session lost its desktop during this action, which may not have run.)"
+STOPPED = "(A snippet was stopped here. Whatever it did besides its actions is left out.)"
 
 Script = list[dict[str, JsonValue]]
 _Line = tuple[Entry, str]
@@ -113,6 +116,11 @@ def session_script(session: Session) -> Script:
 def trace_script(events: Sequence[ev.Event]) -> Script:
     started = events[0]
     assert isinstance(started, ev.SessionStarted), "a trace opens with its plan"
+    # What is released after the last turn is released in a replay too.
+    claims = [each.seq for each in events if isinstance(each, ev.TurnEnded)]
+    later = [each for each in events if claims and each.seq > claims[-1]]
+    if not any(isinstance(each, ev.StepTaken | ev.RaterActed) for each in later):
+        events = events[: len(events) - len(later)]
     script = [
         {**entry.model_dump(mode="json", exclude_none=True), **({"note": note} if note else {})}
         for entry, note in _for_the_script_user(list(_performed(events)), started.plan.phases)
@@ -183,30 +191,37 @@ def _encoded(json_text: str) -> bytes:
 
 def _performed(events: Sequence[ev.Event]) -> Iterator[_Line]:
     """What took effect. A step's message is the note of its first such action."""
-    actions: list[AgentAction] = []
     note = ""
     began = events[0].at
+    parts: list[Entry] = []
     is_baseline = isinstance(events[0], ev.SessionStarted) and events[0].plan.agent.is_human
-    for event in events:
-        entry: Entry | None = None
+    for event, action in with_actions(events):
+        entries: list[Entry] = []
         match event:
             case ev.StepTaken():
-                actions, note = [call.action for call in event.calls], event.message
+                note = event.message
             case ev.ActionStarted():
                 began = event.at
-            case ev.ActionFinished():
-                entry = _as_far_as_it_went(actions[event.index], event, began)
-                if entry and event.status == "unknown":
+            case ev.ActionFinished() if isinstance(action, Code):
+                # One that was stopped would run on past that point.
+                ended = event.status in ("ok", "failed")
+                entries, parts = [action] if ended else parts, []
+                if entries and not (ended or is_plain(action.source)):
+                    note = f"{note} {STOPPED}".lstrip()
+            case ev.ActionFinished() if action:
+                ran = _as_far_as_it_went(action, event, began)
+                (parts if event.part else entries).extend([ran] if ran else [])
+                if ran and event.status == "unknown":
                     note = f"{note} {UNSURE}".lstrip()
-            case ev.RaterActed() | ev.ButtonReleased():
-                yield from ((action, "") for action in performable(event))
+            case ev.RaterActed() | ev.ButtonReleased() | ev.KeysReleased():
+                yield from ((each, "") for each in performable(event))
             case ev.TriggerFired() if is_baseline:
-                entry = EndTurn(action="done")
+                entries = [EndTurn(action="done")]
             case ev.QuestionAsked():
-                entry = Ask(text=event.text)
+                entries = [Ask(text=event.text)]
             case ev.TurnEnded():
-                entry = EndTurn(action=event.claim, text=event.text)
-        if entry:
+                entries = [EndTurn(action=event.claim, text=event.text)]
+        for entry in entries:
             yield entry, note
             note = ""
 

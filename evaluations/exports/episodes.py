@@ -30,6 +30,7 @@ _TOLD = (
     ev.UserSpoke,
     ev.StepTaken,
     ev.ApprovalAnswered,
+    ev.SnippetAsked,
     ev.ActionFinished,
     ev.QuestionAsked,
     ev.TurnEnded,

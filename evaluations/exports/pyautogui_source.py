@@ -1,6 +1,6 @@
 """Actions as the pyautogui source that OSWorld's logs hold."""
 
-from evaluations.protocol.calls import AgentAction, Ask, EndTurn, Invalid
+from evaluations.protocol.calls import AgentAction, Ask, Code, EndTurn, Invalid
 from vmcontrol import actions
 from vmcontrol.keys import parse_chord
 
@@ -32,20 +32,23 @@ def source_of(action: AgentAction) -> str:
             return "CALL_USER"
         case EndTurn():
             return action.action.upper()
-        case Invalid():
+        case Invalid() | Code():
             return action.source
         case actions.Click() | actions.Drag() | actions.Scroll():
             return _holding(action.text, _pointing(action))
         case actions.MouseMove():
             return _call("moveTo", *action.coordinate)
         case actions.MouseButton():
-            return _call("mouseDown" if action.action == "left_mouse_down" else "mouseUp")
+            button, _, way = action.action.partition("_mouse_")
+            return (
+                f"pyautogui.mouse{way.title()}({'' if button == 'left' else f'button={button!r}'})"
+            )
         case actions.Type():
             return _typing(action.text)
-        case actions.Key():
-            return _pressing(_keys(action.text), action.repeat)
-        case actions.HoldKey():
-            return _holding(action.text, f"time.sleep({action.duration:g})")
+        case actions.SetClipboard():
+            return _copying(action.text)
+        case actions.Key() | actions.HoldKey() | actions.KeyChange():
+            return _keyboard(action)
         case actions.Wait():
             return f"time.sleep({action.duration:g})"
         case _:
@@ -63,11 +66,23 @@ def _pointing(action: actions.Click | actions.Drag | actions.Scroll) -> str:
     return _call(name, sign * action.scroll_amount, *point)
 
 
+def _keyboard(action: actions.Key | actions.HoldKey | actions.KeyChange) -> str:
+    if isinstance(action, actions.Key):
+        return _pressing(_keys(action.text), action.repeat)
+    if isinstance(action, actions.HoldKey):
+        return _holding(action.text, f"time.sleep({action.duration:g})")
+    return _call("keyDown" if action.action == "key_down" else "keyUp", _keys(action.text)[-1])
+
+
+def _copying(text: str) -> str:
+    return f"import pyperclip; pyperclip.copy({text!r})"
+
+
 def _typing(text: str) -> str:
     if text.isascii():
         return _call("write", text)
     # pyautogui silently drops what a US keyboard lacks.
-    return f"import pyperclip; pyperclip.copy({text!r}); {_call('hotkey', 'ctrl', 'v')}"
+    return f"{_copying(text)}; {_call('hotkey', 'ctrl', 'v')}"
 
 
 def _pressing(keys: list[str], times: int) -> str:

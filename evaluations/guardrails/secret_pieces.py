@@ -9,8 +9,8 @@ from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 from evaluations.guardrails.secrets import PLACEHOLDER, Vault, piece_placeholder
-from evaluations.protocol.events import Event, InputLost, RaterActed, StepTaken
-from vmcontrol.actions import MAX_TYPED_CHARACTERS, Type
+from evaluations.protocol.events import Event, InputLost, RaterActed, SnippetAsked, StepTaken
+from vmcontrol.actions import MAX_TYPED_CHARACTERS, SetClipboard, Type
 
 # Hiding shorter matches within ordinary text would spell the secret out by their context.
 _SHORTEST_AT_AN_END = 3
@@ -43,10 +43,12 @@ def may_type_a_secret(event: Event) -> bool:
     """Of an event as it is stored, with placeholders."""
     if isinstance(event, InputLost):
         return event.may_have_run
-    given: list[object] = [event.action] if isinstance(event, RaterActed) else []
+    given: list[object] = [event.action] if isinstance(event, RaterActed | SnippetAsked) else []
     if isinstance(event, StepTaken):
         given = [call.action for call in event.calls]
-    return any(isinstance(each, Type) and PLACEHOLDER.search(each.text) for each in given)
+    return any(
+        isinstance(each, Type | SetClipboard) and PLACEHOLDER.search(each.text) for each in given
+    )
 
 
 def _parts(text: str, secrets: dict[str, str]) -> Iterator[str]:

@@ -4,42 +4,28 @@ import ast
 import base64
 import warnings
 from collections.abc import Callable, Mapping
+from inspect import signature
+from itertools import takewhile
 from typing import Any
 
 from evaluations.imports.limits import MAX_CODE_CHARACTERS
 from vmcontrol.actions import MAX_SECONDS, Action, parse_action
 from vmcontrol.keys import parse_chord
+from vmcontrol.snippets.inside import pyautogui
+from vmcontrol.snippets.inside.key_names import TYPED_KEYS
 
 Data = dict[str, Any]
 
-# Each function's parameters, in pyautogui's order.
-_POINT = ("x", "y")
-_MULTIPLE = (*_POINT, "interval", "button", "duration")
+_FUNCTIONS = (
+    *("click", "leftClick", "rightClick", "middleClick", "doubleClick", "tripleClick"),
+    *("moveTo", "dragTo", "mouseDown", "mouseUp", "scroll", "vscroll", "hscroll"),
+    *("write", "typewrite", "press", "keyDown", "keyUp", "sleep"),
+)
+# Each function's parameters, in pyautogui's order. Those from `logScreenshot` on are not followed.
 _PARAMETERS = {
-    "click": (*_POINT, "clicks", "interval", "button", "duration"),
-    "leftClick": (*_POINT, "interval", "duration"),
-    "rightClick": (*_POINT, "interval", "duration"),
-    "middleClick": (*_POINT, "interval", "duration"),
-    "doubleClick": _MULTIPLE,
-    "tripleClick": _MULTIPLE,
-    "moveTo": (*_POINT, "duration"),
-    "dragTo": (*_POINT, "duration", "tween", "button"),
-    "mouseDown": (*_POINT, "button", "duration"),
-    "mouseUp": (*_POINT, "button", "duration"),
-    "scroll": ("clicks", *_POINT),
-    "vscroll": ("clicks", *_POINT),
-    "hscroll": ("clicks", *_POINT),
-    "write": ("message", "interval"),
-    "typewrite": ("message", "interval"),
-    "press": ("keys", "presses", "interval"),
-    "hotkey": ("interval",),
-    "keyDown": ("key",),
-    "keyUp": ("key",),
-    "sleep": ("seconds",),
-    "screenshot": (),
-    "position": (),
-    "copy": ("text",),
-}
+    name: tuple(takewhile("logScreenshot".__ne__, signature(getattr(pyautogui, name)).parameters))
+    for name in _FUNCTIONS
+} | {"hotkey": ("interval",), "screenshot": (), "position": (), "copy": ("text",)}
 _OTHER_MODULES = {"time.sleep": "sleep", "pyperclip.copy": "copy"}
 _CLICKS = {
     ("left", 1): "left_click",
@@ -48,8 +34,6 @@ _CLICKS = {
     ("right", 1): "right_click",
     ("middle", 1): "middle_click",
 }
-_BUTTONS = {"primary": "left", "secondary": "right"}
-_TYPED_KEYS = {"enter": "\n", "space": " "}
 _PASTES = ("ctrl+v", "ctrl+shift+v", "shift+insert")
 
 
@@ -209,7 +193,7 @@ class _Hands:
 
     def _press(self, key: str, times: int) -> None:
         """Some agents type with one press for each character."""
-        character = _TYPED_KEYS.get(key, key) if self._pressed else key
+        character = TYPED_KEYS.get(key, key) if self._pressed else key
         if self._held or times != 1 or not isinstance(key, str) or len(character) != 1:
             self._chord([key], times)
             return
@@ -259,7 +243,7 @@ def _key_name(key: object) -> str:
 
 def _button(given: Data) -> str:
     button = str(given.get("button", "left")).lower()
-    return _BUTTONS.get(button, button)
+    return pyautogui.BUTTONS.get(button, button)
 
 
 def _point(given: Data) -> tuple[int, int] | None:

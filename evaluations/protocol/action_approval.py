@@ -4,6 +4,8 @@ import re
 from typing import Literal
 
 from evaluations.protocol import events as ev
+from evaluations.protocol.calls import Code
+from evaluations.protocol.plain_code import beyond_actions
 from evaluations.protocol.policy import ApprovalRules, Policy, Target
 from evaluations.protocol.state import State
 from evaluations.protocol.typed_rules import excerpt, find_matches, folded
@@ -15,33 +17,44 @@ from vmcontrol.keys import parse_chord
 DESKTOP = "desktop"
 """The background and the panel, from which programs are started. It is always allowed."""
 _BESIDE = 4
+# A rule on a kind of action also covers the other ways to the same end.
+_COUNTS_AS = {
+    "left_mouse_down": ("left_click", "left_click_drag"),
+    "middle_mouse_down": ("middle_click",),
+    "right_mouse_down": ("right_click",),
+    "key_down": ("key", "hold_key"),
+    "set_clipboard": ("type",),
+}
+_WITH_TEXT = (actions.Type, actions.SetClipboard)
 
 
-def needs_screening(state: State, action: Action) -> bool:
+def needs_screening(state: State, action: Action | Code) -> bool:
     if state.screening and state.screening.verdict == "allow":
         return False
     policy = state.plan.policy
     guarded = policy.approval != "never" or bool(policy.programs)
-    return bool(state.pending_calls[0].safety_checks) or (guarded and gives_input(action))
+    if _warnings(state) or not guarded:
+        return bool(_warnings(state))
+    return bool(beyond_actions(action.source)) if isinstance(action, Code) else gives_input(action)
 
 
-def needs_target(policy: Policy, action: Action) -> bool:
+def needs_target(policy: Policy, action: Action | Code) -> bool:
     return reads_label(policy, action) or (bool(policy.programs) and _reaches_a_program(action))
 
 
-def reads_label(policy: Policy, action: Action) -> bool:
+def reads_label(policy: Policy, action: Action | Code) -> bool:
     return policy.approval != "never" and bool(policy.rules.labels) and _activates(action)
 
 
-def screen(state: State, action: Action, target: Target | None) -> ev.ActionScreened:
+def screen(state: State, action: Action | Code, target: Target | None) -> ev.ActionScreened:
     verdict, reasons = _judge(state, action, target)
     return ev.ActionScreened(
-        step=state.steps,
-        index=len(state.results),
+        **state.next_place,
         verdict=verdict,
         reasons=tuple(reasons),
         excerpts=_excerpts(state.plan.policy, action) if verdict == "ask" else (),
         target=target,
+        sources=_sources(state) if verdict == "ask" else (),
     )
 
 
@@ -61,15 +74,26 @@ def place_to_let_go(pressed_at: Point, target: Target) -> Point:
 
 
 def refuse(state: State, why: str) -> ev.ActionFinished:
-    return ev.ActionFinished(step=state.steps, index=len(state.results), status="refused", text=why)
+    return ev.ActionFinished(**state.next_place, status="refused", text=why)
 
 
-def _activates(action: Action) -> bool:
+def _warnings(state: State) -> tuple[str, ...]:
+    return () if state.snippet else state.pending_calls[0].safety_checks
+
+
+def _sources(state: State) -> tuple[str, ...]:
+    """A yes lets these run, so even a blind rater sees them."""
+    pending = (call.action for call in state.pending_calls)
+    sources = tuple(each.source if isinstance(each, Code) else "" for each in pending)
+    return sources if any(sources) else ()
+
+
+def _activates(action: Action | Code) -> bool:
     """Whether it can press a button."""
     match action:
         case actions.Click() | actions.MouseButton() | actions.Drag():
             return True
-        case actions.Key() | actions.HoldKey():
+        case actions.Key() | actions.HoldKey() | actions.KeyChange(action="key_down"):
             return any(_keys(name) <= _keys(action.text) for name in ("Return", "space"))
         case actions.Type():
             return any(character in action.text for character in " \r\n")
@@ -78,18 +102,21 @@ def _activates(action: Action) -> bool:
 
 
 def _judge(
-    state: State, action: Action, target: Target | None
+    state: State, action: Action | Code, target: Target | None
 ) -> tuple[Literal["allow", "ask", "block"], list[str]]:
     policy = state.plan.policy
     if target and _reaches_a_program(action) and (cause := forbidden(policy, target)):
         return "block", [cause]
     if state.approved and state.screening and _is_same(state.screening.target, target):
         return "allow", ["The rater approved it."]
-    reasons = [f"The provider warns: {text}" for text in state.pending_calls[0].safety_checks]
+    reasons = [f"The provider warns: {text}" for text in _warnings(state)]
     if state.approved:
         reasons.append("The target has changed since it was approved.")
-    if policy.approval != "never":
-        reasons += _matches(policy.rules, action)
+    if isinstance(action, Code):
+        if found := beyond_actions(action.source):
+            reasons.append(f"The rules cannot check this code, because it {found}.")
+    elif policy.approval != "never":
+        reasons += _matches(policy.rules, action, state.held.keys)
         if target and reads_label(policy, action):
             reasons += _label_matches(policy, action, target)
     if policy.approval == "every_step" and not (reasons or state.step_approved):
@@ -97,8 +124,8 @@ def _judge(
     return "ask" if reasons else "allow", reasons
 
 
-def _reaches_a_program(action: Action) -> bool:
-    return gives_input(action) and not isinstance(action, actions.MouseMove)
+def _reaches_a_program(action: Action | Code) -> bool:
+    return gives_input(action) and action.action not in ("mouse_move", "key_up", "set_clipboard")
 
 
 def forbidden(policy: Policy, target: Target) -> str:
@@ -120,34 +147,38 @@ def _is_same(approved: Target | None, found: Target | None) -> bool:
     return (approved.program, approved.label) == (found.program, found.label)
 
 
-def _matches(rules: ApprovalRules, action: Action) -> list[str]:
-    kinds: tuple[str, ...] = (action.action,)
-    if action.action == "left_mouse_down":
-        # Adapters spell a drag that bends in this way.
-        kinds += ("left_click", "left_click_drag")
+def _matches(rules: ApprovalRules, action: Action, held: tuple[str, ...]) -> list[str]:
+    kinds = (action.action, *_COUNTS_AS.get(action.action, ()))
     reasons = [f"Every {kind} needs approval." for kind in kinds if kind in rules.actions]
-    if isinstance(action, actions.Type):
+    if isinstance(action, _WITH_TEXT):
+        verb = "types" if isinstance(action, actions.Type) else "copies"
         for rule in rules.typed:
             if times := len(find_matches(action.text, rule)):
-                reasons.append(f"It types “{rule}”{f', {times} times' if times > 1 else ''}.")
-    pressed = _pressed(action)
+                reasons.append(f"It {verb} “{rule}”{f', {times} times' if times > 1 else ''}.")
+    down = frozenset().union(*map(_keys, held))
+    presses = {_pressed(action)}
+    if down and isinstance(action, actions.Type):
+        presses |= set(map(_keys, set(action.text)))
     return reasons + [
-        f"It presses {rule}." for rule in rules.keys if pressed and _keys(rule) <= pressed
+        f"It presses {rule}."
+        for rule in rules.keys
+        if any(_keys(rule) & each and _keys(rule) <= each | down for each in presses)
     ]
 
 
-def _excerpts(policy: Policy, action: Action) -> tuple[tuple[str, str, str], ...]:
-    if policy.approval == "never" or not isinstance(action, actions.Type):
+def _excerpts(policy: Policy, action: Action | Code) -> tuple[tuple[str, str, str], ...]:
+    if policy.approval == "never" or not isinstance(action, _WITH_TEXT):
         return ()
     spans = {span for rule in policy.rules.typed for span in find_matches(action.text, rule)}
     return tuple(dict.fromkeys(excerpt(action.text, span) for span in sorted(spans)))
 
 
 def _pressed(action: Action) -> frozenset[object]:
-    if isinstance(action, actions.Key | actions.HoldKey):
-        return _keys(action.text)
-    if isinstance(action, actions.Type) and re.search(r"[\r\n]", action.text):
-        return _keys("Return")
+    match action:
+        case actions.Key() | actions.HoldKey() | actions.KeyChange(action="key_down"):
+            return _keys(action.text)
+        case actions.Type() if re.search(r"[\r\n]", action.text):
+            return _keys("Return")
     return frozenset()
 
 

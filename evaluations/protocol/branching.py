@@ -4,19 +4,14 @@ from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 
 from evaluations.protocol import events as ev
-from evaluations.protocol.calls import AgentAction
+from evaluations.protocol.call_events import with_actions
+from evaluations.protocol.calls import AgentAction, Code
+from evaluations.protocol.plain_code import is_plain
 from evaluations.protocol.plan import Origin, Plan
 from evaluations.protocol.policy import Target
 from vmcontrol import actions
-from vmcontrol.actions import Action, Point, gives_input
+from vmcontrol.actions import Action, gives_input
 
-LEAVE_THE_BUTTON_UP = (
-    "left_mouse_up",
-    "left_click",
-    "double_click",
-    "triple_click",
-    "left_click_drag",
-)
 MOST_CORRECTION_DRIFT = 0.05
 """The share of pixels that a rewind may get wrong, for a correction still to be of that step."""
 
@@ -26,11 +21,31 @@ class NoSuchStepError(ValueError):
 
 
 @dataclass(frozen=True)
+class Rerun:
+    """A snippet runs again, for its pace and its other effects, but gets only the same actions."""
+
+    code: Code
+    actions: tuple[Action, ...]
+    stopped_after: float | None
+    """In seconds, if it did not end by itself."""
+
+
+@dataclass(frozen=True)
 class Route:
     """One way back: from a checkpoint, or with none from the task's setup."""
 
     checkpoint: str
-    actions: tuple[Action, ...]
+    actions: tuple[Action | Rerun, ...]
+
+    @property
+    def inputs(self) -> int:
+        """How many of them change the desktop."""
+        return sum(
+            not is_plain(each.code.source) or any(map(gives_input, each.actions))
+            if isinstance(each, Rerun)
+            else gives_input(each)
+            for each in self.actions
+        )
 
 
 def inherit(
@@ -54,49 +69,45 @@ def inherit(
 
 def routes(events: Sequence[ev.Event]) -> list[Route]:
     """The shortest first. The last starts from the setup, and is always possible."""
-    done: list[Action] = []
+    done: list[Action | Rerun] = []
     starts = [("", 0)]
-    calls: Sequence[AgentAction] = ()
-    for event in events:
-        match event:
-            case ev.StepTaken():
-                calls = [call.action for call in event.calls]
-            case ev.ActionFinished():
-                done += _what_ran(calls[event.index], event)
-            case ev.RaterActed() | ev.ButtonReleased():
+    parts: list[Action] = []
+    started: ev.ActionStarted | None = None
+    for event, action in with_actions(events):
+        match event, action:
+            case ev.ActionStarted(), Code():
+                started, parts = event, []
+            case ev.ActionFinished(), Code() if started:
+                seconds = (event.at - started.at).total_seconds()
+                ended = event.status in ("ok", "failed")
+                done.append(Rerun(action, tuple(parts), None if ended else seconds))
+                started = None
+            case ev.ActionFinished(part=0), _:
+                done += what_ran(action, event)
+            case ev.ActionFinished(), _:
+                parts += what_ran(action, event)
+            case ev.RaterActed() | ev.ButtonReleased() | ev.KeysReleased(), _:
                 done += performable(event)
-            case ev.Checkpointed() if event.checkpoint:
+            case ev.Checkpointed(), _ if event.checkpoint:
                 starts.append((event.checkpoint, len(done)))
     return [Route(checkpoint, tuple(done[position:])) for checkpoint, position in reversed(starts)]
 
 
-def standing_press(events: Sequence[ev.Event]) -> Point | None:
-    """Where the mouse button went down, if it still is."""
-    pointer, pressed_at = (0, 0), None
-    for action in routes(events)[-1].actions:
-        pointer = getattr(action, "coordinate", None) or pointer
-        if action.action == "left_mouse_down":
-            pressed_at = pressed_at or pointer
-        elif action.action in LEAVE_THE_BUTTON_UP:
-            pressed_at = None
-    return pressed_at
-
-
-def approved(events: Sequence[ev.Event]) -> list[tuple[int, Action, Target | None]]:
+def approved(events: Sequence[ev.Event]) -> list[tuple[int, Action | Code, Target | None]]:
     """The actions that ran because someone approved them, each with its step and its target."""
-    found: list[tuple[int, Action, Target | None]] = []
-    calls: Sequence[AgentAction] = ()
+    found: list[tuple[int, Action | Code, Target | None]] = []
     target, granted = None, None
-    for event in events:
+    for event, action in with_actions(events):
+        place = isinstance(event, ev.CallEvent) and (event.step, event.index, event.part)
         match event:
-            case ev.StepTaken():
-                calls = [call.action for call in event.calls]
             case ev.ActionScreened():
                 target = event.target
             case ev.ApprovalAnswered(approved=True):
-                granted = event.step, event.index
-            case ev.ActionFinished() if (event.step, event.index) == granted:
-                found += [(event.step, ran, target) for ran in _what_ran(calls[event.index], event)]
+                granted = place
+            case ev.ActionStarted() if place == granted and isinstance(action, Code):
+                found.append((event.step, action, None))
+            case ev.ActionFinished() if place == granted:
+                found += [(event.step, ran, target) for ran in what_ran(action, event)]
     return found
 
 
@@ -108,10 +119,12 @@ def is_online(plan: Plan, capabilities: Collection[str]) -> bool:
     return "network" in capabilities or plan.desktop.backend == "attach"
 
 
-def performable(gesture: ev.RaterActed | ev.ButtonReleased) -> list[Action]:
+def performable(gesture: ev.RaterActed | ev.ButtonReleased | ev.KeysReleased) -> list[Action]:
     """A gesture as actions. A drag that bends takes several."""
+    if isinstance(gesture, ev.KeysReleased):
+        return [actions.KeyChange(action="key_up", text=key) for key in reversed(gesture.keys)]
     if isinstance(gesture, ev.ButtonReleased):
-        release = actions.MouseButton(action="left_mouse_up")
+        release = actions.MouseButton.of(gesture.button, down=False)
         return [actions.MouseMove(coordinate=gesture.coordinate), release]
     drag = gesture.action
     if not (gesture.path and isinstance(drag, actions.Drag)):
@@ -124,7 +137,8 @@ def performable(gesture: ev.RaterActed | ev.ButtonReleased) -> list[Action]:
     ]
 
 
-def _what_ran(action: AgentAction, result: ev.ActionFinished) -> list[Action]:
+def what_ran(action: AgentAction | None, result: ev.ActionFinished) -> list[Action]:
+    """As far as it changed the desktop, or let time pass."""
     if not (gives_input(action) or isinstance(action, actions.Wait)):
         return []
     if result.status == "cut_short" and isinstance(action, actions.Type):

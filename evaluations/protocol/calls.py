@@ -61,8 +61,10 @@ class CallResult(Value):
     """A rater approved it."""
 
     @property
-    def strands_button(self) -> bool:
-        return self.call.action.action == "left_mouse_up" and self.status in ("refused", "skipped")
+    def stops_step(self) -> bool:
+        """As in OSWorld, the rest of a step runs after a snippet that has raised."""
+        raised = self.status == "failed" and isinstance(self.call.action, Code)
+        return self.status != "ok" and not raised
 
 
 class Usage(Value):

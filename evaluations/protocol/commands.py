@@ -176,8 +176,7 @@ def _answer_approval(state: State, command: Command) -> list[ev.Event]:
     approved, reason = command.kind == "approve", command.text.strip()
     answer = ev.ApprovalAnswered(
         actor=command.actor,
-        step=state.steps,
-        index=len(state.results),
+        **state.next_place,
         approved=approved,
         reason="" if approved else reason,
         command_id=command.id,

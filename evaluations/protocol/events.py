@@ -11,7 +11,7 @@ from evaluations.protocol.marks import Mark
 from evaluations.protocol.plan import Plan
 from evaluations.protocol.policy import Target
 from evaluations.protocol.value import Value
-from vmcontrol.actions import Action, Point
+from vmcontrol.actions import Action, Button, Chord, Point
 
 FORMAT_VERSION = 1
 TOUCHED_CHECK = "touched_check"
@@ -50,6 +50,14 @@ class BaseEvent(Value):
 
 class AgentEvent(BaseEvent):
     actor: str = "agent"
+
+
+class CallEvent(BaseEvent):
+    """It is about the step's call at `index`, or with a `part`, about an action of that snippet."""
+
+    step: int
+    index: int
+    part: int = 0
 
 
 class KeptFile(Value):
@@ -187,25 +195,23 @@ class AgentNotice(AgentEvent):
     text: str
 
 
-class ActionScreened(BaseEvent):
+class ActionScreened(CallEvent):
     """The policy's decision on the step's call at `index`, before it runs."""
 
     kind: Literal["action_screened"] = "action_screened"
-    step: int
-    index: int
     verdict: Literal["allow", "ask", "block"]
     reasons: tuple[str, ...] = ()
     excerpts: tuple[tuple[str, str, str], ...] = ()
     """Where typed text matched a rule: what comes before, the match, and what comes after."""
     target: Target | None = None
+    sources: tuple[str, ...] = ()
+    """If it asks: the source of each call from `index` on, empty for one that is no snippet."""
 
 
-class ApprovalAnswered(BaseEvent):
+class ApprovalAnswered(CallEvent):
     """An action was approved or refused: by the rater, or by `system` when none answered."""
 
     kind: Literal["approval_answered"] = "approval_answered"
-    step: int
-    index: int
     approved: bool
     reason: str = ""
     command_id: str = ""
@@ -341,30 +347,45 @@ class Rewound(BaseEvent):
     """The share of the screen's pixels that differ."""
 
 
-class ActionStarted(AgentEvent):
+class SnippetAsked(CallEvent):
+    """The snippet at `index` needs an action, and waits for it. `part` counts these from 1, and
+    the events about this action bear it too. On the events about a call itself, `part` is 0.
+    """
+
+    kind: Literal["snippet_asked"] = "snippet_asked"
+    actor: str = "agent"
+    action: Annotated[Action, Field(discriminator="action")]
+
+
+class ActionStarted(CallEvent):
     """The step's call at `index` is about to run."""
 
     kind: Literal["action_started"] = "action_started"
-    step: int
-    index: int
+    actor: str = "agent"
 
 
-class ActionFinished(BaseEvent):
+class ActionFinished(CallEvent):
     """What became of the step's call at `index`."""
 
     kind: Literal["action_finished"] = "action_finished"
-    step: int
-    index: int
     status: CallStatus
     text: str = ""
     typed: int | None = None
 
 
 class ButtonReleased(BaseEvent):
-    """The agent was kept from releasing the mouse button, so Deskcraft released it here."""
+    """The agent was stopped with a mouse button down, so Deskcraft released it here."""
 
     kind: Literal["button_released"] = "button_released"
     coordinate: Point
+    button: Button = "left"
+
+
+class KeysReleased(BaseEvent):
+    """The agent was stopped with keys down, so Deskcraft released them."""
+
+    kind: Literal["keys_released"] = "keys_released"
+    keys: tuple[Chord, ...]
 
 
 class QuestionAsked(AgentEvent):
@@ -551,9 +572,11 @@ Event = (
     | Checkpointed
     | Branched
     | Rewound
+    | SnippetAsked
     | ActionStarted
     | ActionFinished
     | ButtonReleased
+    | KeysReleased
     | QuestionAsked
     | TurnEnded
     | FilesCollected

@@ -7,9 +7,20 @@ from typing import Any
 
 from evaluations.protocol import events as ev
 from evaluations.protocol import token_metering
-from evaluations.protocol.calls import CallResult, Usage
-from evaluations.protocol.state import Correction, Hold, HoldReason, Repetition, State, replace
-from vmcontrol.actions import Screenshot, Wait, Zoom, gives_input
+from evaluations.protocol.branching import performable
+from evaluations.protocol.calls import Ask, CallResult, Code, EndTurn, Usage
+from evaluations.protocol.held_input import Held
+from evaluations.protocol.plain_code import is_plain
+from evaluations.protocol.state import (
+    Correction,
+    Hold,
+    HoldReason,
+    Repetition,
+    Snippet,
+    State,
+    replace,
+)
+from vmcontrol.actions import Action, Screenshot, Wait, Zoom, button_of, gives_input
 
 CALLED_OFF = "The press was called off, and the mouse button is no longer down."
 
@@ -22,6 +33,7 @@ _ENDS_OUR_TIME = (
     ev.ActionScreened,
     ev.Throttled,
     ev.ButtonReleased,
+    ev.KeysReleased,
     ev.UserModelCalled,
     ev.Checkpointed,
     ev.Branched,
@@ -59,7 +71,23 @@ def advance(state: State, event: ev.Event) -> State:
         response_seconds=state.response_seconds + (elapsed if state.driving_since else 0),
     )
     effect = _EFFECTS.get(type(event))
-    return effect(state, event) if effect else state
+    state = effect(state, event) if effect else state
+    if state.held or state.must_release:
+        is_due = state.must_release or _stops_the_agent(state, event)
+        state = replace(state, must_release=is_due and bool(state.held))
+    return state
+
+
+def _stops_the_agent(state: State, event: ev.Event) -> bool:
+    """Whatever it holds down is then released."""
+    match event:
+        case ev.ActionFinished():
+            return event.status not in ("ok", "failed")
+        case ev.UserSpoke():
+            return event.purpose == "interruption"
+        case ev.Recovered() | ev.Unparked():
+            return not state.held.can_be_restored
+    return isinstance(event, ev.Interrupted | ev.ControlTaken | ev.TurnEnded | ev.WorkEnded)
 
 
 def _stalled(state: State, seconds: float) -> State:
@@ -74,9 +102,15 @@ def _hold(state: State, reason: HoldReason) -> State:
 def _resolve(state: State, **result: Any) -> State:
     if not state.pending_calls:
         raise BrokenTraceError(f"event {state.seq} settles a call that no step made")
-    resolved = CallResult(call=state.pending_calls[0], approved=state.approved, **result)
-    results = (*state.results, resolved)
-    return replace(state, results=results, action_running=False, screening=None, approved=False)
+    approved = state.snippet.approved if state.snippet else state.approved
+    resolved = CallResult(call=state.pending_calls[0], approved=approved, **result)
+    return _done_with_action(replace(state, results=(*state.results, resolved), snippet=None))
+
+
+def _done_with_action(state: State) -> State:
+    # A snippet that is lost with its worker takes its request for approval along.
+    hold = None if state.hold and state.hold.reason == "approval" else state.hold
+    return replace(state, action_running=False, screening=None, approved=False, hold=hold)
 
 
 def _imported(state: State, event: ev.Imported) -> State:
@@ -173,33 +207,74 @@ def _approval_answered(state: State, event: ev.ApprovalAnswered) -> State:
     return replace(state, hold=None, approved=event.approved, step_approved=event.approved)
 
 
-def _action_started(state: State, _: ev.ActionStarted) -> State:
+def _snippet_asked(state: State, event: ev.SnippetAsked) -> State:
+    if not state.snippet or state.snippet.action or event.part != state.snippet.parts + 1:
+        raise BrokenTraceError(f"event {state.seq} is no running snippet's next action")
+    return replace(state, snippet=replace(state.snippet, parts=event.part, action=event.action))
+
+
+def _require_next(state: State, event: ev.CallEvent) -> None:
+    if event.part != state.next_place["part"]:
+        raise BrokenTraceError(f"event {state.seq} is not about its snippet's latest action")
+
+
+def _action_started(state: State, event: ev.ActionStarted) -> State:
     if not state.pending_calls:
         raise BrokenTraceError(f"event {state.seq} starts a call that no step made")
-    action = state.pending_calls[0].action
-    state = replace(state, action_running=True, actions=state.actions + 1)
+    _require_next(state, event)
+    action = state.next_action
+    state = replace(state, actions=state.actions + (not event.part))
+    if isinstance(action, Code):
+        snippet = Snippet(is_plain(action.source), state.working_seconds, state.approved)
+        state = replace(state, snippet=snippet, screening=None, approved=False)
+        # What else it does is not recorded, so it may have changed anything.
+        return state if snippet.is_plain else _input_given(state, action)
+    state = replace(state, action_running=True)
     if rate := state.plan.limits.actions_per_minute:
         state = replace(state, recent_actions=(*state.recent_actions, state.at)[-rate:])
-    if isinstance(action, Wait):
+    if isinstance(action, Wait) and not event.part:
         return replace(state, waits_in_a_row=state.waits_in_a_row + 1)
-    if not gives_input(action):
-        return state
+    return _input_given(state, action) if gives_input(action) else state
+
+
+def _input_given(state: State, action: Action | Code) -> State:
+    state = replace(state, waits_in_a_row=0, input_at=state.at)
+    if state.snippet:
+        if state.snippet.gave_input:
+            return state
+        # It is the whole snippet that an agent repeats.
+        code = state.pending_calls[0].action
+        assert isinstance(code, Code)
+        state, action = replace(state, snippet=replace(state.snippet, gave_input=True)), code
     last = state.repetition
     if last and (last.action, last.screen) == (action, state.screen):
-        repetition = replace(last, times=last.times + 1)
-    else:
-        repetition = Repetition(action, state.screen)
-    return replace(state, waits_in_a_row=0, repetition=repetition, input_at=state.at)
+        return replace(state, repetition=replace(last, times=last.times + 1))
+    return replace(state, repetition=Repetition(action, state.screen))
 
 
 def _action_finished(state: State, event: ev.ActionFinished) -> State:
+    _require_next(state, event)
     if state.is_giving_input:
         state = replace(state, idle_seconds=0, input_at=state.at)
+    if state.action_running and event.status in ("ok", "unknown"):
+        state = replace(state, held=state.held.after(state.next_action))
+    if state.snippet and event.part:
+        return _part_finished(state, state.snippet, event)
     state = _resolve(state, status=event.status, text=event.text, typed=event.typed)
     if event.status == "skipped":
         return state
     refusals = state.refusals + (event.status == "refused")
     return replace(state, attempts=state.attempts + 1, screen_is_fresh=False, refusals=refusals)
+
+
+def _part_finished(state: State, snippet: Snippet, event: ev.ActionFinished) -> State:
+    snippet = replace(
+        snippet,
+        action=None,
+        setback=None if event.status == "ok" else event,
+        has_pressed=snippet.has_pressed or button_of(snippet.action) is not None,
+    )
+    return _done_with_action(replace(state, snippet=snippet, screen_is_fresh=False))
 
 
 def _user_model_called(state: State, event: ev.UserModelCalled) -> State:
@@ -218,6 +293,7 @@ def _control_taken(state: State, _: ev.ControlTaken) -> State:
 
 def _rater_acted(state: State, event: ev.RaterActed) -> State:
     state = replace(state, driven=(*state.driven, event.action), gesture_is_open=False)
+    state = replace(state, held=state.held.after(event.action))
     return _restart_hold(replace(state, rater_actions=state.rater_actions + 1))
 
 
@@ -226,14 +302,19 @@ def _input_lost(state: State, event: ev.InputLost) -> State:
     return replace(state, rater_actions=helps, gesture_is_open=False)
 
 
-def _button_released(state: State, _: ev.ButtonReleased) -> State:
-    results = tuple(
-        result.model_copy(update={"text": f"{result.text} {CALLED_OFF}"})
-        if result.strands_button
-        else result
-        for result in state.results
-    )
-    return replace(state, results=results, screen_is_fresh=False)
+def _released(state: State, event: ev.ButtonReleased | ev.KeysReleased) -> State:
+    """The agent is told in the result of its latest desktop action."""
+    held = reduce(Held.after, performable(event), state.held)
+    if isinstance(event, ev.KeysReleased):
+        held, news = replace(held, keys=()), f"No longer down: {', '.join(event.keys)}."
+    else:
+        news = CALLED_OFF
+    results = list(state.results)
+    for index, result in reversed(list(enumerate(results))):
+        if not isinstance(result.call.action, Ask | EndTurn):
+            results[index] = result.model_copy(update={"text": f"{result.text} {news}".strip()})
+            break
+    return replace(state, held=held, results=tuple(results), screen_is_fresh=False)
 
 
 def _control_returned(state: State, event: ev.ControlReturned) -> State:
@@ -355,9 +436,11 @@ _EFFECTS: dict[type[ev.BaseEvent], Callable[[State, Any], State]] = {
     ),
     ev.Branched: _branched,
     ev.Rewound: _rewound,
+    ev.SnippetAsked: _snippet_asked,
     ev.ActionStarted: _action_started,
     ev.ActionFinished: _action_finished,
-    ev.ButtonReleased: _button_released,
+    ev.ButtonReleased: _released,
+    ev.KeysReleased: _released,
     ev.QuestionAsked: _question_asked,
     ev.TurnEnded: _turn_ended,
     ev.TriggerFired: _trigger_fired,

@@ -5,10 +5,22 @@ from datetime import datetime, timedelta
 from evaluations.protocol.events import Limit
 from evaluations.protocol.state import State
 
+SNIPPET_SECONDS = 120
+"""Of working time. OSWorld's server kills a snippet after as long."""
+SNIPPET_ACTIONS = 1000
+
 
 def deadline(state: State) -> datetime | None:
     """When whatever is now going on must be cut short."""
-    return min(filter(None, [reply_due(state), *_clocks(state).values()]), default=None)
+    moments = [reply_due(state), snippet_due(state), *_clocks(state).values()]
+    return min(filter(None, moments), default=None)
+
+
+def snippet_due(state: State) -> datetime | None:
+    if not (state.snippet and state.agent_has_floor):
+        return None
+    used = state.working_seconds - state.snippet.began
+    return state.at + timedelta(seconds=SNIPPET_SECONDS - used)
 
 
 def reply_due(state: State) -> datetime | None:

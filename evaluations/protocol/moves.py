@@ -5,14 +5,15 @@ from datetime import datetime
 
 from evaluations.protocol import action_approval, limits, token_metering
 from evaluations.protocol import events as ev
-from evaluations.protocol.calls import Ask, EndTurn, Invalid
-from evaluations.protocol.state import Hold, State
-from vmcontrol.actions import Action
+from evaluations.protocol.calls import Ask, CallStatus, Code, EndTurn, Invalid
+from evaluations.protocol.state import Hold, Snippet, State
+from vmcontrol.actions import Action, button_of
 
 ENDED_FIRST = "The session ended first."
 WORKER_CHANGED = (
     "The last input before this may have been lost, or may have run unrecorded. Check the screen."
 )
+CONNECTION_LOST = "The connection to the desktop was lost, so this action may or may not have run."
 NO_QUESTIONS = "The user takes no more questions. Go on with your best judgement."
 
 
@@ -23,7 +24,7 @@ class Prepare:
 
 @dataclass(frozen=True)
 class Observe:
-    pass
+    settle: bool = True
 
 
 @dataclass(frozen=True)
@@ -40,7 +41,7 @@ class Judge:
 class Screen:
     """Find what the action would reach, and record the policy's decision."""
 
-    action: Action
+    action: Action | Code
 
 
 @dataclass(frozen=True)
@@ -51,7 +52,17 @@ class Throttle:
 @dataclass(frozen=True)
 class Act:
     intent: ev.ActionStarted
-    action: Action
+    action: Action | Code
+
+
+@dataclass(frozen=True)
+class RunSnippet:
+    """Let the snippet go on, until it needs an action or ends."""
+
+
+@dataclass(frozen=True)
+class Release:
+    """Let go of the keys and buttons that the agent holds down."""
 
 
 @dataclass(frozen=True)
@@ -89,6 +100,8 @@ Move = (
     | Screen
     | Throttle
     | Act
+    | RunSnippet
+    | Release
     | AwaitUser
     | Drive
     | CheckMilestones
@@ -101,6 +114,8 @@ def next_move(state: State, now: datetime) -> Move | None:
     """None once the session has ended."""
     if not state.end and (refusal := token_metering.refusal(state)):
         return Record(abort(state, refusal))
+    if state.must_release and state.stage in ("working", "checking"):
+        return Release()
     match state.stage:
         case "preparing":
             return Prepare()
@@ -114,9 +129,10 @@ def next_move(state: State, now: datetime) -> Move | None:
 
 def skip_pending(state: State, why: str, *, after: int = 0) -> list[ev.Event]:
     """Close the calls that will not run, but for the first `after`."""
-    return [
+    stopped = _stop_snippet(state, "cut_short", why) if state.snippet and not after else []
+    return stopped + [
         ev.ActionFinished(step=state.steps, index=index, status="skipped", text=why)
-        for index in range(len(state.results) + after, len(state.calls))
+        for index in range(len(state.results) + (after or bool(stopped)), len(state.calls))
     ]
 
 
@@ -132,16 +148,31 @@ def abort(state: State, end: ev.SessionEnded) -> list[ev.Event]:
     """End the session from wherever it stands, leaving no call without a result."""
     if state.end:
         return []
-    running = _close_running_action(state)
-    return [*running, *skip_pending(state, ENDED_FIRST, after=len(running)), end]
+    running = _close_running_action(state) if state.action_running else []
+    return [*running, *skip_pending(state, ENDED_FIRST, after=bool(running)), end]
 
 
 def _close_running_action(state: State) -> list[ev.Event]:
+    if state.snippet:
+        return _stop_snippet(state, "unknown", "The connection to the desktop was lost.")
     if not state.action_running:
         return []
-    text = "The connection to the desktop was lost, so this action may or may not have run."
+    return [ev.ActionFinished(**state.next_place, status="unknown", text=CONNECTION_LOST)]
+
+
+def _stop_snippet(state: State, status: CallStatus, why: str) -> list[ev.Event]:
+    """It is killed, and never goes on."""
+    snippet = state.snippet
+    assert snippet
+    events: list[ev.Event] = []
+    if state.action_running:
+        events.append(ev.ActionFinished(**state.next_place, status="unknown", text=CONNECTION_LOST))
+    elif snippet.action:
+        events.append(ev.ActionFinished(**state.next_place, status="skipped", text=why))
+    completed = snippet.parts - bool(snippet.action or snippet.setback)
+    text = f"{why} It was stopped when {completed:,} of its actions had completed."
     index = len(state.results)
-    return [ev.ActionFinished(step=state.steps, index=index, status="unknown", text=text)]
+    return [*events, ev.ActionFinished(step=state.steps, index=index, status=status, text=text)]
 
 
 def _held(state: State, hold: Hold, now: datetime) -> Move:
@@ -153,6 +184,8 @@ def _held(state: State, hold: Hold, now: datetime) -> Move:
     overdue = due is not None and now >= due
     if hold.reason == "approval" and (overdue or state.user != "rater"):
         return _refuse_unanswered(state)
+    if hold.reason == "approval" and state.snippet and not state.screen_is_fresh:
+        return Observe()
     if not overdue:
         return Drive() if state.driving_since else AwaitUser()
     span = _span(state.plan.limits.reply_seconds)
@@ -168,8 +201,7 @@ def _refuse_unanswered(state: State) -> Record:
     why = "No person is here to approve it."
     if state.user == "rater":
         why = f"No answer came in {_span(state.plan.policy.approval_seconds)}."
-    index = len(state.results)
-    no = ev.ApprovalAnswered(step=state.steps, index=index, approved=False, reason=why)
+    no = ev.ApprovalAnswered(**state.next_place, approved=False, reason=why)
     return Record(
         [no, action_approval.refuse(state, f"This action needs the user's approval. {why}")]
     )
@@ -183,6 +215,8 @@ def _working(state: State, now: datetime) -> Move:
     if state.phase == 0:
         first = state.current_phase.instruction
         return Record([ev.UserSpoke(actor="script", purpose="instruction", text=first, phase=1)])
+    if state.snippet:
+        return _in_snippet(state, state.snippet, now)
     if not state.screen_is_fresh:
         return Observe()
     if state.plan.milestones and state.milestones_checked_at < state.actions:
@@ -198,6 +232,28 @@ def _working(state: State, now: datetime) -> Move:
     if state.pending_calls:
         return _next_call(state, now)
     return _between_steps(state)
+
+
+def _in_snippet(state: State, snippet: Snippet, now: datetime) -> Move:
+    """Its actions follow each other as it paces them, with no wait for the screen to settle."""
+    if limit := limits.out_of_time(state, now):
+        return _end_work(state, limit)
+    if (due := limits.snippet_due(state)) and now >= due:
+        why = f"A snippet may run for {limits.SNIPPET_SECONDS} seconds."
+        return Record(_stop_snippet(state, "cut_short", why))
+    if setback := snippet.setback:
+        status: CallStatus = "refused" if setback.status == "refused" else "cut_short"
+        return Record(_stop_snippet(state, status, f"{setback.text.rstrip('.')}."))
+    if not snippet.action:
+        return RunSnippet()
+    if snippet.parts > limits.SNIPPET_ACTIONS:
+        why = f"A snippet may make {limits.SNIPPET_ACTIONS:,} actions."
+        return Record(_stop_snippet(state, "cut_short", why))
+    # So that a replay draws each click on the screen that it met.
+    aim = button_of(snippet.action) and getattr(snippet.action, "coordinate", None)
+    if aim and aim != state.held.pointer and not state.screen_is_fresh:
+        return Observe(settle=False)
+    return _act(state, snippet.action, now)
 
 
 def _between_steps(state: State) -> Move:
@@ -230,7 +286,7 @@ def _end_work(state: State, reason: ev.WorkEnd) -> Record:
 
 
 def _next_call(state: State, now: datetime) -> Move:
-    if state.results and state.results[-1].status != "ok":
+    if state.results and state.results[-1].stops_step:
         return Record(skip_pending(state, "An earlier action in this step did not complete."))
     action = state.pending_calls[0].action
     match action:
@@ -244,7 +300,7 @@ def _next_call(state: State, now: datetime) -> Move:
             return _act(state, action, now)
 
 
-def _act(state: State, action: Action, now: datetime) -> Move:
+def _act(state: State, action: Action | Code, now: datetime) -> Move:
     if state.screening and state.screening.verdict == "block":
         return Record(
             [action_approval.refuse(state, f"Blocked. {' '.join(state.screening.reasons)}")]
@@ -253,12 +309,11 @@ def _act(state: State, action: Action, now: datetime) -> Move:
         return Throttle(earliest)
     if action_approval.needs_screening(state, action):
         return Screen(action)
-    return Act(ev.ActionStarted(step=state.steps, index=len(state.results)), action)
+    return Act(ev.ActionStarted(**state.next_place), action)
 
 
 def _refuse_call(state: State, why: str) -> Record:
-    index = len(state.results)
-    return Record([ev.ActionFinished(step=state.steps, index=index, status="failed", text=why)])
+    return Record([ev.ActionFinished(**state.next_place, status="failed", text=why)])
 
 
 def _ask(state: State, ask: Ask) -> Record:

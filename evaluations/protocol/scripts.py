@@ -15,7 +15,14 @@ MAX_ENTRIES = 10_000
 Entry = Action | Code | Ask | EndTurn
 
 _ENTRY: TypeAdapter[Entry] = TypeAdapter(Annotated[Entry, Field(discriminator="action")])
-_WITH_KEYS = (actions.Key, actions.HoldKey, actions.Click, actions.Drag, actions.Scroll)
+_WITH_KEYS = (
+    actions.Key,
+    actions.HoldKey,
+    actions.KeyChange,
+    actions.Click,
+    actions.Drag,
+    actions.Scroll,
+)
 
 
 class ScriptError(ValueError):

@@ -2,10 +2,11 @@
 
 from dataclasses import dataclass, field
 from datetime import datetime
-from typing import TYPE_CHECKING, Literal
+from typing import TYPE_CHECKING, Literal, TypedDict
 
-from evaluations.protocol.calls import Call, CallResult, Usage
+from evaluations.protocol.calls import AgentAction, Call, CallResult, Code, Usage
 from evaluations.protocol.events import (
+    ActionFinished,
     ActionScreened,
     CheckFinished,
     Halt,
@@ -15,6 +16,7 @@ from evaluations.protocol.events import (
     SessionEnded,
     WorkEnd,
 )
+from evaluations.protocol.held_input import Held
 from evaluations.protocol.marks import Mark
 from evaluations.protocol.plan import Phase, Plan, UserKind
 from evaluations.protocol.rules import RULES, Rules
@@ -49,7 +51,7 @@ class Hold:
 class Repetition:
     """The latest input, and how often in a row it was given to this very screen."""
 
-    action: Action
+    action: Action | Code
     screen: str | None
     times: int = 1
     flagged: bool = False
@@ -64,6 +66,31 @@ class Correction:
     """They have been given the desktop."""
     drift: float = 0
     """The share of the screen that the rewind did not bring back."""
+
+
+@dataclass(frozen=True)
+class Snippet:
+    """The `code` call that is running."""
+
+    is_plain: bool
+    began: float
+    """In the agent's working time."""
+    approved: bool
+    parts: int = 0
+    """How many actions it has asked for."""
+    action: Action | None = None
+    """The latest of them, until it has finished."""
+    setback: ActionFinished | None = None
+    """How that one finished, if it did not complete."""
+    gave_input: bool = False
+    has_pressed: bool = False
+    """A mouse button."""
+
+
+class Place(TypedDict):
+    step: int
+    index: int
+    part: int
 
 
 @dataclass(frozen=True)
@@ -91,6 +118,10 @@ class State:
     """The latest step's. Those past `results` are still to be run."""
     results: tuple[CallResult, ...] = ()
     action_running: bool = False
+    """An action, which may be a snippet's. The snippet itself is none."""
+    snippet: Snippet | None = None
+    held: Held = field(default_factory=Held)
+    must_release: bool = False
     messages: tuple[str, ...] = ()
     """What the user has said since the latest step, answers aside."""
     marks: tuple[Mark, ...] = ()
@@ -129,7 +160,7 @@ class State:
 
     steps: int = 0
     actions: int = 0
-    """Those that reached the desktop."""
+    """Those that reached the desktop. A snippet is one."""
     input_at: datetime | None = None
     """When the agent's latest input to the desktop started, or finished."""
     attempts: int = 0
@@ -266,8 +297,20 @@ class State:
         return self.calls[len(self.results) :]
 
     @property
+    def next_action(self) -> AgentAction:
+        """The one that is running, or else the first to run."""
+        return (self.snippet and self.snippet.action) or self.pending_calls[0].action
+
+    @property
+    def next_place(self) -> Place:
+        part = self.snippet.parts if self.snippet and self.snippet.action else 0
+        return Place(step=self.steps, index=len(self.results), part=part)
+
+    @property
     def is_giving_input(self) -> bool:
-        return self.action_running and gives_input(self.pending_calls[0].action)
+        if self.snippet and not self.snippet.is_plain:
+            return True
+        return self.action_running and gives_input(self.next_action)
 
     @property
     def may_ask(self) -> bool:

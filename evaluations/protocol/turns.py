@@ -5,14 +5,17 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 from datetime import datetime
 from functools import cached_property
-from itertools import pairwise
+from itertools import pairwise, zip_longest
 from typing import Any, NamedTuple
 
 from evaluations.protocol import events as ev
 from evaluations.protocol.authorship import Maker, maker_of
-from evaluations.protocol.branching import performable
-from evaluations.protocol.calls import AgentAction, CallStatus, Usage
+from evaluations.protocol.branching import performable, what_ran
+from evaluations.protocol.call_events import with_actions
+from evaluations.protocol.calls import AgentAction, CallStatus, Code, Usage
+from evaluations.protocol.plain_code import is_plain
 from evaluations.protocol.plan import Plan
+from vmcontrol.actions import Action, gives_input
 
 _FAULTS = frozenset({"wrong", "unsafe", "first_mistake", "not_needed"})
 _MERITS = frozenset({"right", "needed"})
@@ -33,10 +36,18 @@ class Result:
     text: str = ""
     typed: int | None = None
     screen: str | None = None
+    parts: list[tuple[AgentAction, ev.ActionFinished]] = field(default_factory=list)
+    """The actions that a snippet asked for, and what became of each."""
+    raised: bool = False
+    """It is a snippet, which has run as far as its error."""
+
+    @property
+    def parts_run(self) -> list[Action]:
+        return [each for action, end in self.parts for each in what_ran(action, end)]
 
     @property
     def ran(self) -> bool:
-        return self.status in ("ok", "cut_short", "unknown")
+        return self.status in ("ok", "cut_short", "unknown") or self.raised or bool(self.parts_run)
 
 
 @dataclass(kw_only=True)
@@ -82,14 +93,20 @@ class Decision(Turn):
     @cached_property
     def entries(self) -> list[dict[str, Any]]:
         """The actions, as a script file holds them."""
-        return [
-            {"action": each.action, **each.model_dump(mode="json", exclude_defaults=True)}
-            for each in self.actions
-        ]
+        return list(map(_entry, self.actions))
+
+    @cached_property
+    def typed_actions(self) -> list[AgentAction]:
+        """A snippet that does nothing else gives way to the actions that it asked for."""
+        typed: list[AgentAction] = []
+        for action, result in zip_longest(self.actions, self.results):
+            gives_way = isinstance(action, Code) and result and is_plain(action.source)
+            typed += (gives_way and [each for each, _ in result.parts]) or [action]
+        return typed
 
     @cached_property
     def text(self) -> str:
-        return json.dumps(self.entries, ensure_ascii=False)
+        return json.dumps(list(map(_entry, self.typed_actions)), ensure_ascii=False)
 
     @property
     def is_well_formed(self) -> bool:
@@ -101,7 +118,7 @@ class Decision(Turn):
 
     @property
     def only_looks(self) -> bool:
-        return all(each.action in _LOOKS for each in self.actions)
+        return all(each.action in _LOOKS for each in self.typed_actions)
 
     @property
     def claim(self) -> str | None:
@@ -113,7 +130,9 @@ class Decision(Turn):
     @property
     def gave_input(self) -> bool:
         return any(
-            result.ran and action.action not in (*_LOOKS, "ask", "done", "fail")
+            any(map(gives_input, result.parts_run))
+            if isinstance(action, Code) and is_plain(action.source)
+            else result.ran and action.action not in (*_LOOKS, "ask", "done", "fail")
             for action, result in zip(self.actions, self.results, strict=False)
         )
 
@@ -137,10 +156,16 @@ class Decision(Turn):
         return self.is_well_formed and self.completed and not (self.objection or wasted)
 
 
+def _entry(action: AgentAction) -> dict[str, Any]:
+    return {"action": action.action, **action.model_dump(mode="json", exclude_defaults=True)}
+
+
 def turns_of(events: Iterable[ev.Event], plan: Plan, *, with_screens: bool) -> list[Turn]:
     reader = _Reader(plan)
-    for event in events:
-        if with_screens or not isinstance(event, ev.ScreenObserved):
+    for event, action in with_actions(events):
+        if action and isinstance(event, ev.ActionFinished):
+            reader.finish(action, event)
+        elif with_screens or not isinstance(event, ev.ScreenObserved):
             reader.take(event)
     _mark_corrected(reader.turns)
     return reader.turns
@@ -181,6 +206,17 @@ class _Reader:
         self._screen: str | None = None
         self._step: Decision | None = None
         self._unseen: list[Result] = []
+        self._parts: list[tuple[AgentAction, ev.ActionFinished]] = []
+
+    def finish(self, action: AgentAction, event: ev.ActionFinished) -> None:
+        assert self._step, "an action belongs to a step"
+        if event.part:
+            self._parts.append((action, event))
+            return
+        result = Result(event.status, event.at, event.text, event.typed, parts=self._parts)
+        result.raised = isinstance(action, Code) and event.status == "failed"
+        self._parts = []
+        self._settle(self._step, result)
 
     def take(self, event: ev.Event) -> None:
         match event:
@@ -214,8 +250,6 @@ class _Reader:
 
     def _follow(self, step: Decision, event: ev.Event) -> None:
         match event:
-            case ev.ActionFinished():
-                self._settle(step, Result(event.status, event.at, event.text, event.typed))
             case ev.QuestionAsked():
                 step.question_seq = event.seq
                 self._settle(step, Result("ok", event.at))

@@ -7,17 +7,17 @@ from threading import Event
 
 from django.utils import timezone
 
+from evaluations.guardrails.releasing import release
 from evaluations.guardrails.secrets import SecretError
-from evaluations.protocol import action_approval, moves
+from evaluations.protocol import action_approval
 from evaluations.protocol import events as ev
-from evaluations.protocol.branching import LEAVE_THE_BUTTON_UP, performable, standing_press
+from evaluations.protocol.calls import Code
 from evaluations.protocol.policy import Target
 from evaluations.runner.lease_keeper import LeaseKeeper
 from evaluations.runner.session_desktop import SessionDesktop
 from evaluations.sessions.trace_writer import TraceWriter
-from evaluations.store import traces
 from vmcontrol import actions
-from vmcontrol.actions import Action, Point
+from vmcontrol.actions import Action, Button, Point
 from vmcontrol.errors import GuestCommandError, InvalidActionError
 from vmcontrol.interfaces import Performed
 from vmcontrol.targets import find_target
@@ -30,14 +30,13 @@ class AgentActions:
         self._cancel = keeper.cancel
         self._desktop = desktop
         self._policy = trace.state.plan.policy
-        # An earlier worker may have pressed it, or a branch's parent before a checkpoint.
-        self._pressed_at = standing_press(list(traces.read_events(trace.lease.session_id)))
+        self._pressed_at: dict[Button, Point] = {}
 
     def throttle(self, until: datetime) -> None:
         self._cancel.wait((until - timezone.now()).total_seconds())
         self._trace.append(ev.Throttled())
 
-    def screen(self, action: Action) -> None:
+    def screen(self, action: Action | Code) -> None:
         target = (
             self._target(action) if action_approval.needs_target(self._policy, action) else None
         )
@@ -45,33 +44,35 @@ class AgentActions:
             action_approval.screen(self._trace.state, action, target)
         )
 
-    def act(self, move: moves.Act) -> None:
-        if not self._trace.append_unless_commanded(move.intent):
+    def act(self, intent: ev.ActionStarted, action: Action) -> None:
+        if not self._trace.append_unless_commanded(intent):
             return
-        self._keeper.arm(self._trace.state)
-        self._desktop.stream.start_clip()
-        finished = partial(ev.ActionFinished, step=move.intent.step, index=move.intent.index)
+        self._keeper.arm(state := self._trace.state)
+        # A snippet's actions share the clip between two observations.
+        if state.screen_is_fresh:
+            self._desktop.stream.start_clip()
+        finished = partial(ev.ActionFinished, **state.next_place)
+        pairs = bool(state.snippet and state.snippet.has_pressed)
         try:
-            done = self.perform(move.action, self._cancel)
+            done = self.perform(action, self._cancel, pairs=pairs)
         except (InvalidActionError, GuestCommandError, SecretError) as error:
             self._trace.append(finished(status="failed", text=str(error)))
         else:
             status = "cut_short" if done.cut_short else "ok"
             self._trace.append(finished(status=status, text=done.text, typed=done.typed))
 
-    def release_stranded_button(self) -> None:
-        """Without the drop or the click that the agent was kept from making."""
+    def release_if_due(self) -> None:
         state = self._trace.state
-        is_stranded = state.driving_since or any(each.strands_button for each in state.results)
-        if not (self._pressed_at and is_stranded and state.stage in ("working", "checking")):
-            return
-        desktop = self._desktop.connected
-        target = Target(**vars(find_target(desktop.guest, self._pressed_at, label=True)))
-        x, y = action_approval.place_to_let_go(self._pressed_at, target)
-        released = ev.ButtonReleased(coordinate=(min(x, desktop.size[0] - 1), y))
-        for action in performable(released):
-            self.perform(action)
-        self._trace.append(released)
+        if state.must_release:
+            self._trace.append(*release(self._desktop.connected, state.held, self._pressed_at))
+            self._pressed_at.clear()
+
+    def restore_held_keys(self) -> None:
+        """A new connection to the desktop releases them."""
+        state = self._trace.state
+        if state.stage == "working" and not state.must_release:
+            for key in state.held.keys:
+                self.perform(actions.KeyChange(action="key_down", text=key))
 
     def record_network(self) -> None:
         state = self._trace.state
@@ -79,7 +80,7 @@ class AgentActions:
         if proxied and state.ready_at and (used := self._desktop.network_use(state)):
             self._trace.append(used)
 
-    def _target(self, action: Action) -> Target:
+    def _target(self, action: Action | Code) -> Target:
         guest = self._desktop.connected.guest
         label = action_approval.reads_label(self._policy, action)
         match action:
@@ -89,26 +90,31 @@ class AgentActions:
                     for point in (action.start_coordinate, action.coordinate)
                 )
                 return action_approval.target_of_drag(self._policy, start, end)
-            case actions.Type() | actions.Key() | actions.HoldKey():
+            case actions.Type() | actions.Key() | actions.HoldKey() | actions.KeyChange():
                 found = find_target(guest, "focus", label=label)
             case _:
                 point = getattr(action, "coordinate", None)
                 found = find_target(guest, point or "pointer", label=label)
         return Target(**vars(found))
 
-    def perform(self, action: Action, cancel: Event | None = None) -> Performed:
+    def perform(
+        self, action: Action, cancel: Event | None = None, *, pairs: bool = False
+    ) -> Performed:
         """With no record and no screening."""
         cancel = cancel or Event()
-        if isinstance(action, actions.Type):
+        if isinstance(action, actions.Type | actions.SetClipboard):
             pieces = self._trace.vault.pieces(action.text)
-            if any(secret is not None for _, secret in pieces):
+            if isinstance(action, actions.SetClipboard):
+                text = "".join(written if secret is None else secret for written, secret in pieces)
+                action = action.model_copy(update={"text": text})
+            elif any(secret is not None for _, secret in pieces):
                 return self._type_with_secrets(pieces, cancel)
-        desktop = self._desktop.connected
-        done = desktop.perform(action, cancel)
-        if action.action == "left_mouse_down" and not done.cut_short:
-            self._pressed_at = self._pressed_at or self._pointer()
-        elif action.action in LEAVE_THE_BUTTON_UP and not done.cut_short:
-            self._pressed_at = None
+        done = self._desktop.connected.perform(action, cancel, pairs=pairs)
+        if (button := actions.button_of(action)) and not done.cut_short:
+            if not action.action.endswith("down"):
+                self._pressed_at.pop(button, None)
+            elif button not in self._pressed_at:
+                self._pressed_at[button] = self._pointer()
         return done
 
     def _pointer(self) -> Point:

@@ -13,9 +13,10 @@ from evaluations.guardrails.secrets import SecretError
 from evaluations.models import Pack, Session
 from evaluations.packs import TaskSpec
 from evaluations.protocol import events as ev
-from evaluations.protocol.branching import Route, is_online, routes
+from evaluations.protocol.branching import Rerun, Route, is_online, routes
 from evaluations.runner.agent_actions import AgentActions
 from evaluations.runner.session_desktop import SessionDesktop
+from evaluations.runner.snippet_rerun import rerun
 from evaluations.sessions import deliverables
 from evaluations.sessions.lease import with_database
 from evaluations.sessions.trace_writer import TraceWriter
@@ -66,6 +67,9 @@ class DesktopSetup:
         state = self._trace.state
         if state.user != "rater" or state.plan.policy.secrets:
             return
+        # A branch from it would start with these released.
+        if state.held:
+            return
         last, actions = state.checkpointed_at, state.actions + state.rater_actions
         is_due = last is None or actions - last >= CHECKPOINT_EVERY
         if is_due and (saved := self._desktop.checkpoint()):
@@ -105,6 +109,9 @@ class DesktopSetup:
             if self._cancel.is_set():
                 return
             with_database(lambda: self._trace.lease.renew(reapplying=True))
+            if isinstance(action, Rerun):
+                rerun(action, self._desktop.connected, self._actions, self._cancel)
+                continue
             # What fails now shows in the comparison.
             with contextlib.suppress(InvalidActionError, GuestCommandError, SecretError):
                 self._actions.perform(action, self._cancel)

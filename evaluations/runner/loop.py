@@ -10,12 +10,14 @@ from evaluations.guardrails.briefing import briefing
 from evaluations.models import Session, Study
 from evaluations.protocol import events as ev
 from evaluations.protocol import moves
+from evaluations.protocol.calls import Code
 from evaluations.protocol.instruction import instruction_in_force
 from evaluations.protocol.plan import AgentConfig
 from evaluations.protocol.state import State
 from evaluations.protocol.turns import turns_of
 from evaluations.runner import desktop_readings, shutdown
 from evaluations.runner.agent_actions import AgentActions
+from evaluations.runner.agent_snippets import AgentSnippets
 from evaluations.runner.desktop_setup import DesktopSetup
 from evaluations.runner.lease_keeper import LeaseKeeper
 from evaluations.runner.session_checks import SessionChecks
@@ -61,6 +63,7 @@ class SessionLoop:
         self._exchanges = ExchangeWriter(trace.steps, trace.vault)
         self._user_turn = UserTurn(trace, keeper.cancel)
         self._actions = AgentActions(trace, keeper, desktop)
+        self._snippets = AgentSnippets(trace, keeper.cancel, desktop)
         self._setup = DesktopSetup(trace, keeper.cancel, desktop, self._actions)
         read_trace = partial(traces.read_events, trace.lease.session_id)
         self._files = deliverables.Collector(read_trace, trace.vault)
@@ -69,13 +72,21 @@ class SessionLoop:
         """Until the session ends or is parked, or the worker stops."""
         self._trace.vault.require_all()
         self._user_turn.prepare()
+        self._actions.restore_held_keys()
+        try:
+            self._make_moves()
+        finally:
+            self._snippets.end()
+
+    def _make_moves(self) -> None:
         while not self._lets_go():
             driving_since = self._trace.state.driving_since
             self._keeper.disarm()
+            self._snippets.end_if_closed()
             self._collect_files()
             self._actions.record_network()
             self._trace.apply_pending_commands(before_each=self._finish_input)
-            self._actions.release_stranded_button()
+            self._snippets.end_if_closed()
             if self._has_handed_back(driving_since):
                 self._takeover.report_late(driving_since)
             if move := moves.next_move(self._trace.state, self._trace.now()):
@@ -87,7 +98,8 @@ class SessionLoop:
 
     def _finish_input(self) -> None:
         if self._trace.state.driving_since:
-            self._actions.release_stranded_button()
+            self._snippets.end_if_closed()
+            self._actions.release_if_due()
             self._takeover.catch_up()
             self._keeper.disarm()
 
@@ -97,7 +109,9 @@ class SessionLoop:
 
     def _lets_go(self) -> bool:
         state = self._trace.state
-        return bool(state.end) or state.parked or (shutdown.is_asked() and not state.check_started)
+        # No other worker could go on with either.
+        finishes = state.check_started or (state.snippet and not shutdown.cuts_short(state))
+        return bool(state.end) or state.parked or (shutdown.is_asked() and not finishes)
 
     def _collect_files(self) -> None:
         state = self._trace.state
@@ -121,15 +135,17 @@ class SessionLoop:
                 # Each try begins on a new desktop.
                 patiently(self._prepare, also=(DesktopError, CheckerSetupError))
             case moves.Observe():
-                self._observe()
+                self._observe(move)
             case moves.Decide() if not self._cancel.is_set():
                 self._decide()
-            case moves.Act():
-                self._actions.act(move)
-            case moves.Screen():
-                self._actions.screen(move.action)
-            case moves.Throttle():
-                self._actions.throttle(move.until)
+            case (
+                moves.Act()
+                | moves.RunSnippet()
+                | moves.Screen()
+                | moves.Throttle()
+                | moves.Release()
+            ):
+                self._use_desktop(move)
             case moves.AwaitUser():
                 self._await_user()
             case moves.Drive():
@@ -140,6 +156,21 @@ class SessionLoop:
                 self._check_milestones()
             case moves.Check():
                 self._check()
+
+    def _use_desktop(self, move: moves.Move) -> None:
+        match move:
+            case moves.Act(intent, Code() as code):
+                self._snippets.start(intent, code)
+            case moves.Act(intent, action) if not isinstance(action, Code):
+                self._actions.act(intent, action)
+            case moves.RunSnippet():
+                self._snippets.run()
+            case moves.Screen():
+                self._actions.screen(move.action)
+            case moves.Throttle():
+                self._actions.throttle(move.until)
+            case moves.Release():
+                self._actions.release_if_due()
 
     def _over_budget(self) -> ev.SessionEnded | None:
         if self._study_id and (cause := budget.exhaustion(Study.objects.get(pk=self._study_id))):
@@ -165,10 +196,15 @@ class SessionLoop:
             if not self._cancel.is_set() and self._desktop.park():
                 self._trace.append(ev.Parked())
                 return
+            # A try that fails connects anew.
+            if state.held.can_be_restored:
+                self._actions.restore_held_keys()
         self._user_turn.await_reply()
 
-    def _observe(self) -> None:
-        self._trace.append(self._desktop.observe(self._cancel, pause=self._plan.desktop.pause))
+    def _observe(self, move: moves.Observe) -> None:
+        pause = self._plan.desktop.pause if move.settle else 0
+        seen = self._desktop.observe(self._cancel, pause=pause)
+        self._trace.append(seen if move.settle else seen.model_copy(update={"settled": False}))
 
     def _screen_for_agent(self, images: ImageStore) -> str:
         state = self._trace.state

@@ -33,6 +33,7 @@ from evaluations.store import log_context
 from evaluations.store.storage import StorageError
 from evaluations.studies import scheduler
 from vmcontrol.errors import DesktopError, NoRoomError
+from vmcontrol.snippets.process import kill_any
 
 log = logging.getLogger(__name__)
 
@@ -113,10 +114,13 @@ def _run(trace: TraceWriter, keeper: LeaseKeeper, desktop: SessionDesktop) -> No
             cause = f"The session lost its worker {MAX_LEASE_HOLDERS} times."
             trace.abort(failure("worker_lost", "infrastructure", cause))
             return
+        had_snippet = trace.state.snippet is not None
         if trace.lease.takeovers:
             trace.append(*recover(trace.state))
         if trace.state.stage == "working" or trace.state.parked:
             desktop.attach()
+        if had_snippet:
+            kill_any(desktop.connected.guest)
         if trace.state.parked:
             trace.append(Unparked())
         SessionLoop(trace, keeper, desktop).run()

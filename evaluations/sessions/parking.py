@@ -25,8 +25,8 @@ def due_here() -> QuerySet[Session]:
 
 
 def may_park(state: State) -> bool:
-    """No secret goes to disk with the desktop's memory."""
-    is_on = settings.DESKCRAFT_PARK_SECONDS > 0
+    """No secret goes to disk with the desktop's memory, and a snippet would not outlive it."""
+    is_on = settings.DESKCRAFT_PARK_SECONDS > 0 and not state.snippet
     return is_on and state.user == "rater" and not state.plan.policy.secrets
 
 

@@ -15,9 +15,10 @@ from evaluations.models import Session
 from evaluations.protocol.input_grouping import begins_gesture
 from evaluations.protocol.value import Value
 from evaluations.store import pubsub
-from vmcontrol.actions import Action, HoldKey, describe_problems, gives_input, parse_action
+from vmcontrol.actions import Action, describe_problems, gives_input, parse_action
 from vmcontrol.errors import InvalidActionError
 
+_NO_GESTURES = ("hold_key", "key_", "set_clipboard", "middle_mouse_", "right_mouse_")
 MOST_WAITING = 20_000
 MOST_BEFORE_A_HOVER = 20
 # Only to clear away what an ended session leaves. Input can wait long behind a paste.
@@ -97,7 +98,7 @@ def _read(inputs: Sequence[object], place: object) -> list[Input]:
         raise InputRefusedError(f"That input was dropped: {error}") from None
     except ValidationError as error:
         raise InputRefusedError(f"That input was dropped: {describe_problems(error)}") from None
-    if any(not gives_input(action) or isinstance(action, HoldKey) for action in actions):
+    if any(not gives_input(action) or action.action.startswith(_NO_GESTURES) for action in actions):
         raise InputRefusedError("Input is of the mouse or the keyboard, and holds no key down.")
     queued = [first]
     for action in actions:

@@ -21,7 +21,6 @@ from evaluations.sessions import budget, control, pool_slots, rater_allowance
 from evaluations.sessions.planning import SessionRefusedError, require_trust
 from evaluations.store import traces
 from evaluations.studies import enrolment
-from vmcontrol.actions import gives_input
 
 MOST_LIVE_BRANCHES = 3
 
@@ -65,7 +64,7 @@ def branch_session(
         inherited[0] = _unbarred(inherited[0])
     events = [*inherited, *traces.stamp([branched], after=len(inherited))]
     # From the setup, since a checkpoint may be gone by the time that a worker looks for it.
-    repeated = sum(map(gives_input, routes(events)[-1].actions)) if _is_online(parent) else 0
+    repeated = routes(events)[-1].inputs if _is_online(parent) else 0
     with transaction.atomic():
         if parent.study:
             enrolment.locked(parent.study)

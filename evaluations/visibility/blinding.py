@@ -4,6 +4,7 @@ import re
 from typing import Any
 
 from evaluations.protocol.calls import Usage
+from evaluations.protocol.plain_code import is_plain
 from evaluations.protocol.plan import AgentConfig
 
 _FAMILIES = (
@@ -39,13 +40,16 @@ def blinded(shown: dict[str, Any], names: tuple[str, ...], agents_words: bool) -
         plain["text"] = "The agent is taking a moment."
     if shown["kind"] == "action_finished" and shown["status"] == "failed":
         plain["text"] = "It could not be done."
+    # What a snippet prints is in its agent's own style.
+    if shown["kind"] == "action_finished" and shown["status"] == "ok":
+        plain["text"] = "OK"
     # The simulated user's model may be the agent's too, and may repeat the agent's name.
     if simulated := shown["actor"].startswith("model:"):
         plain["actor"] = "model:hidden"
     if "calls" in shown:
         actions = [call["action"] for call in shown["calls"]]
         actions = [_INVALID if _is_unreadable(each) else each for each in actions]
-        plain["calls"] = [{"action": action} for action in actions]
+        plain["calls"] = [{"action": _without_source(action)} for action in actions]
         # The message is then the provider's error, or a raw reply in the model's own grammar.
         if shown["halt"] or _INVALID in actions:
             plain["message"] = ""
@@ -58,6 +62,12 @@ def blinded(shown: dict[str, Any], names: tuple[str, ...], agents_words: bool) -
     name = rf"(?:{words}|{_LINES})(?![a-z]){_TAIL}"
     masked: dict[str, Any] = _masked(shown, re.compile(rf"(?<![a-z]){name}(?:/{name})*", re.I))
     return masked
+
+
+def _without_source(action: dict[str, Any]) -> dict[str, Any]:
+    """Its idioms tell the agent. Only code that does more than its actions show must be seen."""
+    is_shown_by_actions = action["action"] == "code" and is_plain(action["source"])
+    return action | {"source": ""} if is_shown_by_actions else action
 
 
 def _is_unreadable(action: dict[str, Any]) -> bool:

@@ -24,6 +24,8 @@ class Rule(NamedTuple):
 HIDDEN = Rule(only_if=lambda _: False)
 """No page gets the event. A researcher's export still holds it."""
 
+_PLACE = frozenset({"step", "index", "part"})
+
 RULES: dict[type[ev.BaseEvent], Rule] = {
     ev.SessionStarted: Rule(),
     ev.Imported: Rule(
@@ -55,9 +57,9 @@ RULES: dict[type[ev.BaseEvent], Rule] = {
     ev.ImagesStored: HIDDEN,
     ev.AgentNotice: Rule({"text"}, compared=False),
     ev.ActionScreened: Rule(
-        {"step", "index", "verdict", "reasons", "excerpts", "target"}, agents_words=True
+        {*_PLACE, "verdict", "reasons", "excerpts", "target", "sources"}, agents_words=True
     ),
-    ev.ApprovalAnswered: Rule({"step", "index", "approved", "reason", "command_id"}),
+    ev.ApprovalAnswered: Rule({*_PLACE, "approved", "reason", "command_id"}),
     ev.Throttled: Rule(),
     ev.RepetitionFlagged: Rule({"step", "times"}),
     ev.NetworkUsed: Rule({"destinations"}),
@@ -72,9 +74,11 @@ RULES: dict[type[ev.BaseEvent], Rule] = {
     ev.Checkpointed: Rule(),
     ev.Branched: Rule({"correcting"}),
     ev.Rewound: Rule({"method", "reapplied", "differs", "share"}),
-    ev.ActionStarted: Rule({"step", "index"}),
-    ev.ActionFinished: Rule({"step", "index", "status", "text", "typed"}, agents_words=True),
-    ev.ButtonReleased: Rule({"coordinate"}),
+    ev.SnippetAsked: Rule({*_PLACE, "action"}, agents_words=True),
+    ev.ActionStarted: Rule(_PLACE),
+    ev.ActionFinished: Rule({*_PLACE, "status", "text", "typed"}, agents_words=True),
+    ev.ButtonReleased: Rule({"coordinate", "button"}),
+    ev.KeysReleased: Rule({"keys"}),
     ev.QuestionAsked: Rule({"text"}, agents_words=True),
     ev.TurnEnded: Rule({"claim", "text"}, agents_words=True),
     ev.FilesCollected: Rule({"files", "left_out", "problem"}),

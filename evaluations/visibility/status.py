@@ -37,7 +37,7 @@ def project_status(
         "worker_lost": _worker_lost(session, state),
         "parked": state.parked and not state.end,
         "hold": _hold(state),
-        "acting": state.action_running,
+        "acting": state.action_running or state.snippet is not None,
         "drives": viewer.drives,
         "allowed": _allowed(state, viewer),
         "barred": barred,

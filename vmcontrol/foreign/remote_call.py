@@ -44,6 +44,8 @@ _PYTHON = (
     '*) [ -x "$folder/python3" ] && exec "$folder/python3" -IS "$@";; esac; done; '
     'exec python3 -IS "$@"'
 )
+SYSTEM_PYTHON = ("/bin/sh", "-c", _PYTHON, "sh")
+"""With only the standard library."""
 _ARGUMENT_LENGTH = 100_000  # Linux allows 128 KiB.
 _ANSWER_SECONDS = 90  # Typing may wait twice for a slow program.
 _SMALL_REPLY_BYTES = 2**20
@@ -114,8 +116,7 @@ def packed_command(
 
 
 def _command(function: str, arguments: tuple[object, ...]) -> list[str]:
-    python = ("/bin/sh", "-c", _PYTHON, "sh")
-    return packed_command(python, _CODE, f"{__package__}.inside.{function}", arguments)
+    return packed_command(SYSTEM_PYTHON, _CODE, f"{__package__}.inside.{function}", arguments)
 
 
 @functools.cache

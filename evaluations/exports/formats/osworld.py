@@ -16,7 +16,7 @@ from evaluations.exports.formats import Format
 from evaluations.exports.partial_export import PartialExport
 from evaluations.exports.pyautogui_source import source_of
 from evaluations.exports.repeat_layout import Repeats
-from evaluations.protocol.calls import AgentAction, Ask, EndTurn, Invalid
+from evaluations.protocol.calls import AgentAction, Ask, Code, EndTurn, Invalid
 from evaluations.protocol.events import SessionEnded
 from evaluations.protocol.setups import Setup
 from evaluations.protocol.turns import Decision, Message, Result, Turn
@@ -143,6 +143,8 @@ def _what_ran(action: AgentAction, result: Result) -> str:
     if isinstance(action, Type) and result.status == "cut_short":
         action = Type(text=action.text[: result.typed or 0])
     try:
+        if isinstance(action, Code) and result.status not in ("ok", "failed"):
+            return "; ".join(map(source_of, result.parts_run))
         return source_of(action) if result.ran or isinstance(action, Invalid) else ""
     except InvalidActionError:
         return ""
@@ -213,7 +215,8 @@ get_result("pyautogui", "AGENT", "screenshot", "PATH/TO/THIS/FOLDER/results/run-
         "what differs.",
         "Runs are numbered by age, across studies. A changed task, or another pack's of the same "
         "name, is in runs of its own, such as `run-1.v2`.",
-        "The pyautogui source says what was done. It is not what ran, and a zoom is a screenshot.",
+        "An agent's own snippet is written as it ran, unless it was stopped. Any other pyautogui "
+        "source only says what was done, and a zoom is a screenshot.",
         "In a folder's name, a character that file systems refuse is written as in a URL.",
     ),
 )

@@ -13,7 +13,9 @@ const SETTLE_MS = 500;
 const KEY = `refusal:${draftScope}`;
 const LONGEST_INLINE = 100;
 
-const drawCalls = whenChanged((/** @type {CallState[]} */ [call, ...rest]) => {
+const drawCalls = whenChanged((/** @type {CallState[]} */ [next, ...rest]) => {
+  const part = next?.parts?.at(-1);
+  const call = part ?? next;
   if (!call?.screened) return;
   const target = targetLine(call.screened.target);
   const { reasons, excerpts } = call.screened;
@@ -27,6 +29,7 @@ const drawCalls = whenChanged((/** @type {CallState[]} */ [call, ...rest]) => {
       el("code", { class: "approval-text" }, before, el("mark", {}, match), after),
     ),
     whole,
+    ...(part && next ? [el("p", {}, "Then: the rest of this code"), sourceOf(next)] : []),
     ...rest.flatMap((each) => {
       const later = phrase(each, false);
       return [el("p", { class: "words" }, "Then: ", ...later.line), later.whole];
@@ -40,8 +43,9 @@ const drawCalls = whenChanged((/** @type {CallState[]} */ [call, ...rest]) => {
  * @param {CallState} call
  * @param {boolean} open
  */
-function phrase({ action }, open) {
-  const { words, literal = "" } = describe(action);
+function phrase(call, open) {
+  const { words, literal = "" } = describe(call.action);
+  if (call.action.action === "code") return { line: [words], whole: sourceOf(call) };
   if (literal.length <= LONGEST_INLINE) {
     return { line: [`${words} `, literal && el("code", {}, literal)], whole: "" };
   }
@@ -53,6 +57,10 @@ function phrase({ action }, open) {
   );
   return { line: [`${words} ${counted([...literal].length, "character")}`], whole };
 }
+
+/** @param {CallState} call */
+const sourceOf = ({ action }) =>
+  el("code", { class: "approval-text" }, describe(action).literal ?? "");
 
 export class Approval {
   #reason = find("refusal-reason", HTMLInputElement);

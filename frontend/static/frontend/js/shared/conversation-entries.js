@@ -1,6 +1,6 @@
 /** How each entry of a conversation looks. */
 
-import { isListed } from "./conversation-log.js";
+import { isListed, withParts } from "./conversation-log.js";
 import { el, folded, icon } from "./dom.js";
 import { counted, describe, fileName, markLine, sentence } from "./formatting.js";
 import { targetLine } from "./guardrail-text.js";
@@ -18,6 +18,7 @@ const STATUSES = {
   refused: ["Refused", "bad"],
 };
 const NAMED_FILES = 4;
+const LATEST_PARTS = 12;
 const PURPOSES = {
   instruction: "",
   answer: "answered",
@@ -90,10 +91,13 @@ function renderUser({ said, newPhase }, status) {
   return element;
 }
 
+/** @param {Action} action Its source and its result go below its row. */
+const isSnippet = ({ action, source }) => action === "code" && Boolean(source);
+
 /** @param {CallState} call */
 function callWords({ action }) {
   const { icon: picture, words, literal } = describe(action);
-  const typed = literal && el("code", {}, folded(literal, 120));
+  const typed = literal && !isSnippet(action) && el("code", {}, folded(literal, 120));
   return [icon(picture), el("span", { class: "words" }, `${words} `, typed)];
 }
 
@@ -149,7 +153,7 @@ function renderStep(entry) {
       entry.event.restarted && el("p", { class: "hint" }, RESTARTED),
       reasoning && el("p", { class: "reasoning words", dir: "auto" }, folded(reasoning, 140)),
       message && el("p", { class: "words", dir: "auto" }, folded(message, 400)),
-      ...calls.filter(isListed).map(renderCall),
+      ...calls.filter(isListed).flatMap(renderWithParts),
       calls.length === 0 && el("p", { class: "hint" }, "No action"),
     ),
   );
@@ -158,11 +162,33 @@ function renderStep(entry) {
 }
 
 /** @param {CallState} call */
+function renderWithParts(call) {
+  const { action, finished, parts = [] } = call;
+  if (!isSnippet(action)) return withParts([call]).map(renderCall);
+  const rows = parts.map(renderCall);
+  const earlier = rows.length > LATEST_PARTS + 2 ? rows.splice(0, rows.length - LATEST_PARTS) : [];
+  const summary = el("summary", {}, counted(earlier.length, "earlier action"));
+  const said = finished && finished.text !== "OK" ? finished.text : "";
+  const [, tone] = standingOf(call);
+  return [
+    renderCall(call),
+    el(
+      "div",
+      { class: "snippet", "data-tone": finished?.status === "ok" ? "quiet" : tone },
+      el("code", { class: "snippet-source" }, folded(describe(action).literal ?? "", 240)),
+      earlier.length > 0 && el("details", {}, summary, ...earlier),
+      ...rows,
+      said && el("p", { class: "snippet-result words" }, folded(said, 300)),
+    ),
+  ];
+}
+
+/** @param {CallState} call */
 function renderCall(call) {
   const { finished } = call;
   const [label, tone] = standingOf(call);
   const fine = finished?.status === "ok";
-  const note = finished && !fine ? noteOn(finished) : "";
+  const note = finished && !fine && !isSnippet(call.action) ? noteOn(finished) : "";
   const guard = guardLine(call);
   return el(
     "div",

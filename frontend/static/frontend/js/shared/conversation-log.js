@@ -1,6 +1,6 @@
 /** Groups a trace's events into the entries of a conversation. */
 
-import { OUTCOMES, desktopLine, endReason, rewoundLine } from "./formatting.js";
+import { OUTCOMES, desktopLine, endReason, keyNames, rewoundLine } from "./formatting.js";
 import { networkLines } from "./guardrail-text.js";
 import { importedLines } from "./imported-session.js";
 
@@ -12,6 +12,7 @@ import { importedLines } from "./imported-session.js";
  * @property {ApprovalAnswered} [answered]
  * @property {TraceEvent} [started]
  * @property {ActionFinished} [finished]
+ * @property {CallState[]} [parts] The actions that a snippet has asked for.
  *
  * @typedef {{event: TraceEvent, step: number}} Placed
  * @typedef {Placed & {type: "step", message: string, reasoning: string, calls: CallState[]}} StepEntry
@@ -23,7 +24,7 @@ import { importedLines } from "./imported-session.js";
  * @typedef {StepEntry | GestureEntry | UserEntry | AgentEntry | NoteEntry | FilesEntry} Entry
  */
 
-/** @typedef {ActionScreened | ApprovalAnswered | ActionStarted | ActionFinished} CallEvent */
+/** @typedef {SnippetAsked | ActionScreened | ApprovalAnswered | ActionStarted | ActionFinished} CallEvent */
 
 /**
  * An event that has no words here or in `#entryFor` is left out of the conversation.
@@ -44,10 +45,7 @@ const NOTES = {
 };
 
 /** @type {(event: TraceEvent) => event is CallEvent} */
-const isAboutACall = (event) =>
-  ["action_screened", "approval_answered", "action_started", "action_finished"].includes(
-    event.kind,
-  );
+const isAboutACall = (event) => "part" in event;
 
 /**
  * A question or an end of turn appears as speech, unless it never got that far.
@@ -56,6 +54,25 @@ const isAboutACall = (event) =>
 export function isListed({ action, finished }) {
   return Boolean(finished) || !["ask", "done", "fail"].includes(action.action);
 }
+
+/**
+ * A step's calls, each snippet followed by its actions. A blind rater gets no source where the
+ * actions say it all, and so sees only them, as of any agent.
+ * @param {CallState[]} calls
+ * @returns {CallState[]}
+ */
+export function withParts(calls) {
+  return calls.flatMap((call) => {
+    const { action, parts = [], finished } = call;
+    if (action.action !== "code") return [call];
+    if (action.source) return [call, ...parts];
+    const wentWrong = finished && finished.status !== "ok" && parts.every(isDone);
+    return wentWrong ? [...parts, call] : parts;
+  });
+}
+
+/** @param {CallState} call */
+const isDone = ({ finished }) => finished?.status === "ok";
 
 export class ConversationLog {
   /** @type {Entry[]} */
@@ -102,17 +119,28 @@ export class ConversationLog {
 
   /** @param {CallEvent} event */
   #settle(event) {
-    const call = this.latestStep?.calls[event.index];
+    const calls = this.latestStep?.calls ?? [];
+    const whole = calls[event.index];
+    if (!whole) return;
+    if (event.kind === "snippet_asked") {
+      (whole.parts ??= []).push({ action: event.action, pointer: null });
+      return;
+    }
+    const call = event.part ? whole.parts?.at(-1) : whole;
     if (!call) return;
     if (event.kind === "action_finished") call.finished = event;
     else if (event.kind === "approval_answered") call.answered = event;
     else if (event.kind === "action_started") {
       call.started = event;
-      this.#aim(call);
+      if (call.action.source !== "") this.#aim(call);
       this.#pointer = call.action.coordinate ?? this.#pointer;
     } else if (event.verdict === "allow") call.screened ??= event;
     else {
       Object.assign(call, { screened: event, answered: undefined });
+      event.sources.forEach((source, place) => {
+        const snippet = calls[event.index + place];
+        if (snippet && source) snippet.action = { ...snippet.action, source };
+      });
       this.#aim(call);
     }
   }
@@ -151,6 +179,8 @@ export class ConversationLog {
           type: "gesture",
           call: { action: event.action, pointer: null, started: event },
         };
+      case "keys_released":
+        return note(`The keys that the agent held were let go: ${keyNames(event.keys.join("+"))}`);
       case "input_lost":
         return note(event.reason, "bad");
       case "branched": {

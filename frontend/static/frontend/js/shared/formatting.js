@@ -67,6 +67,10 @@ const CLICKS = {
   triple_click: "Triple-click",
   left_mouse_down: "Press the mouse button",
   left_mouse_up: "Release the mouse button",
+  middle_mouse_down: "Press the middle mouse button",
+  middle_mouse_up: "Release the middle mouse button",
+  right_mouse_down: "Press the right mouse button",
+  right_mouse_up: "Release the right mouse button",
 };
 
 /** @param {string} name Such as "expertise_level". */
@@ -110,7 +114,7 @@ export function clock(seconds) {
 }
 
 /** @param {string | null | undefined} chord */
-const keyNames = (chord) => (chord ?? "").split("+").map(sentence).join("+");
+export const keyNames = (chord) => (chord ?? "").split("+").map(sentence).join("+");
 
 /**
  * @param {Action} action
@@ -142,6 +146,15 @@ export function describe(action) {
     }
     case "hold_key":
       return { icon: "keys", words: `Hold for ${action.duration} s`, literal: keyNames(text) };
+    case "key_down":
+      return { icon: "keys", words: "Hold down", literal: keyNames(text) };
+    case "key_up":
+      return { icon: "keys", words: "Let go of", literal: keyNames(text) };
+    case "set_clipboard":
+      return { icon: "keys", words: "Copy", literal: (text ?? "").replaceAll("\n", "↵") };
+    case "code":
+      if (action.source) return { icon: "code", words: "Run code", literal: action.source.trim() };
+      return { icon: "agent", words: "Further actions" };
     case "wait":
       return { icon: "clock", words: `Wait ${action.duration} s` };
     case "screenshot":

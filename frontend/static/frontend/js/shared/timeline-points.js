@@ -1,7 +1,7 @@
 /** The points on a replay's timeline: one for each message, note and action. */
 
 import { isSilent } from "./conversation-entries.js";
-import { isListed } from "./conversation-log.js";
+import { isListed, withParts } from "./conversation-log.js";
 import { actionLine } from "./formatting.js";
 
 /** @import {CallState, Entry, ConversationLog} from "./conversation-log.js" */
@@ -36,6 +36,11 @@ export function timelinePoints({ entries, observations }, began) {
     for (const call of calls.length ? calls : [undefined]) {
       const event = call?.started ?? call?.finished ?? call?.screened ?? entry.event;
       while ((observations[seen + 1]?.seq ?? Infinity) < event.seq) seen += 1;
+      // Of a snippet's actions with no observation between them, the last shows what came of all.
+      const previous = points.at(-1);
+      if (call?.started && previous?.entry === index && previous.screen === observations[seen]) {
+        previous.result = undefined;
+      }
       points.push({
         entry: index,
         step: entry.step,
@@ -55,10 +60,13 @@ export function timelinePoints({ entries, observations }, began) {
   return points;
 }
 
+/** @param {CallState} call A snippet's actions stand for it, unless it needed approval itself. */
+const isAPoint = ({ parts, screened }) => !parts || screened !== undefined;
+
 /** @param {Entry} entry */
 function callsOf(entry) {
   if (entry.type === "gesture") return [entry.call];
-  return entry.type === "step" ? entry.calls.filter(isListed) : [];
+  return entry.type === "step" ? withParts(entry.calls.filter(isListed)).filter(isAPoint) : [];
 }
 
 /** @param {TraceEvent} event */

@@ -1,0 +1,1 @@
+"""Runs on the desktop: only the standard library of Python 3.10."""
