@@ -16,8 +16,8 @@ interface StepTaken extends Envelope<"step"> { number: number; message: string; 
 interface StepAbandoned extends Envelope<"step_abandoned"> { usage: Usage }
 interface AgentNotice extends Envelope<"agent_notice"> { text: string }
 interface Target { program: string; label: string; role: string; box: [number, number, number, number] | null; doubt: string }
-interface ActionScreened extends Envelope<"action_screened"> { step: number; index: number; verdict: "allow" | "ask" | "block"; reasons: Array<string>; excerpts: Array<[string, string, string]>; target: Target | null }
-interface ApprovalAnswered extends Envelope<"approval_answered"> { step: number; index: number; approved: boolean; reason: string; command_id: string }
+interface ActionScreened extends Envelope<"action_screened"> { step: number; index: number; part: number; verdict: "allow" | "ask" | "block"; reasons: Array<string>; excerpts: Array<[string, string, string]>; target: Target | null; sources: Array<string> }
+interface ApprovalAnswered extends Envelope<"approval_answered"> { step: number; index: number; part: number; approved: boolean; reason: string; command_id: string }
 interface Throttled extends Envelope<"throttled"> {}
 interface RepetitionFlagged extends Envelope<"repetition_flagged"> { step: number; times: number }
 interface Destination { host: string; port: number; allowed: boolean; reason: string; count: number }
@@ -33,9 +33,11 @@ interface ControlReturned extends Envelope<"control_returned"> { report: string;
 interface Checkpointed extends Envelope<"checkpointed"> {}
 interface Branched extends Envelope<"branched"> { correcting: boolean }
 interface Rewound extends Envelope<"rewound"> { method: "checkpoint" | "setup"; reapplied: number; differs: [number, number, number, number] | null; share: number }
-interface ActionStarted extends Envelope<"action_started"> { step: number; index: number }
-interface ActionFinished extends Envelope<"action_finished"> { step: number; index: number; status: "ok" | "failed" | "cut_short" | "skipped" | "unknown" | "refused"; text: string; typed: number | null }
-interface ButtonReleased extends Envelope<"button_released"> { coordinate: [number, number] }
+interface SnippetAsked extends Envelope<"snippet_asked"> { step: number; index: number; part: number; action: Action }
+interface ActionStarted extends Envelope<"action_started"> { step: number; index: number; part: number }
+interface ActionFinished extends Envelope<"action_finished"> { step: number; index: number; part: number; status: "ok" | "failed" | "cut_short" | "skipped" | "unknown" | "refused"; text: string; typed: number | null }
+interface ButtonReleased extends Envelope<"button_released"> { coordinate: [number, number]; button: "left" | "middle" | "right" }
+interface KeysReleased extends Envelope<"keys_released"> { keys: Array<string> }
 interface QuestionAsked extends Envelope<"question"> { text: string }
 interface TurnEnded extends Envelope<"turn_ended"> { claim: "done" | "fail"; text: string }
 interface Deliverable { path: string; size: number; new: boolean; stored: string; media_type: string; problem: string }
@@ -54,5 +56,5 @@ interface KeptFile { path: string; size: number | null; sha256: string | null }
 interface CheckFinished extends Envelope<"check_finished"> { score: number | null; conjunction: "and" | "or"; items: Array<CheckItem>; warnings: Array<string>; error: string; blame: "infrastructure" | "provider" | "task" | "rater" | "agent" | "unknown" | null; checker: string; files: Array<KeptFile> }
 interface MilestonesChecked extends Envelope<"milestones_checked"> { step: number; actions: number; reached: Array<string>; errors: Record<string, string> }
 interface SessionEnded extends Envelope<"session_ended"> { outcome?: "passed" | "failed" | "cancelled" | "error"; score?: number | null; end_reason: string; blame?: "infrastructure" | "provider" | "task" | "rater" | "agent" | "unknown" | null; cause?: string }
-interface Action { action: "screenshot" | "zoom" | "cursor_position" | "left_click" | "right_click" | "middle_click" | "double_click" | "triple_click" | "left_mouse_down" | "left_mouse_up" | "left_click_drag" | "mouse_move" | "scroll" | "type" | "key" | "hold_key" | "wait" | "code" | "ask" | "done" | "fail" | "invalid"; region?: [number, number, number, number]; coordinate?: [number, number] | null | [number, number]; text?: string | null | string; start_coordinate?: [number, number]; scroll_direction?: "up" | "down" | "left" | "right"; scroll_amount?: number; repeat?: number; duration?: number; source?: string; error?: string }
-type TraceEvent = SessionStarted | Imported | DesktopReady | ScreenObserved | UserSpoke | StepTaken | StepAbandoned | AgentNotice | ActionScreened | ApprovalAnswered | Throttled | RepetitionFlagged | NetworkUsed | UserModelCalled | UserReplaced | RaterAttended | ControlTaken | RaterActed | ActionsSpelled | InputLost | ControlReturned | Checkpointed | Branched | Rewound | ActionStarted | ActionFinished | ButtonReleased | QuestionAsked | TurnEnded | FilesCollected | TriggerFired | Interrupted | Paused | Resumed | Recovered | Parked | Unparked | WorkEnded | CheckStarted | CheckFinished | MilestonesChecked | SessionEnded | Envelope<"withheld">;
+interface Action { action: "screenshot" | "zoom" | "cursor_position" | "left_click" | "right_click" | "middle_click" | "double_click" | "triple_click" | "left_mouse_down" | "left_mouse_up" | "middle_mouse_down" | "middle_mouse_up" | "right_mouse_down" | "right_mouse_up" | "left_click_drag" | "mouse_move" | "scroll" | "type" | "key" | "hold_key" | "key_down" | "key_up" | "set_clipboard" | "wait" | "code" | "ask" | "done" | "fail" | "invalid"; region?: [number, number, number, number]; coordinate?: [number, number] | null | [number, number]; text?: string | null | string; start_coordinate?: [number, number]; scroll_direction?: "up" | "down" | "left" | "right"; scroll_amount?: number; repeat?: number; duration?: number; source?: string; error?: string }
+type TraceEvent = SessionStarted | Imported | DesktopReady | ScreenObserved | UserSpoke | StepTaken | StepAbandoned | AgentNotice | ActionScreened | ApprovalAnswered | Throttled | RepetitionFlagged | NetworkUsed | UserModelCalled | UserReplaced | RaterAttended | ControlTaken | RaterActed | ActionsSpelled | InputLost | ControlReturned | Checkpointed | Branched | Rewound | SnippetAsked | ActionStarted | ActionFinished | ButtonReleased | KeysReleased | QuestionAsked | TurnEnded | FilesCollected | TriggerFired | Interrupted | Paused | Resumed | Recovered | Parked | Unparked | WorkEnded | CheckStarted | CheckFinished | MilestonesChecked | SessionEnded | Envelope<"withheld">;

@@ -40,9 +40,8 @@ def source_of(action: AgentAction) -> str:
             return _call("moveTo", *action.coordinate)
         case actions.MouseButton():
             button, _, way = action.action.partition("_mouse_")
-            return (
-                f"pyautogui.mouse{way.title()}({'' if button == 'left' else f'button={button!r}'})"
-            )
+            named = "" if button == "left" else f"button={button!r}"
+            return f"pyautogui.mouse{way.title()}({named})"
         case actions.Type():
             return _typing(action.text)
         case actions.SetClipboard():

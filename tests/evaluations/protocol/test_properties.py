@@ -6,16 +6,34 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from evaluations.protocol import moves
-from evaluations.protocol.calls import Invalid
+from evaluations.protocol.branching import Rerun, routes
+from evaluations.protocol.call_events import with_actions
+from evaluations.protocol.calls import Code, Invalid
 from evaluations.protocol.commands import CommandRefusedError, allowed_commands
 from evaluations.protocol.events import parse_event
 from evaluations.protocol.fold import fold
+from evaluations.protocol.held_input import Held
 from evaluations.protocol.policy import Policy
+from evaluations.protocol.turns import Decision, turns_of
 from evaluations.store import traces
 from evaluations.visibility.access import Viewer
 from evaluations.visibility.projection import project_event
-from tests.support.sessions.protocol import ASK, CLICK, DONE, FAIL, Table, make_plan
-from vmcontrol.actions import Wait
+from tests.support.sessions.protocol import (
+    ASK,
+    CLICK,
+    DONE,
+    FAIL,
+    OTHER,
+    PLAIN,
+    SHIFT_DOWN,
+    Table,
+    make_plan,
+)
+from vmcontrol.actions import KeyChange, MouseButton, Wait
+
+CODE = [PLAIN, PLAIN, PLAIN, OTHER]
+SHIFT_UP = KeyChange(action="key_up", text="shift")
+RIGHT_DOWN = MouseButton(action="right_mouse_down")
 
 seeded = settings(derandomize=True, deadline=None, max_examples=100, database=None)
 
@@ -39,8 +57,13 @@ plans = st.builds(
     reply_seconds=st.sampled_from([10, 900]),
 )
 batches = st.lists(
-    st.sampled_from([CLICK, CLICK, Wait(duration=1), ASK, DONE, FAIL, Invalid(error="?")]),
+    st.sampled_from(
+        [CLICK, CLICK, Wait(duration=1), ASK, DONE, FAIL, Invalid(error="?"), *CODE, SHIFT_DOWN]
+    ),
     max_size=3,
+)
+parts = st.sampled_from(
+    [CLICK, SHIFT_DOWN, "ok", "ok", "failed", Wait(duration=1), SHIFT_UP, RIGHT_DOWN]
 )
 kinds = st.sampled_from(
     ["message"] * 6
@@ -68,6 +91,8 @@ def sessions(draw):
         elif luck == 7 and isinstance(move, moves.Act):
             session.append(move.intent)
             session.finish_action(draw(st.sampled_from(["failed", "cut_short"])))
+        elif move == moves.RunSnippet():
+            session.snippet_gives(draw(parts))
         elif move == moves.Decide():
             session.decide(*draw(batches))
         elif move == moves.AwaitUser() and "message" in allowed_commands(session.state):
@@ -100,15 +125,16 @@ def test_the_stored_trace_folds_to_the_live_state(session):
 @seeded
 @given(sessions())
 def test_the_agent_acts_only_with_the_floor_on_a_fresh_screen_and_never_twice(session):
-    started = [(event.step, event.index) for event in session.of_kind("action_started")]
+    started = [(each.step, each.index, each.part) for each in session.of_kind("action_started")]
     assert len(started) == len(set(started))
     for before, event in with_states_before(session):
         if event.kind in ("action_started", "step"):
             assert before.agent_has_floor
-            assert before.screen_is_fresh
+            assert before.screen_is_fresh or before.snippet
         if event.kind == "action_started":
             assert not before.user_spoke_last, "it was decided before the user spoke"
-            assert all(result.status == "ok" for result in before.results)
+            assert not any(result.stops_step for result in before.results)
+            assert not (before.snippet and before.snippet.setback)
         if event.kind == "step":
             assert len(before.results) == len(before.calls)
 
@@ -118,11 +144,17 @@ def test_the_agent_acts_only_with_the_floor_on_a_fresh_screen_and_never_twice(se
 def test_no_input_gets_past_the_policy(session):
     policy = session.state.plan.policy
     approved = {each.step for each in session.of_kind("approval_answered") if each.approved}
-    starts = session.of_kind("action_started")
+    starts = [
+        event
+        for event, action in with_actions(session.events)
+        if event.kind == "action_started" and not isinstance(action, Code)
+    ]
     for before, event in with_states_before(session):
-        if event.kind == "action_started" and before.pending_calls[0].action == CLICK:
+        if event.kind == "action_started" and before.next_action == CLICK:
             assert not policy.programs
             assert policy.approval == "never" or event.step in approved
+        if event.kind == "action_started" and before.next_action == OTHER:
+            assert before.approved or policy == Policy()
     if session.state.plan.limits.actions_per_minute:
         assert all((c.at - a.at).seconds >= 60 for a, c in zip(starts, starts[2:], strict=False))
 
@@ -136,6 +168,31 @@ def test_limits_hold_and_no_call_is_left_open(session):
     if state.end:
         assert not state.pending_calls
         assert (state.end.score is None) == (state.end.outcome in ("error", "cancelled"))
+
+
+@seeded
+@given(sessions())
+def test_snippets_never_resume_and_what_is_held_is_released_and_can_be_rebuilt(session):
+    actions, stopped = dict(enumerate(action for _, action in with_actions(session.events))), False
+    for number, (before, event) in enumerate(with_states_before(session), 1):
+        if event.kind == "action_started":
+            assert actions[number] == before.next_action
+        if event.kind in ("action_started", "step", "check_started"):
+            assert not (stopped and before.held)
+            stopped = False
+        if event.kind == "step":
+            held = Held()
+            for each in routes(session.events[:number])[-1].actions:
+                for action in each.actions if isinstance(each, Rerun) else [each]:
+                    held = held.after(action)
+            assert (held.keys, set(held.buttons)) == (before.held.keys, set(before.held.buttons))
+        if event.kind in ("recovered", "interrupted", "user_message", "work_ended"):
+            assert not before.snippet or session.events[number + 1].kind == "action_finished"
+        stopped |= event.kind in ("interrupted", "turn_ended", "work_ended")
+        stopped |= getattr(event, "status", "") == "refused"
+    *_, last = [None, *turns_of(session.events, session.state.plan, with_screens=True)]
+    if isinstance(last, Decision):
+        assert [each.status for each in last.results] == session.statuses
 
 
 @seeded

@@ -106,6 +106,24 @@ def test_a_secret_that_is_typed_in_pieces_and_saved_is_stored_nowhere(start, bra
     assert branch(live, 3).until("rewound").differs is None
 
 
+@pytest.mark.slow
+def test_a_snippet_types_a_secret_by_single_presses_and_pastes_it(start):
+    presses = "\n".join(f"pyautogui.press({each!r})" for each in "{{secret:bank}} ")
+    pastes = (
+        "import pyperclip; pyperclip.copy('{{secret:bank}}'); pyautogui.hotkey('ctrl', 'v');"
+        "time.sleep(1); print(pyperclip.paste())"
+    )
+    digest = hashlib.sha256(f"{SECRET} {SECRET}".encode()).hexdigest()
+    definition = task(
+        config=OPEN_NOTE, evaluator=output_is(f"sha256sum < {NOTE}", f"{digest}  -\n")
+    )
+    script = [{"action": "code", "source": source} for source in (presses, pastes)]
+    live = start([*script, SAVE], definition, rater=False, policy={"secrets": ["bank"]})
+    assert live.end().outcome == "passed"
+    assert "{{secret:bank}}" in [each.text for each in live.events("action_finished")]
+    assert "correct-h" not in repr(live.events())
+
+
 def shell(command):
     return {"type": "execute", "parameters": {"command": command, "shell": True}}
 

@@ -5,19 +5,22 @@ from threading import Event
 
 from evaluations.protocol import action_approval, moves
 from evaluations.protocol import events as ev
-from evaluations.protocol.calls import Ask, Call, EndTurn
+from evaluations.protocol.calls import Ask, Call, Code, EndTurn
 from evaluations.protocol.commands import Command, apply_command
 from evaluations.protocol.fold import advance, fold
 from evaluations.protocol.plan import AgentConfig, Limits, Phase, Plan, Prices, Trigger
 from evaluations.protocol.policy import Policy, Target
 from evaluations.users.base import Cue
 from evaluations.users.script import ScriptUser
-from vmcontrol.actions import Click
+from vmcontrol.actions import Click, KeyChange
 
 CLICK = Click(action="left_click", coordinate=(1, 1))
 ASK = Ask(text="Which one?")
 DONE = EndTurn(action="done")
 FAIL = EndTurn(action="fail")
+PLAIN = Code(source="pyautogui.click(1, 1)")
+OTHER = Code(source="import os")
+SHIFT_DOWN = KeyChange(action="key_down", text="shift")
 PRICES = Prices(input=2, output=10, cache_read=0.5)
 
 
@@ -56,6 +59,8 @@ class Table:
         self.state = fold(self.events)
         self.target = Target(program="editor")
         self.frozen_screen = None
+        self.parts = []
+        """What snippets will ask for. A status ends one."""
 
     def append(self, *events):
         for event in events:
@@ -82,7 +87,16 @@ class Table:
                 )
             case moves.Act():
                 self.append(move.intent)
-                self.finish_action("ok")
+                if not isinstance(move.action, Code):
+                    self.finish_action("ok")
+            case moves.RunSnippet():
+                self.snippet_gives(self.parts.pop(0) if self.parts else "ok")
+            case moves.Release():
+                keys, buttons = self.state.held.keys, self.state.held.buttons
+                self.append(
+                    *([ev.KeysReleased(keys=keys)] if keys else []),
+                    *(ev.ButtonReleased(coordinate=(0, 0), button=each) for each in buttons),
+                )
             case moves.Screen():
                 looks = action_approval.needs_target(self.state.plan.policy, move.action)
                 self.append(
@@ -98,8 +112,14 @@ class Table:
         return True
 
     def finish_action(self, status):
-        index = len(self.state.results)
-        self.append(ev.ActionFinished(step=self.state.steps, index=index, status=status))
+        self.append(ev.ActionFinished(**self.state.next_place, status=status))
+
+    def snippet_gives(self, part):
+        if isinstance(part, str):
+            self.finish_action(part)
+        else:
+            place = self.state.next_place | {"part": self.state.snippet.parts + 1}
+            self.append(ev.SnippetAsked(**place, action=part))
 
     def settle(self):
         while self.tick():
