@@ -19,13 +19,16 @@ from django.db import DatabaseError, OperationalError
 
 from evaluations.agents.remote.rendering import render
 from evaluations.agents.remote.wire import (
-    MAX_STEP_BYTES,
+    MAX_BYTES_WITH_EXCHANGE,
+    MAX_SPELLINGS_BYTES,
     READINGS,
     MalformedStepError,
+    OversizeStepError,
     Step,
+    parse_spellings,
     parse_step,
 )
-from evaluations.sessions.remote import exchange, png_cache, tokens
+from evaluations.sessions.remote import exchange, png_cache, spellings, tokens
 from evaluations.store.hashed_files import IMAGES
 from frontend import pool_api
 from frontend.json_requests import (
@@ -48,9 +51,9 @@ DEFAULT_WAIT_SECONDS = 25
 LONGEST_WAIT_SECONDS = 60
 
 _ROUTE = re.compile(
-    rf"{tokens.PREFIX}([0-9a-f]{{8}}(?:-[0-9a-f]{{4}}){{3}}-[0-9a-f]{{12}})/+(observation|step)/?"
+    rf"{tokens.PREFIX}([0-9a-f]{{8}}(?:-[0-9a-f]{{4}}){{3}}-[0-9a-f]{{12}})/+(observation|step|spelling)/?"
 )
-_METHODS = {"observation": "GET", "step": "POST"}
+_METHODS = {"observation": ("GET",), "step": ("POST",), "spelling": ("GET", "POST")}
 
 
 async def remote_api(scope: Message, receive: Receive, send: Send) -> None:
@@ -78,10 +81,14 @@ async def _answer(scope: Message, receive: Receive) -> dict[str, object]:
         raise RefusedError(404, "not_found", advice)
     session_id, resource = UUID(route[1]), route[2]
     _check_token(scope, session_id)
-    if scope["method"] != (method := _METHODS[resource]):
-        raise RefusedError(405, "method", f"Use {method} for /{resource}.", allow=method)
+    if scope["method"] not in (methods := _METHODS[resource]):
+        advice = f"Use {' or '.join(methods)} for /{resource}."
+        raise RefusedError(405, "method", advice, allow=", ".join(methods))
+    if resource == "spelling":
+        return await _spelling(session_id, scope, receive)
     if resource == "step":
-        return await _take_step(session_id, await read_body(receive, MAX_STEP_BYTES, "A step"))
+        body = await read_body(receive, MAX_BYTES_WITH_EXCHANGE, "A step with its exchange")
+        return await _take_step(session_id, body)
     wants, after = _choices(scope)
     look = partial(exchange.standing, session_id, [w for w in wants if w != "webp"], after)
     now = await _wait_for_turn(session_id, look, _wait_seconds(scope), receive)
@@ -121,11 +128,26 @@ def _choices(scope: Message) -> tuple[list[str], int]:
 
 async def _take_step(session_id: UUID, body: bytes) -> dict[str, object]:
     try:
-        await _submit(session_id, parse_step(body))
+        await _submit(session_id, await asyncio.to_thread(parse_step, body))
+    except OversizeStepError as error:
+        raise RefusedError(413, "too_large", str(error)) from None
     except MalformedStepError as error:
         raise RefusedError(400, "malformed", str(error)) from None
     except exchange.StaleStepError as error:
         raise RefusedError(409, error.code, str(error)) from None
+    return {"status": "accepted"}
+
+
+async def _spelling(session_id: UUID, scope: Message, receive: Receive) -> dict[str, object]:
+    if scope["method"] == "GET":
+        look = partial(spellings.wanted, session_id)
+        now = await _wait_for_turn(session_id, look, _wait_seconds(scope), receive)
+        return {"status": now.status, **now.optional}
+    try:
+        given = parse_spellings(await read_body(receive, MAX_SPELLINGS_BYTES, "A spelling"))
+    except MalformedStepError as error:
+        raise RefusedError(400, "malformed", str(error)) from None
+    await database_sync_to_async(spellings.submit)(session_id, given)
     return {"status": "accepted"}
 
 

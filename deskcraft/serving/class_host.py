@@ -26,8 +26,9 @@ import sys
 import threading
 import time
 import traceback
-from base64 import b64decode
+from base64 import b64decode, b64encode
 from contextlib import contextmanager, suppress
+from io import BytesIO
 from pathlib import Path
 from types import FrameType, ModuleType
 from typing import Any, Callable, Iterator
@@ -332,6 +333,7 @@ class Host:
             "wants": self._wants(),
             "takes_messages": hasattr(self.agent, "receive_user_message"),
             "takes_screen_size": bool(sized),
+            "spells": hasattr(self.agent, "spell_actions"),
         }
 
     def _wants(self) -> list[str]:
@@ -377,6 +379,7 @@ class Host:
             "reply": plain(reply),
             "actions": plain(self._actions),
             "info": plain(info),
+            "exchange": self._for_training("last_exchange"),
             "unread": must_be_read and self._read_at_first and not was_read,
         }
 
@@ -415,6 +418,20 @@ class Host:
                     self._hook("step", action)
         finally:
             self._env.is_stepping = False
+
+    def spell(self, ticket: str, actions: list[Any], screen: list[int]) -> None:
+        hooked = self._for_training("spell_actions", actions, tuple(screen))
+        self.channel.send(ticket=ticket, **hooked)
+
+    def _for_training(self, name: str, *arguments: object) -> dict[str, Any]:
+        """A fault in such a hook is reported, and must not change how the agent does."""
+        if not hasattr(self.agent, name):
+            return {}
+        try:
+            value = getattr(self.agent, name)(*arguments)
+            return {"value": json.loads(json.dumps(value, default=_as_json, allow_nan=False))}
+        except Exception as error:  # noqa: BLE001 (the lab's code may raise anything)
+            return {"fault": describe(error, name)}
 
     def _hook(self, name: str, *arguments: object) -> Any:
         self.doing = name
@@ -458,6 +475,19 @@ def plain(value: Any, depth: int = 5) -> Any:
     return str(value)
 
 
+def _as_json(value: Any) -> Any:
+    """An SDK's object becomes its fields, and an image becomes base64."""
+    if hasattr(value, "model_dump"):
+        return value.model_dump(exclude_none=True)
+    if hasattr(value, "getbands"):
+        file = BytesIO()
+        value.save(file, "PNG")
+        value = file.getvalue()
+    if isinstance(value, bytes):
+        return b64encode(value).decode()
+    return value.tolist() if hasattr(value, "tolist") else str(value)
+
+
 # The process
 
 
@@ -472,6 +502,7 @@ class Channel:
         self.requests: queue.Queue[dict[str, Any] | None] = queue.Queue()
         self._readings: queue.Queue[Any] = queue.Queue()
         self._fetching = threading.Lock()
+        self.spell: Callable[..., None] | None = None
         self._is_withdrawn = self._is_predicting = False
         faulthandler.enable(self._output, all_threads=False)
         # It shows where a hang is, even in native code, and then ends the process.
@@ -507,6 +538,10 @@ class Channel:
             request = json.loads(line)
             if request["do"] == "give":
                 self._readings.put(request["value"])
+            elif request["do"] == "spell":
+                # At once, since the session may be about to end while `predict` is still running.
+                del request["do"]
+                threading.Thread(target=self.spell, kwargs=request, daemon=True).start()
             elif request["do"] == "withdraw":
                 self._is_withdrawn = True
                 signal.pthread_kill(threading.main_thread().ident or 0, signal.SIGUSR1)
@@ -551,6 +586,7 @@ def main() -> None:
     log.setLevel(logging.INFO)
     log.propagate = False
     host = Host(channel)
+    channel.spell = host.spell
     for request in iter(channel.requests.get, None):
         assert request
         try:

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from threading import Event, Timer
 from typing import Any, Protocol
 
+from deskcraft.serving.class_exchanges import exchange_fields, spelling
 from deskcraft.serving.class_news import Briefer
 from deskcraft.serving.class_process import ClassError, ClassProcess, ProcessEndedError
 from deskcraft.serving.class_reply import MalformedReturnError, step_of
@@ -44,6 +45,7 @@ class ClassPlayer:
         self._lab = lab
         self._process = lab.take()
         self.wants: Collection[str] = self._process.traits["wants"]
+        self.can_spell: bool = self._process.traits["spells"]
         self._briefer = Briefer(takes_messages=self._process.traits["takes_messages"])
         self._question: _Question | None = None
         self._died_at = 0
@@ -63,6 +65,10 @@ class ClassPlayer:
                     return _failure(str(error))
                 self._died_at = observation["step"]
             self._question = None
+
+    def spell(self, actions: list[dict[str, Any]], screen: tuple[int, int]) -> Any:
+        process = self._process
+        return spelling(process.spell(actions, screen), process.keys.hide)
 
     def close(self) -> None:
         if self._is_closed:
@@ -90,7 +96,8 @@ class ClassPlayer:
             if returned["unread"]:
                 self._lab.reads_instruction_once = True
                 return None
-            asked.answer = step_of(returned, self._process.keys.hide)
+            hide = self._process.keys.hide
+            asked.answer = step_of(returned, hide) | exchange_fields(returned["exchange"], hide)
         return {**asked.answer, "restarted": True} if asked.restarted else asked.answer
 
     def _ask(self, observation: dict[str, Any], cancel: Event) -> _Question:

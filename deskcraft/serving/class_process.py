@@ -11,6 +11,7 @@ from pathlib import Path
 from queue import Empty, SimpleQueue
 from threading import Event, Thread
 from typing import Any
+from uuid import uuid4
 
 from deskcraft.serving.hidden_keys import HiddenKeys
 from deskcraft.serving.session import FieldNeededError
@@ -21,6 +22,7 @@ MARK = b"\x1e"
 POLL_SECONDS = 0.05
 GRACE_SECONDS = 2
 LOG_TAIL_BYTES = 600
+SPELLING_SECONDS = 30
 
 
 class ClassError(Exception):
@@ -45,6 +47,7 @@ class ClassProcess:
         self._stack: list[str] = []
         self._requests: SimpleQueue[dict[str, Any] | None] = SimpleQueue()
         self._replies: SimpleQueue[dict[str, Any] | None] = SimpleQueue()
+        self._spellings: dict[str, SimpleQueue[dict[str, Any]]] = {}
         with log.open("ab") as output:
             self._log_start = output.tell()
             self._process = subprocess.Popen(
@@ -88,6 +91,18 @@ class ClassProcess:
         if "error" in reply:
             raise ClassError(self.keys.hide(reply["error"]))
         return reply["value"]
+
+    def spell(self, actions: list[dict[str, Any]], screen: tuple[int, int]) -> dict[str, Any]:
+        """It has a thread of its own in the host, so a call that is under way does not delay it."""
+        ticket = uuid4().hex
+        self._spellings[ticket] = SimpleQueue()
+        self._requests.put({"do": "spell", "ticket": ticket, "actions": actions, "screen": screen})
+        try:
+            return self._spellings[ticket].get(timeout=SPELLING_SECONDS)
+        except Empty:
+            return {"fault": f"spell_actions gave no answer in {SPELLING_SECONDS} seconds."}
+        finally:
+            del self._spellings[ticket]
 
     def withdraw(self, cancel: Event) -> None:
         """Cut the call short, and wait until it has ended."""
@@ -155,6 +170,10 @@ class ClassProcess:
         with self._process.stdout as replies:
             for line in replies:
                 if line.startswith(MARK) and line.endswith(b"\n"):
-                    self._replies.put(json.loads(line[1:]))
+                    reply = json.loads(line[1:])
+                    if "ticket" not in reply:
+                        self._replies.put(reply)
+                    elif waiting := self._spellings.get(reply["ticket"]):
+                        waiting.put(reply)
                 elif line.strip():
                     self._stack.append(line.decode(errors="replace").rstrip())

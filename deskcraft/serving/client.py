@@ -54,8 +54,14 @@ class Client:
     def send(self, step: dict[str, Any]) -> None:
         self._request("POST", "step", json.dumps(step))
 
+    def wanted_spellings(self, wait: float) -> dict[str, Any]:
+        return self._request("GET", f"spelling?wait={wait:.2f}")
+
+    def send_spellings(self, spellings: list[dict[str, Any]]) -> None:
+        self._request("POST", "spelling", json.dumps({"spellings": spellings}))
+
     def _request(self, method: str, resource: str, body: str | None = None) -> dict[str, Any]:
-        # Both requests are safe to repeat.
+        # Every request is safe to repeat.
         for attempt in range(ATTEMPTS):
             time.sleep(RETRY_SECONDS * attempt)
             try:

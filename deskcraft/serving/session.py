@@ -1,14 +1,18 @@
 """Playing one session: fetching each observation, and posting the step that a player gives."""
 
+import logging
 import time
 from collections.abc import Callable, Collection
 from contextlib import closing, suppress
+from functools import partial
 from threading import Event, Thread
-from typing import Any, Protocol, TypeVar
+from typing import Any, Protocol, TypeVar, runtime_checkable
 
 from deskcraft.refusal import Refused
 from deskcraft.serving.client import Client, StaleError, UnreachableError
 from evaluations.agents.base import CutShortError
+
+logger = logging.getLogger(__name__)
 
 LONG_POLL_SECONDS = 25
 POLL_SECONDS = 0.1
@@ -33,6 +37,16 @@ class Player(Protocol):
         """It may be called twice."""
 
 
+@runtime_checkable
+class Speller(Protocol):
+    """A player that may be able to write a person's actions as its model would have."""
+
+    can_spell: bool
+
+    def spell(self, actions: list[dict[str, Any]], screen: tuple[int, int]) -> Any:
+        """The reply, or None. It is called from another thread than `decide`."""
+
+
 class FieldNeededError(Exception):
     """The player asks to be given the same observation again, with this optional field."""
 
@@ -46,6 +60,8 @@ def play(client: Client, player: Player, stop: Event) -> None:
     over = Event()
     with closing(player):
         try:
+            if isinstance(player, Speller) and player.can_spell:
+                Thread(target=_spell, args=(client, player, over), daemon=True).start()
             coming = _Fetch(client, player.wants, 0, (stop, over))
             while observation := coming.result():
                 # Asked for now, so that the player hears at once if this one is replaced.
@@ -71,12 +87,30 @@ def _decide(
             observation = {**observation, needed.name: fuller[needed.name]}
 
 
+def _spell(client: Client, speller: Speller, over: Event) -> None:
+    asked: dict[str, Any] = {}
+    try:
+        while asked.get("status") != "ended":
+            asked = _patiently(lambda: client.wanted_spellings(LONG_POLL_SECONDS), over)
+            if asked["status"] == "ready":
+                screen = asked["screen"]["width"], asked["screen"]["height"]
+                given = [{"actions": a, "reply": speller.spell(a, screen)} for a in asked["wanted"]]
+                _patiently(partial(client.send_spellings, given), over)
+    except CutShortError:
+        pass
+    except (Refused, UnreachableError) as error:
+        logger.warning("No more of this session's actions will be spelled: %s", error.message)
+
+
 def _post(client: Client, number: int, step: dict[str, Any], stop: Event) -> None:
     try:
         _patiently(lambda: client.send({**step, "observation": number}), stop)
     except StaleError:
         raise
     except Refused as refusal:
+        if "exchange" in step:
+            logger.warning("A step is sent without its exchange: %s", refusal.message)
+            return _post(client, number, {k: v for k, v in step.items() if k != "exchange"}, stop)
         # Otherwise the session would wait for this step until its time ran out.
         error = f"The agent's step was refused: {refusal.message}"
         _patiently(lambda: client.send({"observation": number, "error": error}), stop)

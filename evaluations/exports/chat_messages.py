@@ -49,22 +49,26 @@ class Chat:
         if isinstance(items, str):
             items = [{"role": "user", "content": items}]
         messages = _conversation([*opening, *_listed(items)])
-        self._begun = messages.pop() if messages and messages[-1].role == "assistant" else None
+        begun = messages.pop().parts if messages and messages[-1].role == "assistant" else []
+        self._begun = "".join(part.get("text", "") for part in begun)
         if not messages or messages[-1].role == "system":
             raise UnknownShapeError
         self.prompt = [each.written for each in messages]
         self.images = [part["name"] for each in messages for part in each.parts if "name" in part]
         self.tools = [_tool(each) for each in _listed(request.get("tools") or [])]
 
-    def answer(self, reply: Any, *, continues: bool = True) -> list[Json]:
-        """If it `continues` a turn that the request had begun, that beginning is put before it."""
-        begun = [self._begun] if self._begun and continues else []
+    def answer(self, reply: Any, *, is_own: bool = True) -> list[Json]:
+        """A request may end with the assistant's words: a prefill, or the reply itself, which the
+        agent has added to its history. Nothing tells which, so its own reply must begin with them.
+        """
         message = _Message("assistant")
-        for each in (*begun, *_conversation(_reply_items(reply))):
+        for each in _conversation(_reply_items(reply)):
             if each.role != "assistant" or any("name" in part for part in each.parts):
                 raise UnknownShapeError
             _extend(message, each)
         text = END_TOKENS.sub("", "".join(part["text"] for part in message.parts))
+        if is_own and not text.strip().startswith(self._begun.strip()):
+            raise UnknownShapeError
         if not self.tools:
             # The model wrote these as text, and its server took them out.
             text += "".join(call_as_text(**call["function"]) for call in message.calls)

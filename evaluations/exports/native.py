@@ -63,7 +63,7 @@ class NativeRows:
                 "rejected_without_reasoning": None,
             }
             with suppress(LeftOutError):
-                bare = holder._spelled(chat, pair.rejected, steps)
+                bare = self._spelled(chat, pair.rejected, steps)
                 answers["rejected_without_reasoning"] = bare
             return holder._prompt(chat) | answers
 
@@ -131,7 +131,7 @@ class NativeRows:
             reply = registry.spell(config, decision.actions, steps, size)
         if not reply:
             raise LeftOutError(_UNSPELLED)
-        return _cells(chat.answer(reply, continues=False))
+        return _cells(chat.answer(reply, is_own=False))
 
     def _prompt(self, chat: Chat) -> Row:
         images = [self._picture(name) for name in chat.images]

@@ -1,5 +1,5 @@
 # ruff: noqa: F401
-from evaluations.models.agents import RemoteTurn, StoredAgent
+from evaluations.models.agents import RemoteSpelling, RemoteTurn, StoredAgent
 from evaluations.models.audits import Audit
 from evaluations.models.exports import Export
 from evaluations.models.hosts import Host

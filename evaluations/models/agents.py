@@ -87,3 +87,14 @@ class RemoteTurn(models.Model):
 
     def __str__(self) -> str:
         return f"{self.session_id} {self.number}"
+
+
+class RemoteSpelling(models.Model):
+    """Exists once a remote agent has offered to spell actions, until the session ends."""
+
+    session = models.OneToOneField("Session", models.CASCADE, primary_key=True, related_name="+")
+    asked = models.TextField(blank=True, help_text="JSON: what the worker wants spelled.")
+    reply = models.TextField(blank=True, help_text="JSON: the spellings, until it takes them.")
+
+    def __str__(self) -> str:
+        return str(self.session_id)

@@ -6,7 +6,7 @@ from typing import Annotated, Literal, get_args
 
 from pydantic import Field, JsonValue, TypeAdapter
 
-from evaluations.protocol.calls import Call, CallStatus, Usage
+from evaluations.protocol.calls import AgentAction, Call, CallStatus, Usage
 from evaluations.protocol.marks import Mark
 from evaluations.protocol.plan import Plan
 from evaluations.protocol.policy import Target
@@ -290,11 +290,11 @@ class RaterActed(BaseEvent):
     """The points between the ends of a drag that was not straight."""
 
 
-class ActionsSpelled(AgentEvent):
-    """A remote agent wrote a rater's actions as its own model would have, for training data."""
+class ActionsSpelled(BaseEvent):
+    """For training data, a remote agent wrote a rater's actions as its model would have."""
 
     kind: Literal["actions_spelled"] = "actions_spelled"
-    actions: tuple[Annotated[Action, Field(discriminator="action")], ...]
+    actions: tuple[AgentAction, ...]
     reply: JsonValue = None
     """None if the model has no way to write them."""
 

@@ -16,6 +16,7 @@ from evaluations.protocol.plan import AgentConfig
 from evaluations.protocol.state import State
 from evaluations.protocol.turns import turns_of
 from evaluations.runner import desktop_readings, shutdown
+from evaluations.runner.action_spellings import ActionSpellings
 from evaluations.runner.agent_actions import AgentActions
 from evaluations.runner.agent_snippets import AgentSnippets
 from evaluations.runner.desktop_setup import DesktopSetup
@@ -61,6 +62,7 @@ class SessionLoop:
         self._checks = SessionChecks(self._task.pack, self._spec, trace.vault)
         self._agent = _agent_for(session, self._plan.agent)
         self._exchanges = ExchangeWriter(trace.steps, trace.vault)
+        self._spellings = ActionSpellings(trace)
         self._user_turn = UserTurn(trace, keeper.cancel)
         self._actions = AgentActions(trace, keeper, desktop)
         self._snippets = AgentSnippets(trace, keeper.cancel, desktop)
@@ -85,6 +87,7 @@ class SessionLoop:
             self._snippets.end_if_closed()
             self._collect_files()
             self._actions.record_network()
+            self._spellings.settle()
             self._trace.apply_pending_commands(before_each=self._finish_input)
             self._snippets.end_if_closed()
             if self._has_handed_back(driving_since):
@@ -102,6 +105,7 @@ class SessionLoop:
             self._actions.release_if_due()
             self._takeover.catch_up()
             self._keeper.disarm()
+            self._spellings.settle()
 
     def _has_handed_back(self, driving_since: int) -> bool:
         state = self._trace.state

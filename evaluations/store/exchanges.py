@@ -14,14 +14,12 @@ from pydantic import JsonValue, NonNegativeInt
 
 from evaluations.agents.base import Decision, Exchange
 from evaluations.agents.shared.api_keys import without_keys
+from evaluations.agents.shared.data_urls import ENCODED_IMAGE, EXTENSIONS
 from evaluations.guardrails.secrets import Vault
 from evaluations.protocol.events import StepTaken
 from evaluations.protocol.value import Value
 from evaluations.store.hashed_files import EXCHANGES, IMAGES, name_of
 
-# How each type of file begins in base64. A data URL's own claim is often wrong.
-_EXTENSIONS = {"iVBORw0KGgo": "png", "/9j/": "jpeg", "UklGR": "webp"}
-_IMAGE = re.compile(rf"(data:image/[\w.+-]+;base64,)?({'|'.join(_EXTENSIONS)})[\w+/]{{20}}")
 _MOST_ITEMS = 100_000
 
 
@@ -51,6 +49,8 @@ class ExchangeWriter:
     def __init__(self, steps: Sequence[StepTaken], vault: Vault) -> None:
         self._vault = vault
         self._listed = {name for step in steps for name in step.images}
+        self._names: dict[str, str] = {}
+        """Of the latest request's images, by their base64, since the next one repeats them."""
         self._base = ""
         self._base_lists: dict[str, list[str]] = {}
 
@@ -60,28 +60,33 @@ class ExchangeWriter:
             return decision.event(number)
         images = dict.fromkeys(decision.images)
         self._listed.update(images)
-        named = Exchange(**self._with_names(dict(decision.exchange), images))
+        earlier, self._names = self._names, {}
+        named = Exchange(**self._with_names(dict(decision.exchange), earlier, images))
         name = self._store(without_keys(self._vault.redact(named)))
         return decision.event(number, exchange=name, images=tuple(images))
 
-    def _with_names(self, value: Any, images: dict[str, None]) -> Any:
+    def _with_names(self, value: Any, earlier: dict[str, str], images: dict[str, None]) -> Any:
         """Each image's base64 gives way to its name. Those that are new join `images`."""
         match value:
             case list():
-                return [self._with_names(item, images) for item in value]
+                return [self._with_names(item, earlier, images) for item in value]
             case dict():
-                return {key: self._with_names(item, images) for key, item in value.items()}
-            case str() if found := _IMAGE.match(value):
-                try:
-                    content = b64decode(value[found.start(2) :], validate=True)
-                except ValueError:
-                    return value
-                name = name_of(content, _EXTENSIONS[found[2]])
-                if name not in self._listed:
-                    self._listed.add(IMAGES.put(content, _EXTENSIONS[found[2]]))
-                    images[name] = None
-                return (found[1] or "") + name
+                return {key: self._with_names(item, earlier, images) for key, item in value.items()}
+            case str() if found := ENCODED_IMAGE.match(value):
+                self._names[value] = earlier.get(value) or self._store_image(found, images)
+                return self._names[value]
         return value
+
+    def _store_image(self, found: re.Match[str], images: dict[str, None]) -> str:
+        try:
+            content = b64decode(found.string[found.start(2) :], validate=True)
+        except ValueError:
+            return found.string
+        name = name_of(content, EXTENSIONS[found[2]])
+        if name not in self._listed:
+            self._listed.add(IMAGES.put(content, EXTENSIONS[found[2]]))
+            images[name] = None
+        return (found[1] or "") + name
 
     def _store(self, exchange: Exchange) -> str:
         lists = {key: value for key, value in exchange.request.items() if isinstance(value, list)}

@@ -186,6 +186,8 @@ def test_every_route_refuses_a_parameter_that_it_does_not_know(call, people):
     [
         ("/exports", {"agents": ["nop"]}, "nop"),
         ("/exports", {"agent": ["noop"]}, "agent"),
+        ("/exports", {"style": "native", "assisted": False}, "Only sft and dpo"),
+        ("/exports", {"format": "sft", "bases": ["good"]}, "bases"),
         ("/studies", DESIGN | {"agents": ["nop"]}, "nop"),
         ("/studies", DESIGN | {"packs": ["startre"]}, "startre"),
         ("/studies", DESIGN | {"limits": {"stpes": 1}}, "stpes"),

@@ -1,10 +1,17 @@
 """A model trained on the `sft` and `dpo` exports, behind a chat completions server."""
 
+import json
+from collections.abc import Sequence
+
 from evaluations.agents.base import Agent, AgentConfigError
 from evaluations.agents.chat.client import Client, checked_options
 from evaluations.agents.connection_test import ask_about_a_square
 from evaluations.agents.neutral.agent import NeutralAgent
+from evaluations.agents.shared.spelling import in_view
+from evaluations.protocol.calls import AgentAction
+from evaluations.protocol.events import StepTaken
 from evaluations.protocol.plan import AgentConfig
+from vmcontrol.scaling import Pair, View
 
 _FIXED = ("version", "screenshots", "max_pixels")
 
@@ -22,6 +29,12 @@ def check(config: AgentConfig) -> None:
 def create(config: AgentConfig) -> Agent:
     check(config)
     return NeutralAgent(Client(config))
+
+
+def spell(
+    config: AgentConfig, actions: Sequence[AgentAction], steps: Sequence[StepTaken], size: Pair
+) -> str:
+    return json.dumps([in_view(each, View(size, size)) for each in actions], ensure_ascii=False)
 
 
 def try_connection(config: AgentConfig) -> str:

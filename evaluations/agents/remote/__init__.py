@@ -90,6 +90,7 @@ class RemoteAgent:
             without_model=step.usage == Usage(),
             record={"digest": step.digest} | ({"reply": step.raw_reply} if step.raw_reply else {}),
             restarted=step.restarted,
+            exchange=step.exchange,
         )
 
     def _await_joining(self, prompt: Prompt, cancel: Event) -> None:

@@ -3,15 +3,18 @@
 import hashlib
 import json
 
-from pydantic import Field, ValidationError, field_validator
+from pydantic import Field, JsonValue, ValidationError, field_validator
 
-from evaluations.protocol.calls import CallResult, Invalid, Usage
+from evaluations.agents.base import Exchange
+from evaluations.protocol.calls import AgentAction, CallResult, Invalid, Usage
 from evaluations.protocol.events import Halt
 from evaluations.protocol.scripts import Entry, ScriptError, parse_script
 from evaluations.protocol.value import Value
 from vmcontrol.actions import describe_problems
 
 MAX_STEP_BYTES = 256 * 1024
+MAX_BYTES_WITH_EXCHANGE = 32 * 2**20
+MAX_SPELLINGS_BYTES = 2**20
 MAX_ACTIONS = 50
 MAX_WORDS_CHARACTERS = 20_000
 MAX_REASONING_CHARACTERS = 100_000
@@ -23,6 +26,10 @@ _STAND_IN = {"action": "screenshot"}
 
 class MalformedStepError(ValueError):
     """The message names the cause."""
+
+
+class OversizeStepError(MalformedStepError):
+    pass
 
 
 class EarlierStep(Value):
@@ -66,6 +73,7 @@ class Step(Value):
     usage: Usage | None = None
     raw_reply: str = Field(default="", max_length=MAX_WORDS_CHARACTERS)
     """The model's reply in its own grammar, which no rater is shown."""
+    exchange: Exchange | None = None
     restarted: bool = Field(default=False, strict=True)
     error: str = Field(default="", max_length=MAX_WORDS_CHARACTERS)
     """In place of actions: why the agent cannot go on."""
@@ -88,7 +96,24 @@ class Step(Value):
         return hashlib.sha256(self.model_dump_json().encode()).hexdigest()[:32]
 
 
-def parse_step(body: bytes) -> Step:
+class Spelling(Value):
+    actions: tuple[AgentAction, ...]
+    reply: JsonValue
+    """What the model would have answered to take those actions. None if nothing would do."""
+
+
+class Spellings(Value):
+    spellings: tuple[Spelling, ...]
+
+
+def parse_spellings(body: bytes) -> Spellings:
+    try:
+        return Spellings.model_validate(_parse_json(body))
+    except ValidationError as error:
+        raise MalformedStepError(describe_problems(error)[:1000]) from None
+
+
+def _parse_json(body: bytes) -> object:
     try:
         data = json.loads(body)
         json.dumps(data, ensure_ascii=False, allow_nan=False).encode()
@@ -96,8 +121,17 @@ def parse_step(body: bytes) -> Step:
         raise MalformedStepError("The body holds text that is not whole UTF-8.") from None
     except (ValueError, RecursionError) as error:
         raise MalformedStepError(f"The body is not JSON: {error}.") from None
-    if not isinstance(data, dict):
+    return data
+
+
+def parse_step(body: bytes) -> Step:
+    if not isinstance(data := _parse_json(body), dict):
         raise MalformedStepError('A step is a JSON object with "observation" and "actions".')
+    rest = json.dumps(data | {"exchange": None}, ensure_ascii=False).encode()
+    if min(len(body), len(rest)) > MAX_STEP_BYTES:
+        raise OversizeStepError(
+            f"A step, less its exchange, holds at most {MAX_STEP_BYTES:,} bytes."
+        )
     if data.get("error") and data.get("actions"):
         raise MalformedStepError('A step has "actions" or an "error", and not both.')
     if data.get("halt") and data.get("actions"):

@@ -2,9 +2,12 @@
 
 import os
 import re
+from collections.abc import Callable
+from functools import reduce
 from typing import Any
 
 from evaluations.agents.base import Exchange
+from evaluations.agents.shared.data_urls import ENCODED_IMAGE
 
 # A server of one's own often has a key such as "x", which is no secret and is in every reply.
 SHORTEST_KEY = 8
@@ -13,21 +16,26 @@ _VARIABLE = re.compile(r"(KEY|TOKEN|SECRET)$")
 _FIELD = re.compile(r"(?i)(api[-_]?key|headers|authorization|secret|password|[-_]token)$")
 
 
-def without_keys(exchange: Exchange) -> Exchange:
-    """Drops the request's fields for credentials, and hides the keys in this environment."""
-    keys = [value for name, value in os.environ.items() if _VARIABLE.search(name)]
-    keys = sorted((key for key in keys if len(key) >= SHORTEST_KEY), key=len, reverse=True)
+def without_keys(exchange: Exchange, hide: Callable[[str], str] | None = None) -> Exchange:
+    """Drops the request's fields for credentials. `hide` is by default for this process's keys."""
+    hide = hide or _hider()
     request = {name: value for name, value in exchange.request.items() if not _FIELD.search(name)}
-    return Exchange(request=_hidden(request, keys), reply=_hidden(exchange.reply, keys))
+    return Exchange(request=hidden(request, hide), reply=hidden(exchange.reply, hide))
 
 
-def _hidden(value: Any, keys: list[str]) -> Any:
+def hidden(value: Any, hide: Callable[[str], str]) -> Any:
+    """JSON, with `hide` applied to each text but the images."""
     match value:
-        case str():
-            for key in keys:
-                value = value.replace(key, "[key]")
+        case str() if not ENCODED_IMAGE.match(value):
+            return hide(value)
         case list():
-            return [_hidden(item, keys) for item in value]
+            return [hidden(item, hide) for item in value]
         case dict():
-            return {name: _hidden(item, keys) for name, item in value.items()}
+            return {name: hidden(item, hide) for name, item in value.items()}
     return value
+
+
+def _hider() -> Callable[[str], str]:
+    found = (value for name, value in os.environ.items() if _VARIABLE.search(name))
+    keys = sorted((key for key in found if len(key) >= SHORTEST_KEY), key=len, reverse=True)
+    return lambda text: reduce(lambda told, key: told.replace(key, "[key]"), keys, text)

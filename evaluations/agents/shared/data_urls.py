@@ -1,5 +1,6 @@
 """Screenshots as data URLs, in formats that every server reads. Many cannot read WebP."""
 
+import re
 from base64 import b64encode
 from collections.abc import Callable, Iterable
 from io import BytesIO
@@ -9,6 +10,9 @@ from PIL import Image
 from evaluations.agents.base import ImageStore
 from vmcontrol.scaling import Pair
 
+# How each type of file begins in base64. A data URL's own claim is often wrong.
+EXTENSIONS = {"iVBORw0KGgo": "png", "/9j/": "jpeg", "UklGR": "webp"}
+ENCODED_IMAGE = re.compile(rf"(data:image/[\w.+-]+;base64,)?({'|'.join(EXTENSIONS)})[\w+/]{{20}}")
 _LARGEST_PNG = 1_500_000
 
 

@@ -5,7 +5,7 @@ from uuid import UUID
 from evaluations.agents.base import Agent
 from evaluations.agents.remote import RemoteAgent
 from evaluations.agents.remote.branch_history import BranchHistory, read_history
-from evaluations.models import PoolSession, RemoteTurn, Session
+from evaluations.models import PoolSession, RemoteSpelling, RemoteTurn, Session
 from evaluations.sessions.remote.mailbox import RowMailbox
 from evaluations.sessions.remote.pool_mailbox import PoolMailbox
 from evaluations.store import traces
@@ -25,7 +25,8 @@ def was_never_joined(session_id: UUID) -> bool:
 
 def forget_ended() -> None:
     """The trace holds all that these rows did."""
-    ended = RemoteTurn.objects.filter(session__stage="ended")
-    # Looking first spares SQLite a write lock on every sweep.
-    if ended.exists():
-        ended.delete()
+    for model in (RemoteTurn, RemoteSpelling):
+        ended = model.objects.filter(session__stage="ended")
+        # Looking first spares SQLite a write lock on every sweep.
+        if ended.exists():
+            ended.delete()

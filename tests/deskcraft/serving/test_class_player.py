@@ -269,3 +269,35 @@ print(player.decide({observation}, threading.Event())["reasoning"], flush=True)
         subprocess.run([sys.executable, "-c", command], stdout=subprocess.PIPE).stdout
     )
     wait_for(lambda: not (is_running(told["pid"]) or is_running(told["child"])), "their end")
+
+
+def test_the_exchange_comes_without_keys(session, monkeypatch):
+    monkeypatch.setenv("LAB_KEY", "the-key-of-the-lab")
+    exchange = session("Trainable").step()["exchange"]
+    [message] = exchange["request"].pop("messages")
+    assert base64.b64decode(message["content"][0]["image"]) == b"screen 1"
+    assert exchange == {"request": {}, "reply": "Thought: [key]"}
+
+
+@pytest.mark.parametrize(
+    ("exchange", "warning"),
+    [
+        ("lambda: 1 / 0", "last_exchange raised ZeroDivisionError"),
+        ("{'prompt': 1}", "last_exchange must return"),
+        ("{'request': {}, 'reply': 'x' * 2000}", "is not kept. The limit is 32 MiB"),
+    ],
+)
+def test_a_faulty_hook_costs_only_the_exchange(session, caplog, monkeypatch, exchange, warning):
+    monkeypatch.setattr("deskcraft.serving.class_exchanges._MOST_BYTES", 1000)
+    step = session("Trainable").step(1, f"!setattr(self, 'exchange', {exchange}) or self.tell()")
+    assert (step["actions"][0]["action"], "exchange" in step) == ("wait", False)
+    assert warning in caplog.text
+
+
+def test_actions_are_spelled_even_while_predict_runs(session, tmp_path, caplog):
+    assert not session("Plain").player.can_spell
+    trainable, flag = session("Trainable"), tmp_path / "flag"
+    trainable.cut_short(flag, 1, f"!stall('{flag}')")
+    assert trainable.player.spell([{"text": "a"}, {"text": "b"}], (800, 600)) == "800: a; b"
+    assert trainable.player.spell([{}], (800, 600)) is None
+    assert "spell_actions raised KeyError" in caplog.text

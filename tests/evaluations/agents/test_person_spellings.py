@@ -9,6 +9,7 @@ from hypothesis import strategies as st
 from evaluations.agents import chat, registry
 from evaluations.agents.chat.dialect import InputState
 from evaluations.agents.claude import calls as claude_calls
+from evaluations.agents.neutral import replies as neutral_replies
 from evaluations.agents.openai import calls as openai_calls
 from evaluations.agents.openai.client import fit
 from evaluations.agents.openai.replies import Reply
@@ -23,7 +24,7 @@ from vmcontrol.scaling import View
 
 SIZE = (1920, 1080)
 TARS, OLD_CLAUDE = "uitars:UI-TARS-1.5-7B", "anthropic:claude-haiku-4-5"
-SPECS = [CLAUDE, OLD_CLAUDE, OPENAI, *OPEN_MODELS]
+SPECS = [CLAUDE, OLD_CLAUDE, OPENAI, "neutral:tuned", *OPEN_MODELS]
 POINTS = st.tuples(st.integers(0, SIZE[0] - 1), st.integers(0, SIZE[1] - 1))
 CHORDS = ["Return", "ctrl+s", "ctrl+shift+t", "A", "ctrl++", "Page_Down", "alt+F4", "'", "ctrl+,"]
 ACTIONS = st.one_of(
@@ -65,6 +66,8 @@ def read(spec, reply):
     if config.kind == "openai":
         response = Reply(id="", status="completed", **reply)
         return [call.action for call in openai_calls.read_calls(response, View(SIZE, fit(SIZE)))]
+    if config.kind == "neutral":
+        return [action for action, _ in neutral_replies.read(reply)]
     dialect = chat._dialect_of(config, None)
     return dialect.read(reply, dialect.view(SIZE, 2_200_000), InputState()).actions
 

@@ -156,13 +156,13 @@ def test_what_cannot_be_read_is_counted_and_stops_nothing(native):
     assert "Left out 2 examples. The kept request, or an image in it, is missing" in native.card
 
 
-def test_a_turn_that_the_request_began_is_part_of_the_answer():
+def test_a_request_that_ends_with_the_assistant_needs_the_whole_reply():
     begun = [{"role": "user", "content": "Go."}, {"role": "assistant", "content": "Thought: "}]
     chat = Chat({"messages": begun})
-    assert (len(chat.prompt), text_of(chat.answer("Hm.<|im_end|>"))) == (1, "Thought: Hm.")
-    for reply in (None, "", 5, {"choices": []}):
+    assert (len(chat.prompt), text_of(chat.answer("Thought: Hm.<|im_end|>"))) == (1, "Thought: Hm.")
+    for reply in ("Hm.", None, "", 5, {"choices": []}):
         with pytest.raises(UnknownShapeError):
-            chat.answer(reply, continues=False)
+            chat.answer(reply)
 
 
 def test_a_session_with_secrets_gives_nothing_unless_asked(cast, native, export):

@@ -78,6 +78,22 @@ class Stepping:
         self.results.append([action["call_id"], obs["screenshot"].decode()])
 
 
+class Trainable(Plain):
+    """It has both hooks for training data. An order may set `exchange` to something else."""
+
+    def predict(self, instruction, obs):
+        content = [{"type": "image", "image": obs["screenshot"]}, {"text": instruction}]
+        request = {"messages": [{"role": "user", "content": content}], "api_key": "abc"}
+        self.exchange = {"request": request, "reply": f"Thought: {os.environ.get('LAB_KEY')}"}
+        return super().predict(instruction, obs)
+
+    def last_exchange(self):
+        return self.exchange() if callable(self.exchange) else self.exchange
+
+    def spell_actions(self, actions, screen_size):
+        return f"{screen_size[0]}: " + "; ".join(each["text"] for each in actions)
+
+
 def stall(flag):
     """Only the first time."""
     if not Path(flag).exists():

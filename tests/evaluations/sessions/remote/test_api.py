@@ -17,7 +17,7 @@ from evaluations.protocol.calls import Call, CallResult
 from evaluations.protocol.events import StepTaken
 from evaluations.protocol.plan import Origin
 from evaluations.sessions import remote
-from evaluations.sessions.remote import tokens
+from evaluations.sessions.remote import spellings, tokens
 from evaluations.store import traces
 from evaluations.store.hashed_files import IMAGES
 from frontend.live.hub import hub
@@ -213,6 +213,34 @@ def test_malformed_steps_name_their_cause_and_leave_the_observation_open(table):
     for resource, status in [("observation?wait=nan", 400), ("step", 405), ("verdict", 404)]:
         assert table.call(resource)[0] == status
     assert table.observe()["observation"] == 1
+
+
+def test_a_step_brings_its_exchange_which_may_be_larger_than_the_rest(table):
+    decided = table.decide()
+    messages = [{"role": "user", "content": "x" * 300_000}]
+    status, answer = table.step(exchange={"request": "x", "reply": ""})
+    assert (status, "exchange.request" in answer["error"]) == (400, True)
+    assert table.step(reasoning="x" * 270_000, exchange={"request": [], "reply": ""})[0] == 413
+    assert table.step(exchange={"request": messages, "reply": "Done."})[0] == 200
+    assert dict(decided.result(60).exchange) == {
+        "request": {"messages": messages},
+        "reply": "Done.",
+    }
+
+
+def test_spellings_are_asked_for_apart_from_observations(table):
+    assert table.call("spelling?wait=0")[1] == {"status": "working"}
+    spellings.ask(table.id, [[Key(text="F5")]], (80, 60))
+    asked = table.call("spelling?wait=0")[1]
+    assert (asked["screen"], asked["wanted"][0][0]["text"]) == ({"width": 80, "height": 60}, "F5")
+    assert table.call("spelling", {"spellings": [{"reply": "F5!"}]})[0] == 400
+    table.call("spelling", {"spellings": [{"actions": asked["wanted"][0], "reply": "F5!"}]})
+    assert [(each.actions, each.reply) for each in spellings.collect(table.id)] == [
+        ((Key(text="F5"),), "F5!")
+    ]
+    assert table.call("spelling?wait=0")[1] == {"status": "working"}
+    table.row.update(stage="ended")
+    assert table.call("spelling")[1] == {"status": "ended"}
 
 
 def test_a_token_is_good_for_its_own_session_only(table):
