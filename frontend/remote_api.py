@@ -54,6 +54,7 @@ _ROUTE = re.compile(
     rf"{tokens.PREFIX}([0-9a-f]{{8}}(?:-[0-9a-f]{{4}}){{3}}-[0-9a-f]{{12}})/+(observation|step|spelling)/?"
 )
 _METHODS = {"observation": ("GET",), "step": ("POST",), "spelling": ("GET", "POST")}
+_OPTIONAL = (*READINGS, "history", "turns", "webp")
 
 
 async def remote_api(scope: Message, receive: Receive, send: Send) -> None:
@@ -118,8 +119,8 @@ def _choices(scope: Message) -> tuple[list[str], int]:
     """The optional fields that an observation is to have, and the number that it is to follow."""
     query = parse_qs(scope["query_string"].decode("latin-1"))
     wants = [name for names in query.get("with", ()) for name in names.split(",")]
-    if not set(wants) <= {*READINGS, "history", "webp"}:
-        advice = f"with takes any of {', '.join(READINGS)}, history and webp, with commas between."
+    if not set(wants) <= set(_OPTIONAL):
+        advice = f"with takes any of {', '.join(_OPTIONAL)}, with commas between."
         raise RefusedError(400, "malformed", advice)
     if not re.fullmatch("[0-9]{1,9}", after := query.get("after", ["0"])[-1]):
         raise RefusedError(400, "malformed", "after is an observation's number.")

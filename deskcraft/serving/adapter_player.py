@@ -5,6 +5,7 @@ import hashlib
 import logging
 import traceback
 from collections.abc import Collection, Sequence
+from functools import partial
 from threading import Event
 from typing import Any
 
@@ -12,9 +13,11 @@ from deskcraft.serving.session import FieldNeededError
 from evaluations.agents.base import AgentError, CutShortError, Decision, Prompt
 from evaluations.agents.registry import create_agent
 from evaluations.agents.remote import wire
+from evaluations.agents.remote.turns_wire import load_turns
 from evaluations.protocol.calls import Ask, Call, CallResult, EndTurn, Invalid
 from evaluations.protocol.events import StepTaken
 from evaluations.protocol.plan import AgentConfig
+from evaluations.protocol.turns import Turn
 from evaluations.text import storable
 
 log = logging.getLogger(__name__)
@@ -37,10 +40,11 @@ class _Images:
 class AdapterPlayer:
     """It keeps the steps that a worker would read from the trace."""
 
-    wants: Collection[str] = ("webp",)
-
     def __init__(self, config: AgentConfig) -> None:
         self._config, self._agent, self._images = config, create_agent(config), _Images()
+        # The neutral agent reads the whole session each time, and so has no memory to lose.
+        self._reads_turns = config.kind == "neutral"
+        self.wants: Collection[str] = ("webp", "turns") if self._reads_turns else ("webp",)
         self._steps: list[StepTaken] = []
         self._first_step = 1
         self._offered: StepTaken | None = None
@@ -49,12 +53,12 @@ class AdapterPlayer:
     def decide(self, observation: dict[str, Any], cancel: Event) -> dict[str, Any]:
         """A fault of the provider is raised as `AgentError`, since it is not the agent's."""
         self._catch_up(number := observation["step"])
-        is_restart = number > 1 and not self._steps
+        is_restart = number > 1 and not (self._steps or self._reads_turns)
         if is_restart and not self._config.scripted and "history" not in observation:
             raise FieldNeededError("history")
         try:
             decision = self._agent.decide(self._prompt(observation), cancel)
-        except CutShortError:
+        except (CutShortError, FieldNeededError):
             raise
         except Exception as error:
             if not isinstance(error, AgentError):
@@ -86,6 +90,8 @@ class AdapterPlayer:
             results=self._results(observation["results"]) if self._steps else (),
             messages=[history] if history else observation["messages"],
             screen=self._frame(screen["webp"]),
+            unmarked_screen=self._frame(screen.get("unmarked", screen["webp"])),
+            turns=partial(_turns, observation),
             screen_size=(screen["width"], screen["height"]),
             may_ask=observation["may_ask"],
             images=self._images,
@@ -114,6 +120,12 @@ class AdapterPlayer:
 
     def _frame(self, webp: str) -> str:
         return self._images.put(base64.b64decode(webp), "webp")
+
+
+def _turns(observation: dict[str, Any]) -> list[Turn]:
+    if "turns" not in observation:
+        raise FieldNeededError("turns")
+    return load_turns(observation["turns"])
 
 
 def _step(decision: Decision, *, is_free: bool) -> dict[str, Any]:

@@ -63,6 +63,7 @@ class RemoteAgent:
                 messages=(*missed.messages, *prompt.messages),
                 results=tuple(prompt.results),
                 screen=prompt.screen,
+                unmarked_screen=prompt.unmarked_screen,
                 screen_size=prompt.screen_size,
                 may_ask=prompt.may_ask,
                 briefing=prompt.briefing,

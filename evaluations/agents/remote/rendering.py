@@ -21,6 +21,9 @@ def render(
     """Without `png_of`, which gives a stored screen as PNG, screens go as they are stored."""
     width, height = observation.screen_size
     form, content_of = ("png", png_of) if png_of else ("webp", images.get)
+    screen = {"width": width, "height": height, form: _base64(content_of(observation.screen))}
+    if form == "webp" and observation.unmarked_screen not in ("", observation.screen):
+        screen["unmarked"] = _base64(images.get(observation.unmarked_screen))
     return {
         "step": observation.step,
         "instruction": observation.instruction,
@@ -40,7 +43,7 @@ def render(
             for earlier in observation.earlier_steps
         ],
         "step_dropped": observation.step_dropped,
-        "screen": {"width": width, "height": height, form: _base64(content_of(observation.screen))},
+        "screen": screen,
     }
 
 

@@ -55,6 +55,7 @@ class Observation(Value):
     instruction: str = ""
     rules: str = "collaborative"
     related_apps: tuple[str, ...] = ()
+    unmarked_screen: str = ""
 
     def asks_the_same_as(self, other: "Observation") -> bool:
         """The screen is left out: a worker that takes over looks again, and clocks move."""

@@ -7,8 +7,10 @@ from typing import Literal
 from uuid import UUID
 
 from evaluations.agents.remote.branch_history import history_in_words
+from evaluations.agents.remote.turns_wire import dump_turns
 from evaluations.agents.remote.wire import READINGS, MalformedStepError, Observation, Step
 from evaluations.models import Event, RemoteTurn, Session
+from evaluations.protocol.turns import turns_of
 from evaluations.store import pubsub, traces
 
 Status = Literal["ready", "starting", "working", "waiting_for_user", "ended"]
@@ -27,7 +29,7 @@ class Standing:
     status: Status
     number: int = 0
     observation: Observation | None = None
-    optional: dict[str, str | None] = field(default_factory=dict)
+    optional: dict[str, object] = field(default_factory=dict)
     """The optional fields that were asked for."""
 
 
@@ -58,6 +60,9 @@ def _with_fields(turn: RemoteTurn, wants: Collection[str]) -> Standing:
         return Standing("working")
     if "history" in wants:
         fields["history"] = history_in_words(list(traces.read_events(turn.session_id)))
+    if "turns" in wants:
+        events, plan = traces.read_events(turn.session_id), traces.read_plan(turn.session_id)
+        fields["turns"] = dump_turns(turns_of(events, plan, with_screens=False))
     observation = Observation.model_validate_json(turn.observation)
     return Standing("ready", turn.number, observation, {name: fields[name] for name in wants})
 
