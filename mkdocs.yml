@@ -43,6 +43,7 @@ nav:
           - guides/researchers/public-benchmarks.md
           - guides/researchers/agents.md
           - guides/researchers/remote.md
+          - guides/researchers/pools.md
           - guides/researchers/simulated-users.md
           - guides/researchers/guardrails.md
           - guides/researchers/runs.md
