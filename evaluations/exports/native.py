@@ -122,13 +122,14 @@ class NativeRows:
 
     def _spelled(self, chat: Chat, decision: Decision, steps: list[ev.StepTaken]) -> list[str]:
         config, size = self._episode.plan.agent, self._episode.screen_size
+        actions = decision.typed_actions
         if config.is_remote:
             spelled = (each for each in self._episode.events if isinstance(each, ev.ActionsSpelled))
             reply = next(
-                (each.reply for each in spelled if [*each.actions] == decision.actions), None
+                (each.reply for each in spelled if [*each.actions] == actions), None
             )
         else:
-            reply = registry.spell(config, decision.actions, steps, size)
+            reply = registry.spell(config, actions, steps, size)
         if not reply:
             raise LeftOutError(_UNSPELLED)
         return _cells(chat.answer(reply, is_own=False))

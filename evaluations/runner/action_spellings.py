@@ -86,8 +86,8 @@ def _exportable(turns: Sequence[Turn], rewound: list[Decision]) -> Iterator[Acti
         own = [each for each in _steps(turns[:index]) if not each.copied]
         for step in [*rewound, *own][-_RIVALS:]:
             yield tuple(in_place_of(step, turns[index:]).actions)
-            if step.is_well_formed and all(each.action != "code" for each in step.actions):
-                yield tuple(step.actions)
+            if step.is_well_formed and all(each.action != "code" for each in step.typed_actions):
+                yield tuple(step.typed_actions)
 
 
 def _is_own_gesture(turn: Turn) -> bool:

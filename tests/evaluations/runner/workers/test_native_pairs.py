@@ -16,14 +16,14 @@ from evaluations.exports.selection import Selection
 from evaluations.exports.writer import write_export
 from evaluations.sessions.remote import tokens
 from tests.support.agents import lab_classes
-from tests.support.sessions.played import rows_of
+from tests.support.sessions.played import actions_in, rows_of
 from tests.support.sessions.rewinding import drive, typing
 from tests.support.tasks import task
 
 
 @pytest.mark.slow
 def test_a_rater_who_corrects_and_stops_at_once_gives_a_pair(site, start, branch, tmp_path):
-    order = "!self.tell('pyautogui.write(\"no\")', 'DONE')"
+    order = "!self.tell('pyautogui.write(\"no\")')"
     stop = Event()
     with (
         closing(LabClass(f"{lab_classes.__file__}:Trainable", None, {})) as lab,
@@ -37,7 +37,7 @@ def test_a_rater_who_corrects_and_stops_at_once_gives_a_pair(site, start, branch
         try:
             parent = start("remote", task(instruction=f"Type.\n{order}"))
             playing = join(parent)
-            parent.until("turn_ended")
+            parent.until("step", 2)
             parent.send("stop")
             playing.result(60)
             child = branch(parent, 1)
@@ -56,8 +56,11 @@ def test_a_rater_who_corrects_and_stops_at_once_gives_a_pair(site, start, branch
     told = {
         key: json.loads(pair[key][0])["content"][-1]["text"]
         for key in ("prompt", "chosen", "rejected", "rejected_without_reasoning")
-        if pair[key]
     }
     assert order in told["prompt"]
     assert (told["chosen"], told["rejected"][:8]) == ("1024: yes", "Thought:")
+    write_export("dpo", Selection(), tmp_path / "neutral")
+    [neutral] = rows_of(tmp_path / "neutral")
+    assert actions_in(neutral["rejected"]) == [typing("no")]
+    assert told["rejected_without_reasoning"] == "1024: no"
     assert [Image.open(BytesIO(each["bytes"])).size for each in pair["images"]] == [(1024, 768)]
