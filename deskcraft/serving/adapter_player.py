@@ -9,12 +9,14 @@ from functools import partial
 from threading import Event
 from typing import Any
 
+from pydantic import JsonValue, TypeAdapter
+
 from deskcraft.serving.session import FieldNeededError
 from evaluations.agents.base import AgentError, CutShortError, Decision, Prompt
-from evaluations.agents.registry import create_agent
+from evaluations.agents.registry import create_agent, spell
 from evaluations.agents.remote import wire
 from evaluations.agents.remote.turns_wire import load_turns
-from evaluations.protocol.calls import Ask, Call, CallResult, EndTurn, Invalid
+from evaluations.protocol.calls import AgentAction, Ask, Call, CallResult, EndTurn, Invalid
 from evaluations.protocol.events import StepTaken
 from evaluations.protocol.plan import AgentConfig
 from evaluations.protocol.turns import Turn
@@ -22,6 +24,7 @@ from evaluations.text import storable
 
 log = logging.getLogger(__name__)
 
+_ACTIONS: TypeAdapter[list[AgentAction]] = TypeAdapter(list[AgentAction])
 _LEFT_OUT = "It came after the end of the step."
 
 
@@ -45,6 +48,7 @@ class AdapterPlayer:
         # The neutral agent reads the whole session each time, and so has no memory to lose.
         self._reads_turns = config.kind == "neutral"
         self.wants: Collection[str] = ("webp", "turns") if self._reads_turns else ("webp",)
+        self.can_spell = not config.scripted
         self._steps: list[StepTaken] = []
         self._first_step = 1
         self._offered: StepTaken | None = None
@@ -68,6 +72,10 @@ class AdapterPlayer:
             return _failure(str(error))
         self._offered = decision.event(len(self._steps) + 1)
         return _step(decision, is_free=self._config.scripted) | {"restarted": is_restart}
+
+    def spell(self, actions: list[dict[str, Any]], screen: tuple[int, int]) -> JsonValue:
+        steps = [*self._steps, *filter(None, [self._offered])]
+        return spell(self._config, _ACTIONS.validate_python(actions), steps, screen)
 
     def close(self) -> None:
         pass

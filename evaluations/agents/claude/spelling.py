@@ -7,7 +7,8 @@ from evaluations.agents.claude import prompts
 from evaluations.agents.claude.calls import read_calls
 from evaluations.agents.claude.models import TOOLSET
 from evaluations.agents.claude.records import Json, Preamble, Record, text_block
-from evaluations.agents.claude.session_start import view_of
+from evaluations.agents.claude.session_start import make_preamble, view_of
+from evaluations.agents.claude.settings import read_settings
 from evaluations.agents.shared.spelling import check_spelling, in_view
 from evaluations.protocol.calls import AgentAction, Ask, EndTurn
 from evaluations.protocol.events import StepTaken
@@ -19,7 +20,11 @@ def spell(
     config: AgentConfig, actions: Sequence[AgentAction], steps: Sequence[StepTaken], size: Pair
 ) -> Json:
     records = (cast(Record, step.record) for step in steps)
-    *_, preamble = (record["preamble"] for record in records if "preamble" in record)
+    if pinned := [record["preamble"] for record in records if "preamble" in record]:
+        preamble = pinned[-1]
+    else:
+        # A pool's player is asked at the start of a branch, before it has taken a step.
+        preamble = make_preamble(read_settings(config), size, may_ask=True, briefing="")
     content = [_block(action, f"toolu_{n}", preamble) for n, action in enumerate(actions, 1)]
     reply = {"id": "", "role": "assistant", "content": content, "stop_reason": "tool_use"}
     read = [call.action for call in read_calls([reply], preamble)]

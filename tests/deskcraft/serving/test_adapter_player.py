@@ -8,6 +8,7 @@ import pytest
 
 from deskcraft.serving.adapter_player import AdapterPlayer
 from deskcraft.serving.session import FieldNeededError
+from evaluations.agents import registry
 from evaluations.agents.base import AgentError
 from evaluations.agents.remote import RemoteAgent
 from evaluations.agents.remote.branch_history import BranchHistory, history_in_words
@@ -19,8 +20,9 @@ from evaluations.protocol import moves
 from evaluations.protocol.plan import AgentConfig
 from evaluations.protocol.turns import turns_of
 from tests.support.agents.fake_models import NEUTRAL, OPENAI, PROVIDERS, QWEN, casting
-from tests.support.agents.in_memory import CLICK, DONE, TASK, Table, error
+from tests.support.agents.in_memory import CLICK, DONE, SIZE, TASK, Table, error
 from tests.support.fake_openai import computer
+from vmcontrol.actions import parse_action
 
 ASK = {"action": "ask", "text": "Which photos?"}
 
@@ -76,6 +78,16 @@ def test_a_model_plays_as_it_does_in_a_worker(cast, spec):
     assert "The red ones." in pooled.heard
     # Only the providers' own ids differ.
     assert len(pooled.heard) == len(direct.heard)
+
+
+@pytest.mark.parametrize("spec", [*PROVIDERS, NEUTRAL])
+def test_a_persons_action_is_spelled_even_before_the_first_step(cast, spec):
+    model = cast(spec)
+    model.play(DONE)
+    steps = Table(model.create()).run().of(ev.StepTaken)
+    in_a_worker = registry.spell(model.config(), [parse_action(CLICK)], steps, SIZE)
+    assert in_a_worker
+    assert AdapterPlayer(model.config()).spell([CLICK], SIZE) == in_a_worker
 
 
 def test_unreadable_replies_go_back_to_the_model_and_end_in_a_halt(cast):

@@ -43,7 +43,8 @@ function queued(status) {
     return waiting("Waiting to start", `It starts once a desktop and the agent are free.${hint}`);
   }
   if (status.pool_wait) {
-    return waiting("Waiting for the agent", `${status.pool_wait} It starts by itself.${hint}`);
+    const detail = `${status.pool_wait} The session starts by itself.${hint}`;
+    return waiting("Waiting for the agent", detail);
   }
   return waiting(
     "Waiting for a free desktop",
