@@ -42,6 +42,7 @@ nav:
           - guides/researchers/studio.md
           - guides/researchers/public-benchmarks.md
           - guides/researchers/agents.md
+          - guides/researchers/own-agent.md
           - guides/researchers/remote.md
           - guides/researchers/pools.md
           - guides/researchers/simulated-users.md

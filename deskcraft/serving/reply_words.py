@@ -11,16 +11,16 @@ from typing import NamedTuple
 _THINKING = re.compile(r"(?s)\A\s*(?:[<◁]think(?:ing)?[>▷])?(.*?)[<◁]/think(?:ing)?[>▷]")
 _MACHINE_PARTS = re.compile(
     r"(?s:```.*?(?:```|\Z))"
-    r"|(?s:<(tool_call|function|action|answer)\b.*?(?:</\1>|\Z))"
+    r"|(?s:<(tool_call|function)\b.*?(?:</\1>|\Z))"
     r"|^[ \t]*(?:Action:[ \t]*)?[a-z_][\w.]*\((?s:.*?)(?:\)[ \t]*$|\Z)"
     r"|\[CALL_USER\].*|\[INFEASIBLE\]|^[ \t]*(?:DONE|FAIL|WAIT|CALL_USER)[ \t]*$",
     re.MULTILINE,
 )
 _LABELS = re.compile(
     r"(?im)^[ \t]*(?:#+ *(?:Step \d+|{0}) *[:：]?|\**(?:{0})\**[:：]\**)[ \t]*".format(
-        "Thought|Action_Summary|Action|Observation|Reflection|Code"
+        "Thought|Action_Summary|Action desp|Action|Observation|Reflection|Code"
     )
-    + r"|</?(?:think|thinking|observation|summary|conclusion)>|<\|\w+\|>"
+    + r"|</?(?:think|thinking|action|answer|observation|summary|conclusion)>|<\|\w+\|>"
 )
 _QUOTED = r"""(?P<quote>['"])(?P<text>(?:\\.|(?!(?P=quote))[^\\])*)(?P=quote)"""
 _QUESTIONS = [

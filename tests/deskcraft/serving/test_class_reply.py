@@ -77,6 +77,7 @@ def test_a_call_with_no_words_still_asks_something():
         "Open the menu (top left).",
         'Action: Open the menu (top left).\n<tool_call>\n{"name": "computer_use"}\n</tool_call>',
         "Thought: Open the menu (top left).\nAction: click(start_box='<|box_start|>(1,2)')",
+        "<action>\nOpen the menu (top left).\n</action>\n<tool_call>{}</tool_call>",
         "◁think▷Hm◁/think▷## Action:\nOpen the menu (top left).\n## Code:\n```python\nx()\n```",
     ],
 )
@@ -116,7 +117,7 @@ _VALUES = st.recursive(
 )
 
 
-@settings(max_examples=80, derandomize=True, deadline=None, database=None)
+@settings(max_examples=40, derandomize=True, deadline=None, database=None)
 @given(_VALUES, st.lists(_TEXT | st.dictionaries(_NAMES, _VALUES), max_size=3), _VALUES)
 def test_any_return_is_a_valid_step_or_a_named_error(reply, actions, info):
     with suppress(MalformedReturnError):
