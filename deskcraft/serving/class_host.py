@@ -28,6 +28,7 @@ import time
 import traceback
 from base64 import b64decode, b64encode
 from contextlib import contextmanager, suppress
+from functools import partial
 from io import BytesIO
 from pathlib import Path
 from types import FrameType, ModuleType
@@ -199,7 +200,7 @@ def _typed(name: str, value: Any, parameter: inspect.Parameter | None) -> Any:
             value = (int(size[1]), int(size[2]))
         elif value in _LITERALS:
             value = _LITERALS[value]
-        elif kind:
+        elif kind or (re.fullmatch(r"-?\d+(\.\d+)?(e-?\d+)?", value) and not value.isdigit()):
             with suppress(ValueError, SyntaxError):
                 value = ast.literal_eval(value)
     if kind is None:
@@ -218,8 +219,8 @@ def _kind_of(parameter: inspect.Parameter) -> Any:
         return type(parameter.default)
     if isinstance(parameter.annotation, enum.EnumMeta):
         return parameter.annotation
-    kinds = {each.__name__.lower(): each for each in (str, bool, int, float, tuple, list, dict)}
-    kinds["path"] = Path
+    known: tuple[type, ...] = (str, bool, int, float, tuple, list, dict, Path)
+    kinds = {each.__name__.lower(): each for each in known}
     if parameter.annotation is parameter.empty:
         return kinds.get(type(parameter.default).__name__)
     hint = parameter.annotation
@@ -289,6 +290,8 @@ def noting_reads(method: Any) -> Iterator[list[int]]:
     def trace(frame: FrameType, event: str, _: object) -> Any:
         if frame.f_code is code and event == "line" and frame.f_lineno in lines:
             reads.append(frame.f_lineno)
+            # Otherwise Python 3.8 would give this line in any traceback.
+            frame.f_trace = None
             sys.settrace(before)
         return trace if frame.f_code is code and not reads else None
 
@@ -319,7 +322,7 @@ class Host:
         self.doing = f"Building {name}"
         arguments = arguments_for(maker, options, screen)
         self._env = arguments["env"] if isinstance(arguments.get("env"), Env) else None
-        self._make = lambda: maker(**arguments)
+        self._make = partial(maker, **arguments)
         self.agent, self._is_new = self._make(), True
         if not callable(getattr(self.agent, "predict", None)):
             raise UnusableError("It has no method predict(instruction, obs).")
@@ -568,8 +571,8 @@ def describe(error: BaseException, doing: str) -> str:
     if isinstance(error, UnusableError):
         return str(error)
     whole = traceback.TracebackException.from_exception(error)
-    ours = (__file__, importlib.__file__, ast.__file__)
-    whole.stack[:] = [f for f in whole.stack if f.filename not in ours and f.filename[:1] != "<"]
+    ours = (__file__, importlib.__file__, ast.__file__, "<frozen")
+    whole.stack[:] = [frame for frame in whole.stack if not frame.filename.startswith(ours)]
     summary = f"{doing} raised {type(error).__name__}: {error}".splitlines()[0][:300]
     if isinstance(error, ModuleNotFoundError):
         summary += f". Install it for {sys.executable}, or name another with --agent-python."

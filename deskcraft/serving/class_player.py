@@ -1,5 +1,6 @@
 """One session of a lab's class: what it is told at each step, and when it must begin afresh."""
 
+from collections import Counter
 from collections.abc import Collection
 from dataclasses import dataclass
 from threading import Event, Timer
@@ -48,6 +49,8 @@ class ClassPlayer:
         self.can_spell: bool = self._process.traits["spells"]
         self._briefer = Briefer(takes_messages=self._process.traits["takes_messages"])
         self._question: _Question | None = None
+        self._unreported = Counter[str]()
+        """Tokens since the last step that was taken. A dropped prediction was paid for too."""
         self._died_at = 0
         self._is_closed = False
 
@@ -57,14 +60,15 @@ class ClassPlayer:
                 if step := self._attempt(observation, cancel):
                     return step
             except MalformedReturnError as error:
+                self._question = None
                 return _failure(self._process.keys.hide(str(error)))
             except ClassError as error:
                 # Whatever went wrong may have left it broken for later sessions too.
                 self._lab.discard(self._process)
+                self._question = None
                 if not isinstance(error, ProcessEndedError) or self._died_at == observation["step"]:
                     return _failure(str(error))
                 self._died_at = observation["step"]
-            self._question = None
 
     def spell(self, actions: list[dict[str, Any]], screen: tuple[int, int]) -> Any:
         process = self._process
@@ -93,16 +97,21 @@ class ClassPlayer:
             asked = self._ask(observation, cancel)
         if not asked.answer:
             returned = self._process.answer(cancel, observation)
+            step = step_of(returned, self._process.keys.hide)
+            self._unreported.update(step.get("usage", {}))
             if returned["unread"]:
-                self._lab.reads_instruction_once = True
+                self._lab.reads_instruction_once, self._question = True, None
                 return None
-            hide = self._process.keys.hide
-            asked.answer = step_of(returned, hide) | exchange_fields(returned["exchange"], hide)
+            if "usage" in step:
+                step["usage"] = dict(self._unreported)
+            asked.answer = step | exchange_fields(returned["exchange"], self._process.keys.hide)
         return {**asked.answer, "restarted": True} if asked.restarted else asked.answer
 
     def _ask(self, observation: dict[str, Any], cancel: Event) -> _Question:
         last, number = self._question, observation["step"]
         goes_on = bool(last and last.answer and last.step + 1 == number)
+        if goes_on:
+            self._unreported.clear()
         briefer, told = self._briefer.after(observation)
         if goes_on and not (told.must_be_read and self._lab.reads_instruction_once):
             start = None

@@ -42,7 +42,7 @@ class ClassProcess:
         """What the host found out about the class."""
         self.is_busy = False
         self._log = log
-        self._limit, self._deadline = "", 0.0
+        self._limit, self._seconds, self._deadline = "", 0.0, 0.0
         self._needed = ""
         self._stack: list[str] = []
         self._requests: SimpleQueue[dict[str, Any] | None] = SimpleQueue()
@@ -71,7 +71,7 @@ class ClassProcess:
         """Start a call of the host's. `variable` is the setting behind its limit, `seconds`."""
         self.is_busy, self._needed = True, ""
         self._limit = f"{seconds:g} seconds, the limit in {variable}"
-        self._deadline = time.monotonic() + seconds
+        self._seconds, self._deadline = seconds, time.monotonic() + seconds
         self._requests.put({"do": method, **arguments})
 
     def answer(self, cancel: Event | None = None, readings: Mapping[str, Any] = {}) -> Any:
@@ -81,7 +81,8 @@ class ClassProcess:
                 if self._needed not in readings:
                     raise FieldNeededError(self._needed)
                 self._requests.put({"do": "give", "value": readings[self._needed]})
-                self._needed = ""
+                # It has been waiting for us, perhaps through a long pause.
+                self._needed, self._deadline = "", time.monotonic() + self._seconds
             reply = self._next_reply(cancel)
             self._needed = reply.get("needs", "")
             if not self._needed:

@@ -48,7 +48,7 @@ def step_of(returned: dict[str, Any], hide: Callable[[str], str] = str) -> dict[
     elif last["action"] in ("done", "fail"):
         last["text"] = clean(words.answer) or message
     thought = _first_text(details, "reasoning_content", "reasoning") or words.reasoning
-    step = {"actions": actions, "message": message, "reasoning": clean(thought)}
+    step: dict[str, Any] = {"actions": actions, "message": message, "reasoning": clean(thought)}
     if clean(raw) != message:
         step["raw_reply"] = clean(raw)
     if usage := _usage(details.get("model_usage") or details.get("usage")):

@@ -41,7 +41,8 @@ class LabClass:
         if self._where.endswith(".py") and not Path(self._where).expanduser().is_file():
             raise Refused(f"There is no file {Path(self._where).expanduser().absolute()}.")
         try:
-            self._load_seconds, self.predict_seconds = _load_seconds(), _predict_seconds()
+            self._load_seconds: float = _load_seconds()
+            self.predict_seconds: float = _predict_seconds()
             self.log = home() / "logs" / f"agent-{self.name}.log"
         except (VariableError, HomeError) as error:
             raise Refused(str(error)) from None

@@ -161,6 +161,14 @@ def test_a_step_that_was_never_taken_is_forgotten(session):
     assert (again["restarted"], again["calls"][0]) == (True, "reset")
 
 
+def test_the_tokens_of_a_dropped_prediction_count_with_the_next(session):
+    hooked = session("Hooked")
+    spending = "!{'usage': {'input_tokens': 5, 'output_tokens': 1}}, []"
+    asks = [(1, []), (2, []), (2, ["No, wait"]), (3, [])]
+    steps = [hooked.step(step, spending, messages=messages) for step, messages in asks]
+    assert [step["usage"]["input_tokens"] for step in steps] == [5, 5, 10, 5]
+
+
 def test_an_interruption_cuts_predict_short_and_keeps_the_process(session, tmp_path):
     hooked, flag = session("Hooked"), tmp_path / "flag"
     pid = hooked.told(1)["pid"]
@@ -215,7 +223,10 @@ def test_a_class_is_built_for_the_sessions_screen(session):
     ],
 )
 def test_a_malformed_return_is_named(session, returned, cause):
-    assert cause in session("Plain").step(1, f"!{returned}")["error"]
+    plain = session("Plain")
+    # A pause may withdraw the first error, and the step is then asked for again.
+    for _ in range(2):
+        assert cause in plain.step(1, f"!{returned}")["error"]
 
 
 def test_an_exception_gives_the_labs_traceback_without_keys(session, monkeypatch):

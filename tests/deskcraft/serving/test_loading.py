@@ -118,6 +118,8 @@ class Typed(Base):
         ("conf", "{'n': True}", {"n": True}),
         ("weights", "a/b", Path("a/b")),
         ("other", "True", True),
+        ("model", "1.10", "1.10"),
+        ("other", "1e-5", 1e-5),
         ("other", {"n": [1]}, {"n": [1]}),
     ],
 )

@@ -1,6 +1,5 @@
 """A lab's class with a rater who interrupts it, on a real desktop."""
 
-import os
 import re
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
@@ -61,8 +60,6 @@ def test_an_interrupted_class_begins_afresh_and_its_exception_is_shown(open_tab,
             playing.result(60)
         finally:
             stop.set()
-    tab.page.wait_for_timeout(3000)
+    tab.rate()
+    expect(tab.page.get_by_text("predict raised KeyError").first).to_be_visible()
     tab.page.screenshot(path="/tmp/classes-demo/console.png")
-    tab.page.goto(tab.page.url.rstrip("/") + "/replay/")
-    tab.page.wait_for_timeout(3000)
-    tab.page.screenshot(path="/tmp/classes-demo/replay.png")
