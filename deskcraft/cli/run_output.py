@@ -181,7 +181,9 @@ def _row(session_id: UUID) -> dict[str, Any]:
 
 def _describe(row: dict[str, Any], trial: trials.Trial) -> str:
     ending = row["end_reason"].replace("_", " ")
-    detail = row["cause"] or f"{counted(row['steps'], 'step')}, {ending}"
+    cause, *traceback = row["cause"].split("\n")
+    detail = cause or f"{counted(row['steps'], 'step')}, {ending}"
     if len(trial.attempts) > 1:
         detail += f"; {len(trial.attempts)} attempts"
-    return printable(f"{trial.result or 'no result':<9} {row['task']}  ({detail})")
+    line = f"{trial.result or 'no result':<9} {row['task']}  ({detail})"
+    return "\n    ".join(map(printable, [line, *traceback]))

@@ -52,7 +52,9 @@ def class_options(options: Sequence[str]) -> dict[str, JsonValue]:
             raise Refused(f"The agent's option {name!r} holds text that is not whole UTF-8.")
         try:
             found[name] = json.loads(text)
-            json.dumps(found[name], allow_nan=False)
+            # A checkpoint named 1.10 is not 1.1. The class's process makes it a number if need be.
+            if json.dumps(found[name], allow_nan=False) != text and type(found[name]) is float:
+                found[name] = text
         except (ValueError, RecursionError):
             found[name] = _PYTHONS_WORDS.get(text, text)
     return found

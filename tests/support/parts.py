@@ -69,6 +69,9 @@ PARTS = {
         "consumers",
     ),
     "pools": Part("Agents that are served as pools", [f"{_CLI}test_pools"]),
+    "own-agents": Part(
+        "A lab's own class, and pools", ["deskcraft/serving/", "frontend/browser/test_lab_class"]
+    ),
     "browser": Part("The pages, in Chromium", ["frontend/"]),
     "inspect": Part("Whole evaluations in Inspect", ["deskcraft/inspect/"]),
     "faults": Part("Faults in mid-session", ["faults/", "evaluations/runner/test_full_disk"]),
