@@ -21,7 +21,7 @@ class Standing(TextChoices):
 
     PASSED = "passed", "Passed its check"
     FAILED = "failed", "Failed its check"
-    BROKEN_BY_AGENT = "broken_by_agent", "The agent broke the desktop or the check"
+    BROKEN_BY_AGENT = "broken_by_agent", "The agent crashed, or broke the desktop or the check"
     UNEXPLAINED = "unexplained", "It broke, and the blame cannot be told"
     TAKEN_OVER = "taken_over", "The rater took over"
     REWOUND = "rewound", "The rater rewound it and left it unfinished"

@@ -62,4 +62,3 @@ def test_an_interrupted_class_begins_afresh_and_its_exception_is_shown(open_tab,
             stop.set()
     tab.rate()
     expect(tab.page.get_by_text("predict raised KeyError").first).to_be_visible()
-    tab.page.screenshot(path="/tmp/classes-demo/console.png")

@@ -13,7 +13,7 @@ const BLAME = {
   provider: "The fault lies with the model’s provider, not the agent.",
   task: "The fault lies with the task, not the agent.",
   rater: "This does not count against the agent.",
-  agent: "The agent’s own action caused this.",
+  agent: "The agent itself caused this.",
   unknown: "It is not known whose fault this is.",
 };
 
