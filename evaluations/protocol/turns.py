@@ -106,7 +106,7 @@ class Decision(Turn):
 
     @cached_property
     def text(self) -> str:
-        return json.dumps(list(map(_entry, self.typed_actions)), ensure_ascii=False)
+        return as_script(self.typed_actions)
 
     @property
     def is_well_formed(self) -> bool:
@@ -154,6 +154,10 @@ class Decision(Turn):
         """It ran whole, and nobody has said anything against it."""
         wasted = any(each.label == "redundant" for each in self.labels)
         return self.is_well_formed and self.completed and not (self.objection or wasted)
+
+
+def as_script(actions: Iterable[AgentAction]) -> str:
+    return json.dumps(list(map(_entry, actions)), ensure_ascii=False)
 
 
 def _entry(action: AgentAction) -> dict[str, Any]:

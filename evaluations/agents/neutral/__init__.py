@@ -1,17 +1,16 @@
 """A model trained on the `sft` and `dpo` exports, behind a chat completions server."""
 
-import json
 from collections.abc import Sequence
 
 from evaluations.agents.base import Agent, AgentConfigError
 from evaluations.agents.chat.client import Client, checked_options
 from evaluations.agents.connection_test import ask_about_a_square
 from evaluations.agents.neutral.agent import NeutralAgent
-from evaluations.agents.shared.spelling import in_view
 from evaluations.protocol.calls import AgentAction
 from evaluations.protocol.events import StepTaken
 from evaluations.protocol.plan import AgentConfig
-from vmcontrol.scaling import Pair, View
+from evaluations.protocol.turns import as_script
+from vmcontrol.scaling import Pair
 
 _FIXED = ("version", "screenshots", "max_pixels")
 
@@ -34,7 +33,7 @@ def create(config: AgentConfig) -> Agent:
 def spell(
     config: AgentConfig, actions: Sequence[AgentAction], steps: Sequence[StepTaken], size: Pair
 ) -> str:
-    return json.dumps([in_view(each, View(size, size)) for each in actions], ensure_ascii=False)
+    return as_script(actions)
 
 
 def try_connection(config: AgentConfig) -> str:

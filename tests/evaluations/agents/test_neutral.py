@@ -1,6 +1,7 @@
 """The agent for models that were trained on the neutral exports."""
 
 import json
+from hashlib import sha256
 from threading import Event
 
 import pytest
@@ -10,7 +11,9 @@ from hypothesis import strategies as st
 from evaluations.agents import registry
 from evaluations.agents.base import AgentConfigError, AgentError, Prompt
 from evaluations.agents.neutral import replies
-from evaluations.agents.neutral.prompts import RECENT_TURNS
+from evaluations.agents.neutral.prompts import RECENT_TURNS, NeutralPrompts
+from evaluations.exports.selection import Selection
+from evaluations.exports.writer import write_export
 from evaluations.guardrails.briefing import briefing
 from evaluations.models import StoredAgent
 from evaluations.protocol import events as ev
@@ -23,7 +26,8 @@ from tests.support.agents.fake_models import NEUTRAL
 from tests.support.agents.in_memory import CLICK, DONE, Table
 from tests.support.agents.neutral_requests import compare_with_the_export
 from tests.support.fake_openai import Status
-from tests.support.sessions.played import GUARDED, SIZE, Stage, click
+from tests.support.sessions.modelled import corrected
+from tests.support.sessions.played import GUARDED, SIZE, Stage, click, rows_of
 from vmcontrol.errors import InvalidActionError
 
 TYPE = {"action": "type", "text": "会议\n"}
@@ -92,6 +96,22 @@ def test_each_request_is_the_exported_prompt_of_its_step(db, model, tmp_path):
     step([DONE]).command("accept").check(1)
     assert compare_with_the_export(stage.row.id, requests[sent_before:], tmp_path / "branch") == 2
     assert "Not there." not in model.heard
+
+
+def test_its_own_format_is_the_neutral_one(db, cast, tmp_path):
+    corrected(cast(NEUTRAL, SIZE))
+    pairs = {}
+    for style in ("neutral", "native"):
+        write_export("dpo", Selection(style=style), tmp_path / style)
+        [pairs[style]] = rows_of(tmp_path / style)
+    native = {key: [*map(json.loads, pairs["native"][key])] for key in ("prompt", "chosen")}
+    assert native["chosen"] == pairs["neutral"]["chosen"]
+    assert native["prompt"][:-1] == pairs["neutral"]["prompt"][:-1]
+
+
+def test_the_instructions_are_those_that_released_exports_hold():
+    [[system], _] = NeutralPrompts([], (1920, 1080), "").before(0)
+    assert sha256(system.text.encode()).hexdigest().startswith("a19e97923344")
 
 
 def test_a_large_screen_is_sent_at_its_own_size(model):

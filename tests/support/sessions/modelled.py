@@ -4,6 +4,7 @@ from threading import Event
 
 from evaluations.agents.base import Prompt
 from evaluations.guardrails.secrets import Vault
+from evaluations.protocol.turns import turns_of
 from evaluations.store.exchanges import ExchangeWriter
 from evaluations.store.hashed_files import IMAGES
 from tests.support.sessions.played import SIZE, Stage, click
@@ -16,7 +17,8 @@ def take(stage, model, *entries):
     for _ in entries or [None]:
         state, steps = stage.settle().state, stage.of_kind("step")
         prompt = Prompt(
-            steps, state.results, state.messages, state.screen, SIZE, True, IMAGES, print
+            *(steps, state.results, state.messages, state.screen, SIZE, True, IMAGES, print),
+            turns=lambda: turns_of(stage.events, stage.state.plan, with_screens=False),
         )
         stage.append(writer.step(state.steps + 1, agent.decide(prompt, Event())))
     return stage.settle()
