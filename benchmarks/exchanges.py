@@ -26,7 +26,9 @@ def measure() -> None:
     writer, chance = ExchangeWriter([], Vault([])), random.Random(0)
     messages: list[Any] = []
     sent, texts, images, seconds = 0, 0, 0, []
-    print(table("Steps", "Sent, MB", "Kept as text, MB", "Kept as images, MB", "Median time, ms"))
+    print(
+        table("Steps", "Sent, MB", "Kept as text, MB", "Kept as images, MB", "Median CPU time, ms")
+    )
     for number in range(1, STEPS + 1):
         image = b64encode(b"\x89PNG\r\n\x1a\n\0" + chance.randbytes(IMAGE_BYTES)).decode()
         messages.append({"role": "user", "content": [{"image": image}]})
@@ -36,9 +38,9 @@ def measure() -> None:
         sent += len(text := json.dumps(messages))
         # Parsed anew, as a remote agent's is.
         decision = Decision(exchange=Exchange(request={"messages": json.loads(text)}, reply=reply))
-        started = time.perf_counter()
+        started = time.process_time()
         step = writer.step(number, decision)
-        seconds.append(time.perf_counter() - started)
+        seconds.append(time.process_time() - started)
         texts += len(EXCHANGES.get(step.exchange))
         images += sum(len(IMAGES.get(name)) for name in step.images)
         messages.append({"role": "assistant", "content": reply})

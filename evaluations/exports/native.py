@@ -125,9 +125,7 @@ class NativeRows:
         actions = decision.typed_actions
         if config.is_remote:
             spelled = (each for each in self._episode.events if isinstance(each, ev.ActionsSpelled))
-            reply = next(
-                (each.reply for each in spelled if [*each.actions] == actions), None
-            )
+            reply = next((each.reply for each in spelled if [*each.actions] == actions), None)
         else:
             reply = registry.spell(config, actions, steps, size)
         if not reply:

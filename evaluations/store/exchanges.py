@@ -136,9 +136,10 @@ class ExchangeReader:
             wanted = chain[wanted].base
         for each, file in reversed(chain.items()):
             base = self._read[file.base].request if file.base else {}
-            lists = {key: _items(runs, base.get(key)) for key, runs in file.lists.items()}
+            request = dict(file.request)
+            request.update({key: _items(runs, base.get(key)) for key, runs in file.lists.items()})
             # Validation would copy the items that the steps share.
-            whole = Exchange.model_construct(request=file.request | lists, reply=file.reply)
+            whole = Exchange.model_construct(request=request, reply=file.reply)
             self._read[each] = whole
         return self._read[name]
 
