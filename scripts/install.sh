@@ -86,6 +86,17 @@ install_python() {
     echo "$wanted" >"$stamp"
 }
 
+# Apart from .venv, as a lab would keep them. Needs .venv.
+install_trainers() {
+    local folder=~/.cache/deskcraft-tests/training
+    cmp -s requirements-training.txt "$folder/installed.txt" && return
+    say "Installing PyTorch and TRL into $folder…"
+    .venv/bin/python -m venv "$folder"
+    "$folder/bin/python" -m pip install -q --disable-pip-version-check \
+        -r requirements-training.txt >&2
+    cp requirements-training.txt "$folder/installed.txt"
+}
+
 studio_list() {
     .venv/bin/python -c 'import sys, tomllib; print(*tomllib.load(sys.stdin.buffer)[sys.argv[1]])' \
         "$1" <vmcontrol/images/recipes/studio.toml

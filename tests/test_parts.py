@@ -26,6 +26,6 @@ def test_the_first_part_that_matches_has_the_test(test, part):
 
 def test_a_part_installs_only_what_it_needs():
     assert (needs_of(["browser"]), needs_of(["vm-input", "team"])) == ([], ["image", "servers"])
-    assert needs_of([]) == ["consumers", "disks", "image", "programs", "servers"]
+    assert needs_of([]) == ["consumers", "disks", "image", "programs", "servers", "trainers"]
     with pytest.raises(SystemExit, match="no part 'vm'"):
         needs_of(["vm"])

@@ -63,6 +63,11 @@ PARTS = {
         ["team/", "evaluations/store/", f"{_CLI}test_compose"],
         "servers",
     ),
+    "training": Part(
+        "The example that tunes a model with TRL, serves it and evaluates it",
+        ["evaluations/exports/test_training_example"],
+        "trainers",
+    ),
     "exports": Part(
         "Exports and statistics, beside the libraries that others use",
         ["evaluations/(exports|analysis)/"],
