@@ -52,6 +52,7 @@ nav:
           - guides/researchers/quality.md
           - guides/researchers/results.md
           - guides/researchers/exports.md
+          - guides/researchers/training.md
           - guides/researchers/imports.md
           - guides/researchers/inspect.md
       - Raters:
