@@ -7,7 +7,7 @@ from typing import TypeGuard
 from evaluations.protocol.calls import AgentAction
 from evaluations.protocol.input_grouping import joined
 from evaluations.protocol.turns import Decision, Turn
-from vmcontrol.actions import Key, Type, gives_input
+from vmcontrol.actions import Click, Key, MouseMove, Scroll, Type, gives_input
 from vmcontrol.errors import InvalidActionError
 from vmcontrol.keys import parse_chord
 
@@ -58,8 +58,8 @@ def _strokes_of(decision: Decision) -> list[Stroke]:
     """As a take-over would have recorded them: with no looks, and with Return as typed text."""
     return _merged(
         [Type(text="\n" * each.repeat) if _is_return(each) else each]
-        for each in decision.actions
-        if gives_input(each) or each.action in ("ask", "done", "fail")
+        for each in decision.typed_actions
+        if gives_input(each) or each.action in ("ask", "done", "fail", "code")
     )
 
 
@@ -70,6 +70,10 @@ def _merged(strokes: Iterable[Stroke]) -> list[Stroke]:
         last, first = merged[-1][-1] if merged else None, stroke[0]
         if gives_input(last) and gives_input(first) and (both := joined(last, first)):
             merged[-1] = [both]
+        elif isinstance(last, MouseMove) and isinstance(first, Click | Scroll):
+            # A person's hover is not recorded.
+            aim = {"coordinate": first.coordinate or last.coordinate}
+            merged[-1] = [first.model_copy(update=aim)]
         else:
             merged.append(stroke)
     return merged

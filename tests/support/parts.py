@@ -75,7 +75,8 @@ PARTS = {
     ),
     "pools": Part("Agents that are served as pools", [f"{_CLI}test_pools"]),
     "own-agents": Part(
-        "A lab's own class, and pools", ["deskcraft/serving/", "frontend/browser/test_lab_class"]
+        "A lab's own class, and pools",
+        ["deskcraft/serving/", "frontend/browser/test_(lab_class|pooled_study)"],
     ),
     "browser": Part("The pages, in Chromium", ["frontend/"]),
     "inspect": Part("Whole evaluations in Inspect", ["deskcraft/inspect/"]),

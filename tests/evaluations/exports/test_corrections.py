@@ -4,7 +4,7 @@ import pytest
 
 from tests.support.sessions.played import Stage, actions_in, click, rows_of
 from tests.support.sessions.protocol import DONE
-from vmcontrol.actions import Key, Type, Wait
+from vmcontrol.actions import Click, Key, MouseMove, Type, Wait
 
 pytestmark = pytest.mark.django_db
 SAVE = Key(text="ctrl+s")
@@ -43,6 +43,7 @@ def test_the_chosen_side_is_as_long_as_the_step_that_it_replaces(export):
 def test_a_correction_that_gives_no_pair_is_told_with_its_cause(export):
     correct([click(1)], [click(2), SAVE], misses=True)
     correct([click(1)], [click(30)])
+    correct([MouseMove(coordinate=(1, 5)), Click(action="left_click")], [click(1)])
     correct(
         [*typing("a"), Key(text="Return"), Key(text="Down")],
         [*typing("a\n"), Key(text="arrowdown")],
@@ -54,5 +55,5 @@ def test_a_correction_that_gives_no_pair_is_told_with_its_cause(export):
     [pair] = rows_of(out)
     assert (told(pair["chosen"]), round(pair["screen_drift"], 3)) == ([91], 0.049)
     card = (out / "README.md").read_text()
-    for count, cause in ((3, "the same was"), (1, "the rater showed nothing"), (1, "the screen")):
+    for count, cause in ((4, "the same was"), (1, "the rater showed nothing"), (1, "the screen")):
         assert f"Left out {count}. A correction gave no pair: {cause}" in card

@@ -38,7 +38,8 @@ const CUT_OFF = banner(
 function queued(status) {
   /** @type {(title: string, detail: string) => BannerText} */
   const waiting = (title, detail) => banner("quiet", "clock", title, detail);
-  const hint = status.rewinding ? " Ending the session that you rewound may free its place." : "";
+  const mayHoldPlace = status.rewinding && !status.correction;
+  const hint = mayHoldPlace ? " Ending the session that you rewound may free its place." : "";
   if (status.blind) {
     return waiting("Waiting to start", `It starts once a desktop and the agent are free.${hint}`);
   }
