@@ -10,7 +10,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from itertools import pairwise
 from statistics import median
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from benchmarks.site import Site, running_site, spread, wait_until
 from benchmarks.tables import row, table
@@ -35,9 +35,10 @@ class Agent:
 """
 
 
-def keys(count: int) -> list[str]:
+def snippets(count: int) -> list[str]:
     """For the calculator. No two steps in a row leave the same screen."""
-    return ["Escape" if number % 8 == 0 else str(number % 9 + 1) for number in range(count)]
+    keys = ("esc" if number % 8 == 0 else str(number % 9 + 1) for number in range(count))
+    return [f"pyautogui.press({key!r})" for key in keys]
 
 
 @contextmanager
@@ -80,15 +81,14 @@ def main() -> None:
     parser.add_argument("--steps", type=int, default=40, help="in each session")
     parser.add_argument("--rounds", type=int, default=3, help="in each, the agents take turns")
     given = parser.parse_args()
-    pressed = keys(given.steps + WARM_UP + 1)
-    script: list[dict[str, Any]] = [{"action": "key", "text": key} for key in pressed]
-    dicts = [{"action_type": "PRESS", "parameters": {"key": key.lower()}} for key in pressed]
+    sources = snippets(given.steps + WARM_UP + 1)
+    script = [{"action": "code", "source": source} for source in sources]
     with running_site() as site:
         from evaluations.agents.registry import parse_spec
 
         (script_file := site.home / "script.json").write_text(json.dumps(script))
         (class_file := site.home / "agent.py").write_text(_CLASS)
-        of_class = (f"python:{class_file}:Agent", f"--agent-option=actions={json.dumps(dicts)}")
+        of_class = (f"python:{class_file}:Agent", f"--agent-option=actions={json.dumps(sources)}")
         with (
             served(site, "a-script", f"script:{script_file}") as pooled_script,
             served(site, "a-class", *of_class) as pooled_class,
@@ -96,7 +96,7 @@ def main() -> None:
             agents = {
                 IN_THE_WORKER: parse_spec(f"script:{script_file}"),
                 "The same script, in a pool": pooled_script,
-                "A class that presses the same keys, in a pool": pooled_class,
+                "A class with the same snippets, in a pool": pooled_class,
             }
             times: dict[str, list[tuple[float, float]]] = {name: [] for name in agents}
             for _ in range(given.rounds):
