@@ -14,7 +14,6 @@ from functools import partial
 from urllib.parse import parse_qs
 from uuid import UUID
 
-from channels.db import database_sync_to_async
 from django.db import DatabaseError, OperationalError
 
 from evaluations.agents.remote.rendering import render
@@ -42,6 +41,7 @@ from frontend.json_requests import (
     until_hung_up,
 )
 from frontend.live.hub import Follower, hub
+from frontend.live.threads import in_agents_thread
 
 log = logging.getLogger(__name__)
 
@@ -142,13 +142,13 @@ async def _take_step(session_id: UUID, body: bytes) -> dict[str, object]:
 async def _spelling(session_id: UUID, scope: Message, receive: Receive) -> dict[str, object]:
     if scope["method"] == "GET":
         look = partial(spellings.wanted, session_id)
-        now = await _wait_for_turn(session_id, look, _wait_seconds(scope), receive)
+        now = await _wait_for_turn(spellings.topic(session_id), look, _wait_seconds(scope), receive)
         return {"status": now.status, **now.optional}
     try:
         given = parse_spellings(await read_body(receive, MAX_SPELLINGS_BYTES, "A spelling"))
     except MalformedStepError as error:
         raise RefusedError(400, "malformed", str(error)) from None
-    await database_sync_to_async(spellings.submit)(session_id, given)
+    await in_agents_thread(partial(spellings.submit, session_id, given))
     return {"status": "accepted"}
 
 
@@ -158,7 +158,7 @@ async def _submit(session_id: UUID, step: Step) -> None:
     deadline = clock() + LONGEST_WAIT_SECONDS
     while True:
         try:
-            await database_sync_to_async(exchange.submit)(session_id, step)
+            await in_agents_thread(partial(exchange.submit, session_id, step))
         except OperationalError:
             if clock() >= deadline:
                 raise
@@ -168,16 +168,16 @@ async def _submit(session_id: UUID, step: Step) -> None:
 
 
 async def _wait_for_turn(
-    session_id: UUID, look: Look, seconds: float, receive: Receive
+    topic: UUID, look: Look, seconds: float, receive: Receive
 ) -> exchange.Standing:
     clock = asyncio.get_running_loop().time
     deadline = clock() + seconds
-    follower = Follower(session_id)
+    follower = Follower(topic)
     hung_up = asyncio.create_task(until_hung_up(receive))
     try:
         while True:
             follower.changed.clear()
-            now: exchange.Standing = await database_sync_to_async(look)()
+            now = await in_agents_thread(look)
             left = deadline - clock()
             if now.status in ("ready", "ended") or left <= 0 or hung_up.done():
                 return now

@@ -1,4 +1,4 @@
-"""The threads in which sockets use the database."""
+"""The threads in which sockets and remote agents' requests use the database."""
 
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
@@ -24,9 +24,18 @@ def _keep_connection() -> None:
 
 
 _pool = ThreadPoolExecutor(THREADS, "socket", initializer=_keep_connection)
+_agents_thread = ThreadPoolExecutor(1, "agents", initializer=_keep_connection)
 
 
 async def in_thread(work: Callable[[], T]) -> T:
     """In a pool, so that reading one long trace holds up no other session's viewers."""
     result: T = await database_sync_to_async(work, thread_sensitive=False, executor=_pool)()
+    return result
+
+
+async def in_agents_thread(work: Callable[[], T]) -> T:
+    """Apart from the viewers' threads, which many waiting agents must not take up."""
+    result: T = await database_sync_to_async(
+        work, thread_sensitive=False, executor=_agents_thread
+    )()
     return result

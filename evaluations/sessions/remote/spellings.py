@@ -6,13 +6,18 @@ observation would follow.
 
 import json
 from collections.abc import Sequence
-from uuid import UUID
+from uuid import UUID, uuid5
 
 from evaluations.agents.remote.wire import Spelling, Spellings
 from evaluations.models import RemoteSpelling, Session
 from evaluations.protocol.calls import AgentAction
 from evaluations.sessions.remote.exchange import Standing
 from evaluations.store import pubsub
+
+
+def topic(session_id: UUID) -> UUID:
+    """Not the session's own, whose every event would wake the request for nothing."""
+    return uuid5(session_id, "spelling")
 
 
 def wanted(session_id: UUID) -> Standing:
@@ -38,7 +43,7 @@ def ask(session_id: UUID, lists: Sequence[Sequence[AgentAction]], size: tuple[in
         "wanted": [[a.model_dump(mode="json", exclude_none=True) for a in each] for each in lists],
     }
     RemoteSpelling.objects.filter(pk=session_id).update(asked=json.dumps(asked))
-    pubsub.publish(pubsub.changes_channel(session_id))
+    pubsub.publish(pubsub.changes_channel(topic(session_id)))
 
 
 def collect(session_id: UUID) -> Sequence[Spelling]:
