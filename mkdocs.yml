@@ -77,6 +77,7 @@ nav:
       - reference/setup.md
       - reference/checks.md
       - reference/desktops.md
+      - reference/snippets.md
       - reference/claude.md
       - reference/models.md
       - reference/remote-protocol.md

@@ -197,7 +197,9 @@ class SessionLoop:
             while (left := parking.seconds_until_away(self._trace.lease.session_id, state)) > 0:
                 if self._cancel.wait(left):
                     return
-            if not self._cancel.is_set() and self._desktop.park():
+            if self._cancel.is_set():
+                return
+            if self._desktop.park():
                 self._trace.append(ev.Parked())
                 return
             # A try that fails connects anew.

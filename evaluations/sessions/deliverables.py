@@ -115,7 +115,7 @@ class Collector:
     def __init__(self, read_trace: Callable[[], Iterable[Event]], vault: Vault) -> None:
         self._read_trace = read_trace
         self._vault = vault
-        self._looked_at: tuple[str, int, int] | None = None
+        self._looked_at: tuple[str, int, int, int] | None = None
         self._inventory: str | None = None
         self._latest = FilesCollected()
         self._kept: dict[tuple[str, _Stamp], Deliverable] = {}
@@ -177,8 +177,9 @@ class Collector:
         return FilesCollected(files=tuple(files), left_out=len(changed) - len(files))
 
 
-def _moment(state: State) -> tuple[str, int, int]:
-    return state.stage, state.steps, state.rater_actions
+def _moment(state: State) -> tuple[str, int, int, int]:
+    """A step can go on after a wait for approval."""
+    return state.stage, state.steps, state.attempts, state.rater_actions
 
 
 def _list_home(guest: Guest) -> dict[str, _Stamp]:

@@ -124,6 +124,15 @@ def test_each_phase_comes_only_on_its_trigger(tmp_path):
 
 
 @pytest.mark.slow
+def test_a_button_that_is_left_down_is_released_before_the_check(tmp_path):
+    state = "xdotool getmouselocation | cut -d ' ' -f 1,2"
+    task = pack(write_pack(tmp_path, held={"evaluator": prints(state, "x:0 y:0\n")}))
+    press = calls(action="left_mouse_down", coordinate=[0, 0])
+    outputs = [press, calls(action="mouse_move", coordinate=[300, 300]), says("Done.")]
+    assert score_of(evaluate(task, outputs)).value == 1
+
+
+@pytest.mark.slow
 def test_under_benchmark_rules_an_early_done_ends_the_work(tmp_path):
     task = pack(write_pack(tmp_path, talk={"phases": PHASES}), rules="benchmark")
     facts = score_of(evaluate(task, [says("Done.")])).metadata

@@ -13,7 +13,12 @@ from vmcontrol.backends.sandbox import SandboxBackend
 pytestmark = pytest.mark.slow
 
 START = [400, 300]
-PREFIX = "import pyautogui; import time; pyautogui.FAILSAFE = False\n"
+# Debian's pyperclip would choose GTK, whose bindings the desktop may lack.
+PREFIX = """
+import pyautogui, pyperclip, time
+pyautogui.FAILSAFE = False
+pyperclip.set_clipboard("xclip")
+"""
 SNIPPETS = [
     "pyautogui.click(200, 150)",
     "import pyautogui; pyautogui.click(x=640.6, y=360.2, button='left')",
@@ -94,14 +99,12 @@ def normalised(events):
             names[event["button"]] = event["key"]
         name = names.get(event["button"]) if kind.startswith("key") else event["button"]
         pointer = event["at"]
-        kept.append([kind, name, pointer, event["state"]])
+        kept.append([kind, None if kind == "move" else name, pointer, event["state"]])
         match kept[-3:]:
-            case [
-                ["key_down", down, *_],
-                ["key_up", "Shift_L", *_] as shift,
-                ["key_up", up, *_],
-            ] if down == up:
-                shift[1], kept[-1][1] = up, "Shift_L"
+            case [["key_down", down, *_], ["key_up", "Shift_L", *_] as first, second] if second[
+                :2
+            ] == ["key_up", down]:
+                kept[-2:] = [["key_up", down, *first[2:]], first]
     return kept
 
 

@@ -7,6 +7,7 @@ import socket
 import sys
 import time
 import traceback
+from itertools import groupby
 from types import ModuleType
 
 from . import link, pyautogui, pyperclip
@@ -33,6 +34,8 @@ def execute(source: str, host: socket.socket) -> int:
     try:
         tree = ast.parse(source, _FILE)
         tree.body = _with_typing_joined(tree.body)
+        if "PAUSE" not in source:
+            tree.body = _with_clicks_joined(tree.body)
         exec(compile(ast.fix_missing_locations(tree), _FILE, "exec"), vars(main))
     except Exception as error:  # noqa: BLE001 (the snippet's result)
         frames = traceback.extract_tb(error.__traceback__)
@@ -68,6 +71,28 @@ def _with_typing_joined(statements: list[ast.stmt]) -> list[ast.stmt]:
         typing = ast.Expr(ast.Call(write, [ast.Constant(text)], []))
         joined[-1] = ast.copy_location(typing, joined[-1])
     return joined
+
+
+def _with_clicks_joined(statements: list[ast.stmt]) -> list[ast.stmt]:
+    """As one action, a repeated click is a double click however slow the host is."""
+    joined: list[ast.stmt] = []
+    for _, group in groupby(statements, lambda each: ast.dump(each) if _click_in(each) else each):
+        first, *repeats = group
+        if repeats and (call := _click_in(first)):
+            call.keywords.append(ast.keyword("clicks", ast.Constant(1 + len(repeats))))
+        joined.append(first)
+    return joined
+
+
+def _click_in(statement: ast.stmt) -> ast.Call | None:
+    """A single click, whose arguments cannot change from one call to the next."""
+    match statement:
+        case ast.Expr(ast.Call(ast.Attribute(ast.Name("pyautogui"), "click"), args, named) as call):
+            values = [*args, *(each.value for each in named)]
+            is_single = len(args) <= 2 and all(each.arg in ("x", "y", "button") for each in named)
+            if is_single and all(isinstance(each, ast.Constant | ast.Name) for each in values):
+                return call
+    return None
 
 
 def _pressed_by(statement: ast.stmt) -> str:

@@ -62,7 +62,7 @@ def test_two_clicks_of_one_snippet_pair_and_those_of_two_do_not(start):
     script = [code("pyautogui.write('one two')"), code(place + click), code(place + click)]
     script += [code("pyautogui.write('x')"), code(place + click * 2), code("pyautogui.write('2')")]
     live = start([*script, SAVE], note_is("one 2"), rater=False)
-    assert live.end().outcome == "passed"
+    assert live.end(200).outcome == "passed", live.state.check.items[0].actual
 
 
 @pytest.mark.slow

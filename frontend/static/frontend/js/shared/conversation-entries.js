@@ -168,7 +168,9 @@ function renderWithParts(call) {
   const rows = parts.map(renderCall);
   const earlier = rows.length > LATEST_PARTS + 2 ? rows.splice(0, rows.length - LATEST_PARTS) : [];
   const summary = el("summary", {}, counted(earlier.length, "earlier action"));
-  const said = finished && finished.text !== "OK" ? finished.text : "";
+  // An action's own row has told why it stopped the snippet.
+  const told = parts.at(-1)?.finished?.status === "refused" || finished?.text === "OK";
+  const said = finished && !told ? finished.text : "";
   const [, tone] = standingOf(call);
   return [
     renderCall(call),
