@@ -89,7 +89,7 @@ class RemoteAgent:
             reasoning=step.reasoning,
             usage=step.usage or UNREPORTED,
             without_model=step.usage == Usage(),
-            record={"digest": step.digest} | ({"reply": step.raw_reply} if step.raw_reply else {}),
+            record={"digest": step.digest, **({"reply": step.raw_reply} if step.raw_reply else {})},
             restarted=step.restarted,
             exchange=step.exchange,
         )

@@ -122,6 +122,7 @@ def test_a_rater_interrupts_one_checkpoint_and_corrects_the_other(site, browser,
     corrected = begin()
     page.keyboard.press("Escape")
     tab.button("This step was wrong, let me show you").click()
+    expect(page.locator("#wrong-step")).to_contain_text("Type h")
     tab.photograph("pooled-dialog")
     tab.button("Go back and take over").click()
     tab.sees("show what step 1 should have been")

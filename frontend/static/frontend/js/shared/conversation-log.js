@@ -15,7 +15,7 @@ import { importedLines } from "./imported-session.js";
  * @property {CallState[]} [parts] The actions that a snippet has asked for.
  *
  * @typedef {{event: TraceEvent, step: number}} Placed
- * @typedef {Placed & {type: "step", message: string, reasoning: string, calls: CallState[]}} StepEntry
+ * @typedef {Placed & {type: "step", event: StepTaken, message: string, reasoning: string, calls: CallState[]}} StepEntry
  * @typedef {Placed & {type: "user", said: UserSpoke, newPhase: boolean}} UserEntry
  * @typedef {Placed & {type: "agent", heading: string, text: string}} AgentEntry
  * @typedef {Placed & {type: "note", text: string, tone: Tone}} NoteEntry

@@ -71,7 +71,8 @@ function open(step, corrects) {
 
 /** @param {import("./conversation-log.js").StepEntry} entry */
 export function askToCorrect({ step, calls }) {
-  const did = [...(calls.map(({ action }) => actionLine(action)).join(" · ") || "No action")];
+  const lines = calls.flatMap((call) => call.parts ?? call).map(({ action }) => actionLine(action));
+  const did = [...(lines.join(" · ") || "No action")];
   const quote = did.slice(0, LONGEST_QUOTE).join("") + (did.length > LONGEST_QUOTE ? "…" : "");
   byId("wrong-step").replaceChildren(el("strong", {}, "The agent’s step: "), quote);
   open(step, true);
