@@ -161,7 +161,8 @@ INSTALLED_APPS = [
     # For the API's documentation, whose scripts are then served from here.
     "ninja",
     "axes",
-    "django.contrib.admin",
+    # Its pages are loaded with the site's addresses, so that commands and workers start sooner.
+    "django.contrib.admin.apps.SimpleAdminConfig",
     "django.contrib.auth",
     "django.contrib.contenttypes",
     "django.contrib.sessions",

@@ -1,3 +1,4 @@
+import gc
 import os
 
 import pytest
@@ -5,6 +6,9 @@ from django.conf import settings
 
 import deskcraft.celery  # noqa: F401 (the app that sessions are sent to)
 from tests.support.migrated import give_database
+
+# With all the tests loaded, each search for garbage is slow.
+gc.set_threshold(30_000)
 
 pytest_plugins = [
     "tests.support.scheduling",

@@ -1,5 +1,6 @@
 """What the commands share."""
 
+import gc
 import os
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
@@ -64,6 +65,16 @@ trust_option = click.option(
 
 def open_home() -> None:
     """Set Django up, creating and migrating `DESKCRAFT_HOME` on first use."""
+    # Loading makes objects that last, so looking for garbage among them is wasted time.
+    gc.disable()
+    try:
+        _set_up_django()
+    finally:
+        gc.freeze()
+        gc.enable()
+
+
+def _set_up_django() -> None:
     import django
     from django.core.exceptions import ImproperlyConfigured
     from django.core.management import call_command
