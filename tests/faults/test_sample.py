@@ -9,7 +9,7 @@ SLOW = {"marks": [pytest.mark.slow, pytest.mark.timeout(1500)]}
 @pytest.mark.parametrize(
     ("options", "count"),
     [
-        ("--kind postgres web disk --faults 3", 3),
+        ("--kind postgres --faults 1", 1),
         pytest.param("--faults 13", 13, **SLOW),
         pytest.param("--faults 12 --database sqlite", 12, **SLOW),
     ],

@@ -28,9 +28,9 @@ def chromium(pytestconfig):
     assert program, "Install Chromium, as scripts/test does."
     expect.set_options(timeout=PATIENCE_MS)
     with sync_playwright() as playwright:
-        yield playwright.chromium.launch(
-            executable_path=program, args=["--disable-background-networking", "--no-proxy-server"]
-        )
+        # With no graphics card, an emulated one costs more than painting in software.
+        options = ["--disable-background-networking", "--no-proxy-server", "--disable-gpu"]
+        yield playwright.chromium.launch(executable_path=program, args=options)
 
 
 class Tab:
