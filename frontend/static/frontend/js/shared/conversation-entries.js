@@ -136,9 +136,12 @@ function renderFiles({ fresh, event }) {
 
 const RESTARTED = "The agent began afresh here, from an account of the session so far.";
 
+/** @param {StepEntry["event"]} event */
+const isRestart = (event) => event.kind === "step" && event.restarted;
+
 /** @param {StepEntry} entry */
 export const isSilent = ({ event, message, reasoning, calls }) =>
-  !event.restarted && !message && !reasoning && calls.length > 0 && !calls.some(isListed);
+  !isRestart(event) && !message && !reasoning && calls.length > 0 && !calls.some(isListed);
 
 /** @param {StepEntry} entry */
 function renderStep(entry) {
@@ -150,7 +153,7 @@ function renderStep(entry) {
     el(
       "div",
       { class: "step-body" },
-      entry.event.restarted && el("p", { class: "hint" }, RESTARTED),
+      isRestart(entry.event) && el("p", { class: "hint" }, RESTARTED),
       reasoning && el("p", { class: "reasoning words", dir: "auto" }, folded(reasoning, 140)),
       message && el("p", { class: "words", dir: "auto" }, folded(message, 400)),
       ...calls.filter(isListed).flatMap(renderWithParts),
