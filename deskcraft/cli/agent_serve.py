@@ -2,6 +2,7 @@
 
 import contextlib
 import re
+from dataclasses import replace
 from typing import TYPE_CHECKING
 
 import click
@@ -97,7 +98,7 @@ def serve(
         if not (site and token):
             site, token = _on_this_machine(name, stack)
         version = "-".join(filter(None, (tag, offer.version)))
-        PoolServer(site, token, offers.Offer(name, version, offer.new_player), slots, say).serve()
+        PoolServer(site, token, replace(offer, name=name, version=version), slots, say).serve()
     say("Stopped.")
 
 

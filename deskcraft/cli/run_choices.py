@@ -11,11 +11,12 @@ from pydantic import ValidationError
 
 from deskcraft.cli.common import Refused, refusing
 from deskcraft.serving import offers
-from deskcraft.serving.hidden_keys import is_key
+from deskcraft.serving.hidden_keys import HiddenKeys, is_key
 from deskcraft.serving.offers import Offer
 from evaluations.admin.pasted_keys import holds_a_key
 from evaluations.agents.base import AgentConfigError
 from evaluations.agents.registry import check_config
+from evaluations.agents.shared.api_keys import hidden
 from evaluations.catalog.stored_agents import resolve_agent, resolve_user
 from evaluations.guardrails.choice import PolicyChoice, PolicyError, parse_policy
 from evaluations.models import Study
@@ -56,7 +57,14 @@ def agent(
             for name, each in arguments.items()
             if not (is_key(name, each) or holds_a_key({name: each}))
         }
-        config = AgentConfig(kind="python", name=offer.name, revision=offer.version, options=shown)
+        shown = hidden(shown, HiddenKeys({}, arguments).hide)
+        config = AgentConfig(
+            kind="python",
+            name=offer.name,
+            revision=offer.version,
+            options=shown,
+            aliases=offer.aliases,
+        )
         return config, offer
     with refusing(AgentConfigError):
         config = resolve_agent(spec, server.url, options, server.key_variable)

@@ -12,6 +12,7 @@ import enum
 import faulthandler
 import hashlib
 import importlib
+import importlib.machinery
 import importlib.util
 import inspect
 import json
@@ -23,6 +24,7 @@ import reprlib
 import select
 import signal
 import sys
+import textwrap
 import threading
 import time
 import traceback
@@ -41,6 +43,13 @@ USUAL_SCREEN = [1920, 1080]
 READINGS = ("accessibility_tree", "terminal")
 _VARIADIC = (inspect.Parameter.VAR_POSITIONAL, inspect.Parameter.VAR_KEYWORD)
 _LITERALS = {"True": True, "False": False, "None": None, "true": True, "false": False}
+_NAMING = re.compile(
+    r"(?i)(.*_)?(model|checkpoint|ckpt|adapter|lora|weights)(_(name|id|path|dir|name_or_path))?"
+    r"|_?(agent_|run_)?name"
+)
+
+sources: dict[str, bytes] = {}
+"""The lab's modules by their paths, as the command's first process read them."""
 
 
 class UnusableError(Exception):
@@ -52,6 +61,24 @@ class Withdrawn(BaseException):
 
 
 # Loading
+
+
+def pin_sources(earlier: dict[str, str]) -> None:
+    """A lab goes on editing while it serves, and a later process must be the same agent."""
+    sources.update({path: b64decode(source) for path, source in earlier.items()})
+    loader: Any = importlib.machinery.SourceFileLoader
+    usual = loader.get_code
+
+    def get_code(self: Any, name: str) -> Any:
+        if self.path in sources:
+            return self.source_to_code(sources[self.path], self.path)
+        return usual(self, name)
+
+    loader.get_code = get_code
+
+
+def _source_of(file: str) -> bytes:
+    return sources[file] if file in sources else Path(file).read_bytes()
 
 
 def load(where: str, name: str) -> tuple[Any, list[Path]]:
@@ -98,7 +125,7 @@ def _top_package(file: Path) -> Path | None:
     """The outermost folder of the package that the file is in. It need have no __init__.py."""
     folders = list(file.parents)[:-1]
     depth = 0
-    for node in ast.walk(ast.parse(file.read_bytes(), str(file))):
+    for node in ast.walk(ast.parse(_source_of(str(file)), str(file))):
         if isinstance(node, ast.ImportFrom) and node.level:
             depth = max(depth, node.level)
         elif isinstance(node, (ast.Import, ast.ImportFrom)):
@@ -129,7 +156,9 @@ def code_hash(folders: list[Path]) -> str:
         # Through `vars`, since a lazy module would import something for each attribute.
         file = vars(module).get("__file__") if type(module) is ModuleType else None
         if isinstance(file, str) and file != __file__ and _is_own(Path(file), folders):
-            digests.add(hashlib.sha256(Path(file).read_bytes()).hexdigest())
+            digests.add(hashlib.sha256(source := _source_of(file)).hexdigest())
+            if file.endswith(".py"):
+                sources[file] = source
     return hashlib.sha256(" ".join(sorted(digests)).encode()).hexdigest()
 
 
@@ -315,8 +344,16 @@ class Host:
         self._may_ask = False
         self._read_at_first = False
 
-    def build(self, where: str, name: str, options: dict[str, Any], screen: list[int]) -> Any:
+    def build(
+        self,
+        where: str,
+        name: str,
+        options: dict[str, Any],
+        screen: list[int],
+        pinned: dict[str, str],
+    ) -> Any:
         self.doing = f"Importing {where}"
+        pin_sources(pinned)
         maker, folders = load(where, name)
         code = code_hash(folders)
         self.doing = f"Building {name}"
@@ -333,6 +370,8 @@ class Host:
         sized = set(_screen_arguments(screen)) & set(parameters_of(maker)[0]) - set(options)
         return {
             "code": code,
+            "sources": {path: b64encode(source).decode() for path, source in sources.items()},
+            "aliases": [*_aliases(options), *_aliases(getattr(self.agent, "__dict__", {}))],
             "wants": self._wants(),
             "takes_messages": hasattr(self.agent, "receive_user_message"),
             "takes_screen_size": bool(sized),
@@ -439,6 +478,15 @@ class Host:
     def _hook(self, name: str, *arguments: object) -> Any:
         self.doing = name
         return getattr(self.agent, name)(*arguments) if hasattr(self.agent, name) else None
+
+
+def _aliases(values: dict[Any, Any], depth: int = 2) -> Iterator[str]:
+    """The names that it may call itself by, among its options or its attributes."""
+    for name, value in list(values.items()):
+        if isinstance(value, dict) and depth:
+            yield from _aliases(value, depth - 1)
+        elif isinstance(value, (str, Path)) and _NAMING.fullmatch(str(name)):
+            yield str(value)
 
 
 def _parts_of(returned: Any) -> tuple[Any, list[Any], Any]:
@@ -573,7 +621,9 @@ def describe(error: BaseException, doing: str) -> str:
     whole = traceback.TracebackException.from_exception(error)
     ours = (__file__, importlib.__file__, ast.__file__, "<frozen")
     whole.stack[:] = [frame for frame in whole.stack if not frame.filename.startswith(ours)]
-    summary = f"{doing} raised {type(error).__name__}: {error}".splitlines()[0][:300]
+    # Between words, since half of a key would not be recognised and hidden.
+    summary = f"{doing} raised {type(error).__name__}: {error}".splitlines()[0]
+    summary = textwrap.shorten(summary, 300, placeholder=" …", break_on_hyphens=False)
     if isinstance(error, ModuleNotFoundError):
         summary += f". Install it for {sys.executable}, or name another with --agent-python."
     return f"{summary}\n{''.join(whole.format())}".strip() if whole.stack else summary

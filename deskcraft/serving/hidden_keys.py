@@ -7,7 +7,9 @@ SHORTEST = 8
 """A server of one's own often has a key such as EMPTY, which is no secret."""
 HIDDEN = "[key]"
 
-_KEY_NAME = re.compile(r"(?i)(KEY|TOKEN|SECRET|CREDENTIALS?|COOKIES?|AUTHORIZATION)(_|$)")
+_KEY_NAME = re.compile(
+    r"(?i)(API.?KEYS|KEY|TOKEN|SECRETS?|CREDENTIALS?|COOKIES?|AUTHORIZATION)([_\d]|$)"
+)
 _PASSWORD_VARIABLE = re.compile(r"PASSW(OR)?D|_PASS$|_AUTH$")
 _IN_TEXT = re.compile(
     r"(?<=://)[^\s/@:]*:[^\s/@]+(?=@)|(?<=Bearer )[\w.~+/=-]{16,}|\bsk-[\w-]{16,}"
@@ -17,6 +19,8 @@ _IN_TEXT = re.compile(
 
 def is_key(name: str, value: object) -> bool:
     """Of an option. A password among the options is the desktop's, which the agent types."""
+    if isinstance(value, list):
+        return any(is_key(name, each) for each in value)
     return isinstance(value, str) and len(value) >= SHORTEST and bool(_KEY_NAME.search(name))
 
 
@@ -29,8 +33,7 @@ class HiddenKeys:
     def learn(self, environment: Mapping[str, str]) -> None:
         for name, value in environment.items():
             if len(value) >= SHORTEST and (is_key(name, value) or _PASSWORD_VARIABLE.search(name)):
-                # An error about a key with a stray line end quotes it with the end escaped.
-                self._keys |= {value, value.strip() or value}
+                self._learn_key(value)
 
     def hide(self, text: str) -> str:
         for key in sorted(self._keys, key=len, reverse=True):
@@ -41,5 +44,13 @@ class HiddenKeys:
         for name, value in options.items():
             if isinstance(value, dict):
                 self._learn_options(value)
+            elif isinstance(value, list):
+                for each in value:
+                    self._learn_options({name: each})
             elif is_key(name, value):
-                self._keys.add(str(value))
+                self._learn_key(str(value))
+
+    def _learn_key(self, value: str) -> None:
+        # An error quotes one key of several, or one with a stray line end, which it escapes.
+        parts = (each.strip() for each in value.split(","))
+        self._keys |= {value, *(each for each in parts if len(each) >= SHORTEST)}

@@ -16,9 +16,11 @@ from deskcraft.paths import HomeError, home
 from deskcraft.refusal import Refused
 from deskcraft.serving.class_player import ClassPlayer
 from deskcraft.serving.class_process import ClassError, ClassProcess
-from deskcraft.serving.hidden_keys import is_key
+from deskcraft.serving.hidden_keys import HiddenKeys, is_key
 from deskcraft.serving.session import Player
 from deskcraft.variables import VariableError, number
+from evaluations.agents.remote.pool_wire import fitting_aliases
+from evaluations.agents.shared.api_keys import hidden
 
 USUAL_SCREEN = (1920, 1080)
 
@@ -50,7 +52,10 @@ class LabClass:
         """Known once a player has seen it pass over a changed instruction."""
         self._python = str(Path(python).expanduser()) if python and "~" in python else python
         self._options = dict(options)
+        self.aliases: tuple[str, ...] = ()
+        """The names of its models, which a blind rater must not read. Known after `check`."""
         self._code = ""
+        self._sources: dict[str, str] = {}
         self._lock = Lock()
         self._idle: list[ClassProcess] = []
         self._screens: dict[ClassProcess, tuple[int, int]] = {}
@@ -60,9 +65,12 @@ class LabClass:
 
     def check(self) -> str:
         """Load and build the class, and give its version. Raises `Refused`."""
-        self.put_back(self.take())
+        self.put_back(process := self.take())
+        found = [self.name, *process.traits["aliases"]]
+        self.aliases = fitting_aliases(each for each in found if process.keys.hide(each) == each)
         # A new key makes no new agent.
         options = {name: each for name, each in self._options.items() if not is_key(name, each)}
+        options = hidden(options, HiddenKeys({}, self._options).hide)
         described = json.dumps([self.name, self._code, options], sort_keys=True)
         return hashlib.sha256(described.encode()).hexdigest()[:12]
 
@@ -116,10 +124,12 @@ class LabClass:
                 ) from None
             self._screens[process] = screen
         what = {"where": self._where, "name": self.name, "options": self._options}
-        process.ask("build", self._load_seconds, "DESKCRAFT_LOAD_SECONDS", **what, screen=screen)
+        how = {"screen": screen, "pinned": self._sources}
+        process.ask("build", self._load_seconds, "DESKCRAFT_LOAD_SECONDS", **what, **how)
         try:
             process.traits = process.answer()
             self._code = self._code or process.traits["code"]
+            self._sources = self._sources or process.traits["sources"]
             if process.traits["code"] != self._code:
                 raise ClassError("Its code has changed since this command began. Start it again.")
         except ClassError as error:

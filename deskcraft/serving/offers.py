@@ -13,6 +13,7 @@ from deskcraft.serving.lab_class import LabClass
 from deskcraft.serving.session import Player
 from evaluations.agents import registry
 from evaluations.agents.base import AgentConfigError
+from evaluations.agents.remote.pool_wire import fitting_aliases
 from evaluations.protocol.plan import AgentConfig
 from evaluations.text import storable
 
@@ -24,6 +25,8 @@ class Offer:
     name: str
     version: str
     new_player: Callable[[], Player]
+    aliases: tuple[str, ...] = ()
+    """Other names that the agent may call itself by."""
 
 
 def names_a_class(spec: str) -> bool:
@@ -63,7 +66,7 @@ def class_options(options: Sequence[str]) -> dict[str, JsonValue]:
 def of_class(spec: str, python: str | None, options: Mapping[str, JsonValue]) -> Offer:
     """Builds the class once. Raises `Refused` with the cause."""
     found = LabClass(spec, python, options)
-    return Offer(found.name, found.check(), found.player)
+    return Offer(found.name, found.check(), found.player, found.aliases)
 
 
 def of_adapter(config: AgentConfig) -> Offer:
@@ -80,4 +83,5 @@ def of_adapter(config: AgentConfig) -> Offer:
     irrelevant = {"name", "file", "key_variable", "prices"}
     behaviour = config.model_dump(mode="json", exclude=irrelevant, exclude_defaults=True)
     digest = hashlib.sha256(json.dumps(behaviour, sort_keys=True).encode()).hexdigest()
-    return Offer(config.label, digest[:12], lambda: AdapterPlayer(config))
+    aliases = fitting_aliases((config.name, config.model))
+    return Offer(config.label, digest[:12], lambda: AdapterPlayer(config), aliases)

@@ -84,6 +84,7 @@ class PoolServer:
             server=self._id,
             name=self._offer.name,
             version=self._offer.version,
+            aliases=self._offer.aliases,
             slots=self._slots,
             machine=socket.gethostname()[:100],
             playing=list(self._sessions),

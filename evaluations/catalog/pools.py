@@ -77,6 +77,11 @@ def version_of(pool: StoredAgent) -> str:
     return newest.version if newest else pool.last_version
 
 
+def aliases_of(pool: StoredAgent, version: str) -> tuple[str, ...]:
+    announced = present().filter(pool=pool.name, version=version).values_list("aliases", flat=True)
+    return tuple(sorted({name for each in announced or [pool.last_aliases] for name in each}))
+
+
 def summary(pool: StoredAgent) -> tuple[str, Capacity]:
     version = version_of(pool)
     return version, capacity(Need(pool.name, version))

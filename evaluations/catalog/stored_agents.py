@@ -77,7 +77,13 @@ def _pool_config(pool: StoredAgent, *, is_overridden: bool) -> AgentConfig:
             f"The pool {pool.name} has never been served, so it has no version yet. "
             f"Start it with: deskcraft agent serve SPEC --name {pool.name}"
         )
-    return AgentConfig(kind=pool.kind, name=pool.name, revision=version, prices=_prices(pool))
+    return AgentConfig(
+        kind=pool.kind,
+        name=pool.name,
+        revision=version,
+        aliases=pools.aliases_of(pool, version),
+        prices=_prices(pool),
+    )
 
 
 def _completed(named: AgentConfig, agent: StoredAgent) -> AgentConfig:

@@ -49,6 +49,7 @@ class StoredAgent(models.Model):
 
     # Of a pool
     last_version = models.CharField(max_length=100, blank=True, editable=False)
+    last_aliases = models.JSONField(default=list, blank=True, editable=False)
     token_digest = models.CharField(max_length=64, blank=True, editable=False)
     revoked_at = models.DateTimeField(null=True, blank=True, editable=False)
 

@@ -10,6 +10,7 @@ class PoolServer(models.Model):
         max_length=60, db_index=True, help_text="A stored agent's name, or `run/` and a run's id."
     )
     version = models.CharField(max_length=100)
+    aliases = models.JSONField(default=list, blank=True)
     slots = models.PositiveSmallIntegerField()
     machine = models.CharField(max_length=100, blank=True)
     joined_at = models.DateTimeField(default=timezone.now)

@@ -85,6 +85,8 @@ class AgentConfig(Value):
     """The name of a script's file."""
     revision: str = ""
     """Tells apart code that the plan does not hold: a plug-in's release, or a remote agent."""
+    aliases: tuple[str, ...] = ()
+    """Other names that a pooled agent may call itself by. They are masked for a blind rater."""
 
     @property
     def scripted(self) -> bool:

@@ -36,10 +36,12 @@ def note_heartbeat(pool: str, beat: Heartbeat) -> None:
         return
     if pools.present().filter(pool=pool).count() >= MOST_SERVERS:
         raise MalformedMessageError(f"server: a pool has at most {MOST_SERVERS} servers.")
-    joining = {"pool": pool, "version": beat.version, **facts}
+    joining = {"pool": pool, "version": beat.version, "aliases": beat.aliases, **facts}
     if PoolServer.objects.get_or_create(pk=pk, defaults=joining)[0].version != beat.version:
         raise MalformedMessageError("version: a server keeps its version. Join as a new server.")
-    StoredAgent.objects.filter(name=pool, kind="pool").update(last_version=beat.version)
+    StoredAgent.objects.filter(name=pool, kind="pool").update(
+        last_version=beat.version, last_aliases=beat.aliases
+    )
     if pools.awaiting_slots().filter(pool=pool).exists():
         dispatch.wake_all_hosts()
 

@@ -21,6 +21,8 @@ _TAIL = (
     r"| (?:Opus|Sonnet|Haiku|VL|Instruct|Thinking|Mini|Nano|Pro|Flash|Max|Plus|Turbo)(?![a-z]))*+"
 )
 _STEM = re.compile(r"(?<![\w.-])[a-z]+(?:\d|[-_][a-z0-9]+)", re.I)
+# A class is often called so, and a mask on such a word would itself tell.
+_NO_NAMES = ("agent", "assistant", "model", "checkpoint", "default", "auto", "none", "user")
 _OURS = ("kind", "actor", "at", "action", "status", "claim", "verdict", "halt", "purpose")
 _INVALID = {"action": "invalid", "error": "The agent gave no valid action."}
 
@@ -28,8 +30,11 @@ _INVALID = {"action": "invalid", "error": "The agent gave no valid action."}
 def names_of(agent: AgentConfig) -> tuple[str, ...]:
     """Every family is masked for every agent, or the masking itself would tell."""
     # An import knows a model by a folder's name, and the model may give only a part of that.
-    names = (agent.name, agent.model, *_STEM.findall(agent.model), agent.revision * agent.is_pooled)
-    own = (name for name in names if len(name) > 2)
+    models = (agent.model, *agent.aliases)
+    stems = (stem for model in models for stem in _STEM.findall(model))
+    lasts = (alias.rstrip("/").rpartition("/")[2] for alias in agent.aliases)
+    names = (agent.name, *models, *stems, *lasts, agent.revision * agent.is_pooled)
+    own = (name for name in names if len(name) > 2 and name.lower() not in _NO_NAMES)
     return tuple(sorted({*own, *_FAMILIES}, key=len, reverse=True))
 
 

@@ -58,6 +58,44 @@ def test_the_version_follows_the_code_and_the_options_but_not_the_place_or_a_key
     assert len({first, of("c", prompt="X = 2"), of(model="n")}) == 3
 
 
+def test_keys_in_lists_dictionaries_and_addresses_make_no_version_and_are_hidden(version):
+    source = AGENT + "    def __init__(self, **given): raise OSError('no ' * 83 + str(given))\n"
+
+    def options(key):
+        url = f"http://me:{key}-3@127.0.0.1/v1"
+        return {"api_keys": [f"{key}-1"], "conf": {"token": f"{key}-2"}, "url": url}
+
+    lenient = {"a.py": AGENT + "    def __init__(self, **given): ...\n"}
+    old, new = (
+        version("a.py:Agent", lenient, **options(key)) for key in ("old-dummy", "new-dummy")
+    )
+    assert old == new
+    with pytest.raises(Refused, match="OSError") as raised:
+        version("b.py:Agent", {"b.py": source}, **options("old-dummy"))
+    assert "old-" not in raised.value.message
+
+
+def test_an_edit_does_not_reach_a_command_that_is_serving(version):
+    files = {"lab/agent.py": f"import prompts\n{AGENT}", "lab/prompts.py": "open('old', 'w')"}
+    first = version("lab/agent.py:Agent", files)
+    with closing(LabClass("lab/agent.py:Agent", None, {})) as lab:
+        lab.discard(lab.take())
+        Path("old").unlink()
+        for name in files:
+            Path(name).write_text("half an edit (")
+        assert lab.check() == first
+    assert Path("old").exists()
+
+
+def test_its_models_names_are_found_among_its_options_and_attributes(version):
+    init = "    def __init__(self, conf, mode): self.planner_model, self.mode = 'heron', mode\n"
+    options = {"conf": {"model_path": "/runs/otter"}, "mode": "screenshot"}
+    Path("agent.py").write_text(AGENT + init)
+    with closing(LabClass("agent.py:Agent", None, options)) as lab:
+        lab.check()
+    assert lab.aliases == ("Agent", "/runs/otter", "heron")
+
+
 @pytest.mark.parametrize(
     ("spec", "source", "given", "cause"),
     [

@@ -20,6 +20,7 @@ from evaluations.catalog import library, pools
 from evaluations.models import PoolSession
 from evaluations.sessions import control, pool_servers, pool_tokens, queueing, remote
 from evaluations.sessions.remote import tokens
+from evaluations.visibility.blinding import blinded, names_of
 from tests.support.installation import wait_for
 from tests.support.pools import fall_silent, pooled, serve
 
@@ -90,6 +91,15 @@ def test_a_token_reaches_only_its_own_pool(site, token):
     assert pool_servers.sessions_of(pool_servers.id_of("ckpt-a", "one")) == [session]
     for wrong in ("", "dcp_x", tokens.token_for(session)):
         assert call(site, wrong, "heartbeat", BEAT)[0] == 401
+
+
+def test_a_blind_rater_reads_none_of_the_names_that_a_server_announces(site, token):
+    call(site, token, "heartbeat", BEAT | {"aliases": ["Agent", "/runs/otter"]})
+    said = {"kind": "turn_ended", "actor": "agent", "text": "This agent is Otter, or /runs/otter."}
+    for _ in ("while it is served", "after it has left"):
+        shown = blinded(said, names_of(pooled()), agents_words=True)
+        assert shown["text"] == "This agent is [name], or [name]."
+        call(site, token, "leave", {"server": "one"})
 
 
 def test_malformed_heartbeats_name_their_cause(site, token):
