@@ -16,7 +16,7 @@ from deskcraft.cli import main
 
 ROOT = Path(__file__).parents[1]
 PACKAGES = ("deskcraft", "evaluations", "frontend", "vmcontrol")
-NAME = re.compile(r"DESKCRAFT_[A-Z0-9_]*|DATABASE_URL")
+NAME = re.compile(r"DESKCRAFT_[A-Z0-9_]+|DATABASE_URL")
 
 PAGE = """\
 <!-- Written by `python -m codegen` from the variables' docstrings. Do not edit. -->
