@@ -22,10 +22,14 @@ left_click, right_click, middle_click, double_click, triple_click: (coordinate),
 left_click_drag: start_coordinate, coordinate, (text)
 scroll: scroll_direction (up, down, left or right), scroll_amount, (coordinate), (text)
 mouse_move: coordinate
-left_mouse_down, left_mouse_up
+left_mouse_down, left_mouse_up, right_mouse_down, right_mouse_up, middle_mouse_down, \
+middle_mouse_up
 type: text
 key: text, such as ctrl+s or Return, (repeat)
 hold_key: text, duration in seconds
+key_down, key_up: text, one key
+set_clipboard: text
+code: source, Python that runs on the desktop and may use pyautogui
 wait: duration in seconds
 screenshot, cursor_position
 zoom: region, as [left, top, right, bottom]

@@ -109,9 +109,9 @@ def test_its_own_format_is_the_neutral_one(db, cast, tmp_path):
     assert native["prompt"][:-1] == pairs["neutral"]["prompt"][:-1]
 
 
-def test_the_instructions_are_those_that_released_exports_hold():
+def test_the_instructions_do_not_change_by_accident():
     [[system], _] = NeutralPrompts([], (1920, 1080), "").before(0)
-    assert sha256(system.text.encode()).hexdigest().startswith("a19e97923344")
+    assert sha256(system.text.encode()).hexdigest().startswith("39a762433a1f")
 
 
 def test_a_large_screen_is_sent_at_its_own_size(model):

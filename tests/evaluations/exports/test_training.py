@@ -59,11 +59,7 @@ def test_a_prompt_tells_the_actions_the_size_the_story_and_who_made_each_part(la
         for kind in get_args(Entry)
         for name in (*kind.model_fields, *get_args(kind.model_fields["action"].annotation))
     }
-    # These came with snippets, after models could have been trained on the prompt.
-    assert names - words == {
-        *("code", "source", "key_down", "key_up", "set_clipboard"),
-        *("middle_mouse_down", "middle_mouse_up", "right_mouse_down", "right_mouse_up"),
-    }
+    assert names <= words
     assert "160 by 90 pixels" in words_in([system])
     assert "wait for the user's approval" in words_in([system])
     assert [each["role"] for each in story] == ["user", "assistant"] * 3 + ["user"]
