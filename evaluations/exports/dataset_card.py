@@ -96,7 +96,8 @@ def _front_matter(name: str, tally: Tally) -> list[str]:
     lines += ["configs:"] if tally.tables else []
     for number, (config, patterns) in enumerate(tally.tables.items()):
         lines += [f"- config_name: {config}", f"  default: {json.dumps(not number)}"]
-        lines.append("  data_files:")
+        # `datasets` knows a cached folder only by its name and by these lines, not by its files.
+        lines += [f"  description: Contents {tally.fingerprint[:16]}", "  data_files:"]
         for split in (each for each in SPLITS if each in patterns):
             lines += [f"  - split: {split}", f"    path: {patterns[split]}"]
     return [*lines, "---", ""]

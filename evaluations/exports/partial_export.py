@@ -40,6 +40,8 @@ class Tally:
     missing_files: set[str] = field(default_factory=set)
     tables: dict[str, dict[str, str]] = field(default_factory=lambda: defaultdict(dict))
     """For `load_dataset`: by configuration and split, the pattern of its files."""
+    fingerprint: str = ""
+    """Of the names and contents of all files so far."""
 
     @property
     def unexplained(self) -> int:
@@ -123,5 +125,7 @@ class PartialExport:
         return path
 
     def _list(self, name: str, digest: str) -> None:
-        self.checksums.write(f"{digest}  {name}\n")
+        self.checksums.write(line := f"{digest}  {name}\n")
+        chained = self.tally.fingerprint + line
+        self.tally.fingerprint = hashlib.sha256(chained.encode()).hexdigest()
         self.pulse()

@@ -8,6 +8,8 @@ from importlib.resources import files
 import pytest
 from PIL import Image
 
+from evaluations.exports.selection import Selection
+from evaluations.exports.writer import write_export
 from evaluations.protocol.plan import AgentConfig
 from evaluations.protocol.scripts import parse_script
 from tests.support.agents.fake_models import CLAUDE, OPENAI, QWEN
@@ -44,6 +46,14 @@ def test_datasets_loads_the_ratings_and_the_traces(lab, export, load):
     assert list(load(out)["train"]["collaboration"]) == [5, 2]
     assert list(load(out, "comparisons")["train"]["right_agent"]) == ["beta"]
     assert list(load(export("jsonl"))["train"]["session"])[:2] == [lab.guarded, lab.failed]
+
+
+@pytest.mark.parametrize("name", ["sft", "csv", "jsonl"])
+def test_datasets_does_not_take_a_later_export_for_one_in_its_cache(db, load, tmp_path, name):
+    for count, place in enumerate(("here", "here", "elsewhere"), 1):
+        Stage().end().rate({}, success="yes")
+        write_export(name, Selection(), out := tmp_path / place / "data")
+        assert len(load(out)["train"]) == count
 
 
 @pytest.mark.parametrize("name", ["parquet", "sft", "dpo", "csv", "jsonl"])
