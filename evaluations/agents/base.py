@@ -1,5 +1,6 @@
 """The contract between the runner and an agent."""
 
+import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from threading import Event
@@ -11,6 +12,12 @@ from evaluations.protocol.calls import Call, CallResult, Usage
 from evaluations.protocol.events import Blame, Halt, StepTaken
 from evaluations.protocol.turns import Turn
 from evaluations.protocol.value import Value
+
+# Clients take these beside the body's own fields, so an agent may well hand them on.
+_CREDENTIAL = re.compile(
+    r"(?i)((api|access|secret)[-_]?key(_id)?|headers|secret|password|credentials?"
+    r"|authorization|(^|[-_])(key|token|auth|cookies))$"
+)
 
 
 class ImageStore(Protocol):
@@ -64,6 +71,19 @@ class Exchange(Value):
     @classmethod
     def _as_a_body(cls, request: object) -> object:
         return {"messages": request} if isinstance(request, list) else request
+
+    @field_validator("request")
+    @classmethod
+    def _less_credentials(cls, fields: dict[str, JsonValue]) -> dict[str, JsonValue]:
+        """Here, so that not even a remote step that waits for its worker holds one.
+
+        Lists are left whole, since they hold the messages and the tools.
+        """
+        return {
+            name: cls._less_credentials(value) if isinstance(value, dict) else value
+            for name, value in fields.items()
+            if not _CREDENTIAL.search(name)
+        }
 
 
 @dataclass(frozen=True)

@@ -12,15 +12,12 @@ from evaluations.agents.shared.data_urls import ENCODED_IMAGE
 # A server of one's own often has a key such as "x", which is no secret and is in every reply.
 SHORTEST_KEY = 8
 _VARIABLE = re.compile(r"(KEY|TOKEN|SECRET)$")
-# Clients take these beside the body's own fields, so an agent may well hand them on.
-_FIELD = re.compile(r"(?i)(api[-_]?key|headers|authorization|secret|password|[-_]token)$")
 
 
 def without_keys(exchange: Exchange, hide: Callable[[str], str] | None = None) -> Exchange:
-    """Drops the request's fields for credentials. `hide` is by default for this process's keys."""
+    """`hide` is by default for this process's keys."""
     hide = hide or _hider()
-    request = {name: value for name, value in exchange.request.items() if not _FIELD.search(name)}
-    return Exchange(request=hidden(request, hide), reply=hidden(exchange.reply, hide))
+    return Exchange(request=hidden(exchange.request, hide), reply=hidden(exchange.reply, hide))
 
 
 def hidden(value: Any, hide: Callable[[str], str]) -> Any:

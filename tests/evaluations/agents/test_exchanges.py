@@ -7,6 +7,7 @@ from base64 import b64encode
 import pytest
 
 from evaluations.agents.base import Decision, Exchange
+from evaluations.agents.remote.wire import parse_step
 from evaluations.guardrails.secrets import Vault
 from evaluations.protocol import events as ev
 from evaluations.store.exchanges import ExchangeReader, ExchangeWriter
@@ -97,6 +98,16 @@ def test_secrets_and_credentials_are_not_stored(monkeypatch):
         },
         "reply": "{{secret:pin}}",
     }
+
+
+def test_a_remote_step_loses_its_credentials_before_it_waits_in_the_database():
+    names = ("api_key", "aws_secret_access_key", "vertex_credentials", "token", "auth", "key")
+    keys = dict.fromkeys(names, "of-the-lab")
+    rest = {"max_tokens": 5, "tools": [{"properties": {"key": {}, "password": {}}}]}
+    exchange = {"request": keys | rest | {"extra_body": keys | {"top_k": 1}}, "reply": ""}
+    body = {"observation": 1, "actions": [DONE], "exchange": exchange}
+    step = parse_step(json.dumps(body).encode())
+    assert step.exchange.request == rest | {"extra_body": {"top_k": 1}}
 
 
 @pytest.mark.parametrize("base", ["", "0" * 64 + ".json"])
