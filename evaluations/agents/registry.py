@@ -8,6 +8,7 @@ imported on first use, so that a scripted session loads no SDK.
 """
 
 import importlib
+import logging
 import re
 from collections.abc import Sequence
 from typing import Any
@@ -24,6 +25,8 @@ from evaluations.protocol.events import StepTaken
 from evaluations.protocol.plan import AgentConfig
 from vmcontrol.errors import InvalidActionError
 from vmcontrol.scaling import Pair
+
+logger = logging.getLogger(__name__)
 
 _NAME = re.compile(r"[\w.:@/-]{1,150}")
 
@@ -111,6 +114,12 @@ def spell(
         speller = getattr(_adapter(config.kind), "spell", None)
         return speller(config, actions, steps, size) if speller else None
     except (InvalidActionError, AgentConfigError):
+        return None
+    except Exception as error:
+        if config.kind in KINDS:
+            raise
+        # A plug-in that trips over one gesture must not cost the whole export.
+        logger.warning("The plug-in %s failed to spell an action: %r", config.kind, error)
         return None
 
 
