@@ -1,5 +1,6 @@
 import re
 import shutil
+from base64 import b64encode
 
 import pytest
 from click.testing import CliRunner
@@ -7,13 +8,16 @@ from django.core.files.storage import default_storage
 from django.core.management import call_command
 
 from deskcraft.cli import main
+from evaluations.agents.base import Decision, Exchange
 from evaluations.catalog import library
 from evaluations.catalog.solutions import save_as_solution
+from evaluations.guardrails.secrets import Vault
 from evaluations.models import Enrolment, Event, Pack, Session
 from evaluations.ops.backup import create
 from evaluations.protocol import events as ev
 from evaluations.sessions import stored_files
 from evaluations.sessions.control import end_by_force
+from evaluations.store.exchanges import ExchangeReader, ExchangeWriter
 from evaluations.store.hashed_files import EVIDENCE, IMAGES
 from evaluations.studies import deleting, lifecycle, purging, withdrawal
 from tests.support.installation import Installation
@@ -127,6 +131,35 @@ def test_an_earlier_state_undoes_an_accident_but_not_a_purge(session, tmp_path):
     shutil.rmtree(tmp_path / "files")
     run("restore", folder, "--state", state)
     assert list(Session.objects.all()) == [session]
+
+
+def asking(*texts):
+    """Steps whose requests grow, so that each one's file leans on the one before."""
+    writer, messages = ExchangeWriter([], Vault([])), []
+    for number, text in enumerate(texts, 1):
+        picture = b64encode(b"\x89PNG\r\n\x1a\n\0" + text.encode() * 9).decode()
+        messages.append({"role": "user", "content": [{"text": text}, {"image": picture}]})
+        yield writer.step(number, Decision(exchange=Exchange(request=[*messages], reply="Yes.")))
+
+
+def test_kept_requests_are_restored_and_a_purge_spares_those_that_are_shared(session, tmp_path):
+    ann, _ = work_of_two()
+    hers, his = ([*asking("The same.", last)] for last in (SECRET.decode(), "His own."))
+    assert hers[0].exchange == his[0].exchange
+    record(None, [*working(), *his, *failed_check()])
+    doomed = record(ann.rater, [*working(), *hers, *failed_check()])
+    Session.objects.filter(pk=doomed.pk).update(study=ann.study)
+    wanted = ExchangeReader(his).read(his[1].exchange)
+    run("backup", folder := tmp_path / "backup")
+    assert {".json", ".png"} <= {path.suffix for path in holders_of_the_secret(folder)}
+    assert purging.purge(ann)
+    run("backup", folder)
+    assert holders_of_the_secret(folder) + holders_of_the_secret(tmp_path / "files") == []
+    lose_the_database()
+    shutil.rmtree(tmp_path / "files")
+    run("restore", folder)
+    assert ExchangeReader(his).read(his[1].exchange) == wanted
+    assert b"The same." in IMAGES.get(his[0].images[0])
 
 
 def test_a_backup_says_that_a_purge_waits_and_the_next_clears_it(session, tmp_path):
