@@ -8,6 +8,7 @@ environment of its own: see docs/guides/researchers/training.md.
 
 import argparse
 import json
+import re
 import socket
 import subprocess
 import sys
@@ -73,7 +74,7 @@ def tune(stage: str, model: Any, processor: Any, rows: Dataset, given: argparse.
 def train(given: argparse.Namespace) -> None:
     exported = {stage: rows for stage in STAGES if (rows := export(stage, given))}
     if not exported:
-        sys.exit(f"There is nothing to train on. {given.out}/sft-data/README.md says why.")
+        sys.exit(f"The train split is empty. {given.out}/sft-data/README.md says what went where.")
     set_seed(0)
     dtype = torch.bfloat16 if torch.cuda.is_available() else torch.float32
     model = AutoModelForImageTextToText.from_pretrained(given.model, dtype=dtype)
@@ -126,6 +127,8 @@ def main() -> None:
     if (out / "model").exists():
         # Results know a model only by its name, so two models must not share one.
         parser.error(f"{given.out} already holds a model. Choose another --out.")
+    if not re.fullmatch(r"[\w.@-]{1,140}", out.name):
+        parser.error("The folder names the agent, so use only letters, digits and . _ - @ in it.")
 
     train(given)
     torch.cuda.empty_cache()
