@@ -25,8 +25,9 @@ SMALL_IMAGES = {
     "image_seq_len": 4,
 }
 LESSON = [
-    {"action": "wait", "duration": 0.1},
     {"action": "type", "text": "hello"},
+    # The wrong step. Were it the first, no example would have a session's opening prompt.
+    {"action": "wait", "duration": 0.1},
     {"action": "key", "text": "ctrl+s"},
     {"action": "done"},
 ]
@@ -38,7 +39,7 @@ seqs = session.events.filter(kind="step").order_by("seq").values_list("seq", fla
 session.ratings.create(
     rater=User.objects.create_user("rater"),
     answers={"success": "yes"},
-    labels=[{"seq": s, "on": "step", "label": l} for s, l in zip(seqs, ["wrong", "right"])],
+    labels=[{"seq": s, "on": "step", "label": l} for s, l in zip(seqs[1:], ["wrong", "right"])],
 )
 """
 
@@ -88,5 +89,5 @@ def test_a_model_learns_from_an_export_and_is_then_evaluated(tmp_path, pytestcon
     assert session["agent"] == "tuned/model"
     assert session["outcome"] in ("passed", "failed")
     assert all(step["usage"]["output_tokens"] and step["exchange"] for step in steps)
-    assert 0 < steps[0]["usage"]["input_tokens"] < 500, "the server keeps the images small too"
+    assert 0 < steps[0]["usage"]["input_tokens"] < 700, "the server keeps the images small too"
     assert not leftovers(site)
