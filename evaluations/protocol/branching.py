@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
+from itertools import pairwise
 
 from evaluations.protocol import events as ev
 from evaluations.protocol.call_events import with_actions
@@ -14,6 +15,7 @@ from vmcontrol.actions import Action, gives_input
 
 MOST_CORRECTION_DRIFT = 0.05
 """The share of pixels that a rewind may get wrong, for a correction still to be of that step."""
+_RECORDING_SECONDS = 1
 
 
 class NoSuchStepError(ValueError):
@@ -27,7 +29,7 @@ class Rerun:
     code: Code
     actions: tuple[Action, ...]
     stopped_after: float | None
-    """In seconds, if it did not end by itself."""
+    """If it did not end by itself: for how many seconds it ran past the last of those actions."""
 
 
 @dataclass(frozen=True)
@@ -72,25 +74,37 @@ def routes(events: Sequence[ev.Event]) -> list[Route]:
     done: list[Action | Rerun] = []
     starts = [("", 0)]
     parts: list[Action] = []
-    started: ev.ActionStarted | None = None
+    since_part: list[ev.Event] = []
     for event, action in with_actions(events):
+        if since_part:
+            since_part.append(event)
         match event, action:
             case ev.ActionStarted(), Code():
-                started, parts = event, []
-            case ev.ActionFinished(), Code() if started:
-                seconds = (event.at - started.at).total_seconds()
+                parts, since_part = [], [event]
+            case ev.ActionFinished(), Code() if since_part:
                 ended = event.status in ("ok", "failed")
-                done.append(Rerun(action, tuple(parts), None if ended else seconds))
-                started = None
+                done.append(Rerun(action, tuple(parts), None if ended else _run_time(since_part)))
+                since_part = []
             case ev.ActionFinished(part=0), _:
                 done += what_ran(action, event)
-            case ev.ActionFinished(), _:
-                parts += what_ran(action, event)
+            case ev.ActionFinished(), _ if ran := what_ran(action, event):
+                parts, since_part = parts + ran, [event]
             case ev.RaterActed() | ev.ButtonReleased() | ev.KeysReleased(), _:
                 done += performable(event)
             case ev.Checkpointed(), _ if event.checkpoint:
                 starts.append((event.checkpoint, len(done)))
     return [Route(checkpoint, tuple(done[position:])) for checkpoint, position in reversed(starts)]
+
+
+def _run_time(events: Sequence[ev.Event]) -> float:
+    seconds, is_paused = 0.0, False
+    for earlier, later in pairwise(events):
+        gap = (later.at - earlier.at).total_seconds()
+        # A pause that came during an action is recorded before the snippet is let go on.
+        held_at_once = isinstance(later, ev.Paused) and gap <= _RECORDING_SECONDS
+        seconds += 0 if is_paused or held_at_once else gap
+        is_paused = isinstance(later, ev.Paused) or (is_paused and later.kind != "resumed")
+    return seconds
 
 
 def approved(events: Sequence[ev.Event]) -> list[tuple[int, Action | Code, Target | None]]:

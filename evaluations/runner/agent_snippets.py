@@ -1,7 +1,9 @@
 """The process of the snippet that is running. Its actions go the way of any other."""
 
+import re
 from threading import Event
 
+from evaluations.guardrails.secrets import Vault
 from evaluations.protocol import events as ev
 from evaluations.protocol.calls import Code
 from evaluations.protocol.plain_code import as_run, is_plain
@@ -9,12 +11,22 @@ from evaluations.runner.session_desktop import SessionDesktop
 from evaluations.sessions.trace_writer import TraceWriter
 from vmcontrol.errors import GuestCommandError
 from vmcontrol.interfaces import Desktop
+from vmcontrol.snippets.inside.supervisor import CUT
 from vmcontrol.snippets.process import Exit, SnippetProcess
 
 
 def start_process(desktop: Desktop, code: Code) -> SnippetProcess:
     """One that passes unasked must not import a file that the agent has saved as `base64.py`."""
     return SnippetProcess(desktop.guest, as_run(code.source), isolated=is_plain(code.source))
+
+
+def without_cut_secrets(output: str, vault: Vault) -> str:
+    """Long output has lost its middle, and no one would recognise the half of a secret."""
+    if not vault.known:
+        return output
+    # Escaped for a URL, a byte takes three characters.
+    beside = f".{{0,{3 * max(len(each.encode()) for each in vault.known.values())}}}"
+    return re.sub(f"(?s){beside}{re.escape(CUT)}{beside}", CUT, vault.redact(output))
 
 
 class AgentSnippets:
@@ -45,7 +57,8 @@ class AgentSnippets:
             return
         if isinstance(came, Exit):
             silence = f"It ended with status {came.status}." if came.status else "OK"
-            self._finish(came.output.strip() or silence, failed=came.status != 0)
+            printed = without_cut_secrets(came.output, self._trace.vault)
+            self._finish(printed.strip() or silence, failed=came.status != 0)
         elif came:
             place = state.next_place | {"part": state.snippet.parts + 1}
             self._trace.append(ev.SnippetAsked(**place, action=came))

@@ -1,8 +1,10 @@
 """A snippet on a rewind's way back. It gets the actions that were screened, and no others."""
 
 import contextlib
+import math
+import time
 from collections import deque
-from threading import Event, Timer
+from threading import Event
 
 from evaluations.guardrails.secrets import SecretError
 from evaluations.protocol.branching import Rerun
@@ -16,15 +18,19 @@ from vmcontrol.interfaces import Desktop
 from vmcontrol.snippets.process import Exit
 
 
-class _Either(Event):
-    """Reads as set once it, or the other event, is."""
+class _Over(Event):
+    """Reads as set once its time is up, or the other event is set."""
 
     def __init__(self, other: Event) -> None:
         super().__init__()
         self._other = other
+        self._due = math.inf
+
+    def within(self, seconds: float) -> None:
+        self._due = min(self._due, time.monotonic() + seconds)
 
     def is_set(self) -> bool:
-        return super().is_set() or self._other.is_set()
+        return time.monotonic() >= self._due or self._other.is_set()
 
 
 def rerun(snippet: Rerun, desktop: Desktop, actions: AgentActions, cancel: Event) -> None:
@@ -39,19 +45,18 @@ def rerun(snippet: Rerun, desktop: Desktop, actions: AgentActions, cancel: Event
         has_pressed |= button_of(action) is not None
         desktop.flush()
 
-    over = _Either(cancel)
-    timer = Timer(min(snippet.stopped_after or SNIPPET_SECONDS, SNIPPET_SECONDS), over.set)
+    over = _Over(cancel)
     has_other_effects = not is_plain(snippet.code.source)
     if not (left or has_other_effects):
         return
     with (
         contextlib.suppress(GuestCommandError),
         contextlib.closing(start_process(desktop, snippet.code)) as process,
-        contextlib.ExitStack() as stack,
     ):
-        timer.start()
-        stack.callback(timer.cancel)
+        over.within(SNIPPET_SECONDS)
         while (left or has_other_effects) and not over.is_set():
+            if not left and snippet.stopped_after is not None:
+                over.within(snippet.stopped_after)
             asked: Action | Exit | None = process.advance(over)
             if left and asked == left[0]:
                 perform_next()

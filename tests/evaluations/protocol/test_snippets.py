@@ -3,12 +3,14 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from evaluations.catalog.solutions import trace_script
+from evaluations.guardrails.secrets import Vault
 from evaluations.protocol import events as ev
 from evaluations.protocol import limits, moves
 from evaluations.protocol.branching import Rerun, approved, routes
 from evaluations.protocol.plain_code import beyond_actions, is_plain
 from evaluations.protocol.policy import ApprovalRules, Policy
 from evaluations.protocol.turns import turns_of
+from evaluations.runner.agent_snippets import without_cut_secrets
 from evaluations.visibility.access import Viewer
 from evaluations.visibility.projection import project_event
 from tests.support.sessions.protocol import CLICK, DONE, OTHER, PLAIN, SHIFT_DOWN, Table, make_plan
@@ -173,6 +175,28 @@ def test_a_stopped_snippet_is_repeated_saved_and_exported_only_as_far_as_it_went
     assert whole.entries == [{"action": "code", "source": PLAIN.source}]
     assert whole.text == '[{"action": "left_click", "coordinate": [1, 1]}]'
     assert (whole.is_sound, stopped.is_sound, stopped.gave_input) == (True, False, True)
+
+
+@pytest.mark.parametrize(("before", "after", "seconds"), [(0.5, 0, 0), (0.5, 3, 3), (9, 0, 9)])
+def test_a_rewind_runs_a_stopped_snippet_no_further_than_it_went(before, after, seconds):
+    table = until_it_waits_for(playing(CLICK).decide(OTHER), 1)
+    table.wait(7)
+    while not table.of_kind("action_finished"):
+        table.tick()
+    table.wait(before)
+    table.command("pause").wait(60)
+    if after:
+        table.command("resume").wait(after)
+    table.command("message", "Stop.")
+    assert routes(table.events)[-1].actions == (Rerun(OTHER, (CLICK,), seconds),)
+
+
+def test_a_secret_that_the_cut_in_long_output_halves_is_left_out(monkeypatch):
+    monkeypatch.setenv("DESKCRAFT_TASK_SECRET_BANK", "hunter 22")
+    output = f"hunter 22{'.' * 40}hunter 2\n...\nunter 22{'.' * 40}"
+    shown = without_cut_secrets(output, Vault(["bank"]))
+    assert shown.replace(".", "") == "{{secret:bank}}\n\n"
+    assert without_cut_secrets(output, Vault([])) == output
 
 
 def test_a_blind_rater_gets_only_the_source_that_the_actions_do_not_tell():

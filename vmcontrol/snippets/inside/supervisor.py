@@ -15,6 +15,7 @@ from contextlib import suppress
 from .execution import execute
 
 MAX_OUTPUT_CHARACTERS = 2000
+CUT = "\n...\n"
 _KEPT_BYTES = 990
 """Of the output's start, and as much of its end."""
 _PATIENCE_SECONDS = 60
@@ -140,4 +141,6 @@ class _Watch:
     def _keep(self, data: bytes) -> None:
         self._printed += data
         if len(self._printed) > MAX_OUTPUT_CHARACTERS:
-            self._printed = self._printed[:_KEPT_BYTES] + b"\n...\n" + self._printed[-_KEPT_BYTES:]
+            self._printed = (
+                self._printed[:_KEPT_BYTES] + CUT.encode() + self._printed[-_KEPT_BYTES:]
+            )

@@ -96,3 +96,22 @@ def test_a_rewind_and_a_solution_repeat_other_effects_and_held_keys(start, branc
     assert accept(child) == "passed"
     replay = start(solutions.trace_script(child.events()), definition, rater=False)
     assert replay.end().outcome == "passed"
+
+
+@pytest.mark.slow
+def test_a_rewind_does_not_run_the_code_that_the_rater_stopped(start, branch):
+    writes = "def note(text): open('/tmp/made', 'a').write(text)\n"
+    script = [code(f"{writes}note('a'); time.sleep(3); note('b')"), ASK]
+    parent = start(script, task(evaluator=output_is("cat /tmp/made", "a")))
+    parent.until("action_started", 2)
+    parent.send("pause")
+    parent.until("paused")
+    parent.send("message", "Do not.")
+    parent.until("question")
+    child = branch(parent, 2)
+    child.until("rewound")
+    child.send("resume")
+    for live in (parent, child):
+        live.until("question")
+        live.send("message", "Yes.")
+        assert accept(live) == "passed"
