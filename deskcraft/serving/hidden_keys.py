@@ -10,6 +10,7 @@ HIDDEN = "[key]"
 _KEY_NAME = re.compile(
     r"(?i)(API.?KEYS|KEY|TOKEN|SECRETS?|CREDENTIALS?|COOKIES?|AUTHORIZATION)([_\d]|$)"
 )
+_SETTING_NAME = re.compile(r"(?i)hotkey|_(mode|style|format|type|limit|budget|strategy|policy)$")
 _PASSWORD_VARIABLE = re.compile(r"PASSW(OR)?D|_PASS$|_AUTH$")
 _IN_TEXT = re.compile(
     r"(?<=://)[^\s/@:]*:[^\s/@]+(?=@)|(?<=Bearer )[\w.~+/=-]{16,}|\bsk-[\w-]{16,}"
@@ -21,6 +22,9 @@ def is_key(name: str, value: object) -> bool:
     """Of an option. A password among the options is the desktop's, which the agent types."""
     if isinstance(value, list):
         return any(is_key(name, each) for each in value)
+    # Such as key_mode, or stop_token=<|im_end|>. Results must keep their values apart.
+    if _SETTING_NAME.search(name) or str(value).startswith("<"):
+        return False
     return isinstance(value, str) and len(value) >= SHORTEST and bool(_KEY_NAME.search(name))
 
 

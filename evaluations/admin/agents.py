@@ -4,6 +4,7 @@ from typing import Any
 
 from django.contrib import admin, messages
 from django.db import transaction
+from django.db.models import QuerySet
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect
 from django.urls import reverse
@@ -83,6 +84,10 @@ class StoredAgentAdmin(PoolPages):
     def delete_model(self, request: HttpRequest, obj: StoredAgent) -> None:
         super().delete_model(request, obj)
         pool_servers.dismiss_all(obj.name)
+
+    def delete_queryset(self, request: HttpRequest, queryset: QuerySet[StoredAgent]) -> None:
+        for each in queryset:
+            self.delete_model(request, each)
 
     def get_readonly_fields(
         self, request: HttpRequest, obj: StoredAgent | None = None

@@ -12,6 +12,7 @@ import pytest
 
 from deskcraft.refusal import Refused
 from deskcraft.serving import class_host
+from deskcraft.serving.hidden_keys import is_key
 from deskcraft.serving.lab_class import LabClass
 
 AGENT = "class Agent:\n    def predict(self, instruction, obs): ...\n"
@@ -73,6 +74,18 @@ def test_keys_in_lists_dictionaries_and_addresses_make_no_version_and_are_hidden
     with pytest.raises(Refused, match="OSError") as raised:
         version("b.py:Agent", {"b.py": source}, **options("old-dummy"))
     assert "old-" not in raised.value.message
+
+
+@pytest.mark.parametrize(
+    ("name", "value", "expected"),
+    [
+        ("planner_api_key2", "dummy-1234", True),
+        ("stop_token", "<|im_end|>", False),
+        ("key_mode", "xdotool-names", False),
+    ],
+)
+def test_a_setting_is_not_taken_for_a_key(name, value, expected):
+    assert is_key(name, value) == expected
 
 
 def test_an_edit_does_not_reach_a_command_that_is_serving(version):
