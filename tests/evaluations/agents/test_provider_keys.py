@@ -4,8 +4,9 @@ from threading import Event
 
 import pytest
 
+from deskcraft.cli import run_choices
 from deskcraft.cli.common import Refused
-from deskcraft.cli.run_choices import Server, models
+from deskcraft.cli.run_choices import Server
 from evaluations.agents import registry
 from evaluations.agents.base import AgentError
 from evaluations.agents.shared.question import Question
@@ -34,6 +35,12 @@ def served(cast, monkeypatch):
         return model, received
 
     return served
+
+
+def models(agent, agents, options, user, users):
+    """The agent and the user, as `deskcraft run` makes them of its options."""
+    agents, users = run_choices.servers(agent, agents, user, users)
+    return run_choices.agent(agent, agents, options, None)[0], run_choices.user_model(user, users)
 
 
 def act(config):
