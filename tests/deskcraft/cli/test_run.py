@@ -11,21 +11,12 @@ from tests.support.fake_anthropic import FakeAnthropic, Reply, act
 from tests.support.installation import Installation
 from tests.support.tasks import task, write_pack
 
-# Between them, these have every kind of trigger.
-TWO_TASKS = ["--task", "01-team-lunch", "--task", "05-file-receipts"]
 
-
-@pytest.mark.parametrize(
-    ("options", "least"),
-    [
-        pytest.param(TWO_TASKS, 2, id="two"),
-        pytest.param(["--rules", "collaborative"], 8, id="collaborative", marks=pytest.mark.slow),
-        pytest.param(["--rules", "benchmark"], 8, id="benchmark", marks=pytest.mark.slow),
-    ],
-)
-def test_starter_solutions_pass_and_are_exported_whole(site, tmp_path, options, least):
-    results = rows(site.cli("run", "starter", "--agent", "solution", *options, "--json"))
-    assert len(results) >= least
+@pytest.mark.slow
+@pytest.mark.parametrize("rules", ["collaborative", "benchmark"])
+def test_starter_solutions_pass_and_are_exported_whole(site, tmp_path, rules):
+    results = rows(site.cli("run", "starter", "--agent", "solution", "--rules", rules, "--json"))
+    assert len(results) >= 8
     assert [(row["task"], row["outcome"], row["score"]) for row in results] == [
         (row["task"], "passed", 1) for row in results
     ]

@@ -95,7 +95,10 @@ def test_a_scripted_session_survives_a_reload_and_an_outage_while_someone_watche
     tab.sees("Your move: the agent is paused")
     watcher.page.context.set_offline(False)
     watcher.sees("the agent is paused")
-    expect(steps).to_have_text(page.locator("#entries .step").all_text_contents())
+    # Only the rater is offered to correct a step.
+    offer = page.locator("#entries .correct").text_content()
+    shown = page.locator("#entries .step").all_text_contents()
+    expect(steps).to_have_text([text.removesuffix(offer) for text in shown])
 
     tab.button("Resume").click()
     tab.sees("Agent’s move")

@@ -44,8 +44,16 @@ const NOTES = {
   user_replaced: "A rater took over as the user",
 };
 
+const CALL_KINDS = [
+  "snippet_asked",
+  "action_screened",
+  "approval_answered",
+  "action_started",
+  "action_finished",
+];
+
 /** @type {(event: TraceEvent) => event is CallEvent} */
-const isAboutACall = (event) => "part" in event;
+const isAboutACall = (event) => CALL_KINDS.includes(event.kind);
 
 /**
  * A question or an end of turn appears as speech, unless it never got that far.
