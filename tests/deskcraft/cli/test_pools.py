@@ -142,7 +142,8 @@ def test_a_killed_server_costs_a_retry_and_a_run_waits_for_its_own_version(lab):
                     same.send_signal(signal.SIGINT)
                     assert same.wait() == 0
     assert children
-    assert not any(each.is_running() for each in children)
+    # A killed process is listed until whoever adopted it has reaped it.
+    assert psutil.wait_procs(children, timeout=30)[1] == []
     ends = (
         "from evaluations.models import *; print(*Session.objects.values_list('blame', 'outcome'))"
     )
