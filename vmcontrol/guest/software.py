@@ -15,22 +15,34 @@ _MODULE_FOLDERS = (
     "usr/local/lib/python3*/dist-packages",
 )
 _OTHER_NAMES = {"google-chrome": "chromium", "python": "python3"}
-_NEED_SYSTEMD = frozenset(("journalctl", "systemctl", "timedatectl"))
+NEED_SYSTEMD = frozenset(("hostnamectl", "journalctl", "localectl", "systemctl", "timedatectl"))
+NEED_A_SYSTEM = NEED_SYSTEMD | {"bluetoothctl", "crontab", "pactl", "pulseaudio", "snap", "ufw"}
+"""They work on a virtual machine that has them, and never in a sandbox."""
 _MAX_LINKS = 20
 _VERSION = r"\d+\.\d+"
 
 
 def take_inventory(root: Path) -> Software:
-    """Of a desktop of ours whose files are under `root`. None of them boots systemd."""
+    """Of a desktop of ours whose files are under `root`."""
     programs = {name for folder in _PROGRAM_FOLDERS for name in _names(_resolve(root, folder))}
     programs |= {name for name, real in _OTHER_NAMES.items() if real in programs}
+    if not _asked_for_systemd(root):
+        programs -= NEED_SYSTEMD
     folders = [folder for pattern in _MODULE_FOLDERS for folder in root.glob(pattern)]
     modules = {name.partition(".")[0] for folder in folders for name in _names(folder)}
     return Software(
-        programs=tuple(sorted(programs - _NEED_SYSTEMD)),
+        programs=tuple(sorted(programs)),
         modules=tuple(sorted(filter(str.isidentifier, modules))),
         blender=_blender_version(root) if "blender" in programs else "",
     )
+
+
+def _asked_for_systemd(root: Path) -> bool:
+    """Only then does a machine boot it. GTK's packages pull it into every image."""
+    with suppress(OSError):
+        marks = (root / "var/lib/apt/extended_states").read_text(errors="replace")
+        return not re.search(r"^Package: systemd\n(?:.+\n)*?Auto-Installed: 1", marks, re.MULTILINE)
+    return False
 
 
 def _names(folder: Path) -> list[str]:

@@ -16,7 +16,7 @@ from vmcontrol.backends.sandbox.launcher import launch
 from vmcontrol.desktop import ConnectedDesktop
 from vmcontrol.errors import DesktopError
 from vmcontrol.files import locked
-from vmcontrol.guest.software import take_inventory
+from vmcontrol.guest.software import NEED_A_SYSTEM, take_inventory
 from vmcontrol.interfaces import (
     Capability,
     Desktop,
@@ -33,7 +33,6 @@ from vmcontrol.proxy.control import SYSTEM_HOSTS, Proxy, check_rules
 from vmcontrol.proxy.folder import GuestAddress
 
 # The host may have these, but they cannot work without its services.
-_NEED_A_SYSTEM = frozenset(("crontab", "pactl", "pulseaudio", "snap", "ufw"))
 _ENDING_SECONDS = 10
 
 
@@ -63,7 +62,7 @@ class SandboxBackend:
 
     def software(self, image: str = "") -> Software | None:
         host = take_inventory(Path("/"))
-        return replace(host, programs=tuple(p for p in host.programs if p not in _NEED_A_SYSTEM))
+        return replace(host, programs=tuple(p for p in host.programs if p not in NEED_A_SYSTEM))
 
     def images(self) -> list[ImageInfo]:
         """None: a sandbox runs the host's programs, whatever image is asked for."""
