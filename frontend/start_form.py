@@ -17,7 +17,7 @@ from evaluations.catalog import library, stored_agents
 from evaluations.fleet.choice import choices
 from evaluations.models import Session, StoredAgent, Study, Task
 from evaluations.protocol.agent_kinds import READY_MADE
-from evaluations.protocol.plan import AgentConfig
+from evaluations.protocol.plan import AgentConfig, Limits
 from evaluations.sessions import control, rater_allowance
 
 MOST_STEPS = 10_000
@@ -133,7 +133,6 @@ class StartForm(forms.Form):
         chosen = self.cleaned_data
         rater = self._user if chosen["user"] == "me" and not chosen["script_as_user"] else None
         user_model = self.users.get(chosen["user"])
-        limits = control.default_limits()
         backend, _, image = (chosen["desktop"] or settings.DESKCRAFT_DESKTOP).partition(":")
         try:
             plan = control.plan_session(
@@ -143,7 +142,7 @@ class StartForm(forms.Form):
                 user_model=stored_agents.user_config_of(user_model) if user_model else None,
                 study=chosen["study"],
                 rules=chosen["rules"] or "collaborative",
-                limits=limits.model_copy(update={"steps": chosen["steps"] or limits.steps}),
+                limits=Limits(steps=chosen["steps"]) if chosen["steps"] else None,
                 desktop=control.default_desktop().model_copy(
                     update={"backend": backend, "image": image}
                 ),

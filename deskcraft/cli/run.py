@@ -99,19 +99,38 @@ _SECONDS = click.IntRange(1, 7 * 86_400)
     "--rules",
     type=click.Choice(["collaborative", "benchmark"]),
     default="collaborative",
-    help="The rule set for questions, phases and feedback.",
+    help="The rule set for questions, phases and feedback. `benchmark` also takes its authors' "
+    "limits and settings for models, where you give none.",
 )
 @click.option("--max-steps", type=click.IntRange(1, 10_000), default=100, help="Limit the steps.")
 @click.option(
-    "--max-questions", type=click.IntRange(0, 10_000), default=10, help="Limit the questions."
+    "--max-questions",
+    type=click.IntRange(0, 10_000),
+    help="Limit the questions. Default: 10, or 100 under `benchmark`.",
 )
-@click.option("--max-seconds", type=_SECONDS, default=3600, help="Limit the agent's working time.")
+@click.option(
+    "--max-seconds",
+    type=_SECONDS,
+    help="Limit the agent's working time. Default: 3600, or none under `benchmark`.",
+)
 @click.option("--max-idle-seconds", type=_SECONDS, help="Limit working time with no desktop input.")
 @click.option("--max-wall-seconds", type=_SECONDS, help="Limit the time with all waits included.")
 @click.option("--max-actions-per-minute", type=click.IntRange(1, 1000), help="Slow the agent down.")
 @click.option("--max-tokens", type=click.IntRange(1), help="Limit the agent's and user's tokens.")
 @click.option(
     "--max-cost", type=click.FloatRange(0, 1e9, min_open=True), help="Limit the cost in US dollars."
+)
+@click.option(
+    "--check-wait",
+    type=click.FloatRange(0, 3600),
+    metavar="SECONDS",
+    help="Wait this long before the check. Default: 0, or 20 under `benchmark`.",
+)
+@click.option(
+    "--max-busy-seconds",
+    type=click.IntRange(0, 3600),
+    help="Limit the check's wait for a program that is still working, as on a render. "
+    "Default: 120, or 0 under `benchmark`.",
 )
 @click.option(
     "--pause",

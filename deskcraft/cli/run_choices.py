@@ -26,6 +26,8 @@ from evaluations.protocol.plan import AgentConfig, Limits
 from evaluations.studies.runs import MOST_NAME_CHARACTERS
 from vmcontrol.actions import describe_problems
 
+_LIMITS = {"max_seconds": "working_seconds", "check_wait": "check_wait_seconds"}
+
 
 class Server(NamedTuple):
     url: str = ""
@@ -91,7 +93,7 @@ def study(name: str | None) -> Study | None:
     context = click.get_current_context()
     for option in context.command.params:
         key = str(option.name)
-        is_the_studys = key in ("policy_file", "rules") or key.startswith("max_")
+        is_the_studys = key in ("policy_file", "rules", "check_wait") or key.startswith("max_")
         if is_the_studys and context.get_parameter_source(key) != ParameterSource.DEFAULT:
             raise Refused(f"The study sets that itself. Leave out {option.opts[0]}.")
     studies = Study.objects.filter(run_key="")
@@ -113,8 +115,12 @@ def policy(path: Path | None) -> PolicyChoice:
 
 
 def limits(maxima: Mapping[str, float | None]) -> Limits:
-    fields = {name.removeprefix("max_"): value for name, value in maxima.items()}
-    fields["working_seconds"] = fields.pop("seconds")
+    """Only those that were given are set."""
+    fields = {
+        _LIMITS.get(option, option.removeprefix("max_")): value
+        for option, value in maxima.items()
+        if value is not None
+    }
     try:
         return Limits.model_validate(fields)
     except ValidationError as error:

@@ -9,11 +9,13 @@ from pydantic import BaseModel, ValidationError
 from evaluations.admin.base import section
 from evaluations.guardrails.choice import INPUT_ACTIONS, PolicyChoice
 from evaluations.models import Study
+from evaluations.protocol import rule_defaults
 from evaluations.protocol.plan import Limits
 from evaluations.protocol.policy import ApprovalRules
 from evaluations.sessions.planning import default_limits
 
 _BY_RISK = "As the risk says"
+_BY_RULES = {name for limits in rule_defaults.LIMITS.values() for name in limits}
 
 
 class Lines(forms.CharField):
@@ -98,8 +100,11 @@ class GuardrailsForm(forms.ModelForm[Study]):
     programs = Lines("Programs", "Window classes, such as mousepad or libreoffice, one a line.")
 
     steps = _count("Steps", required=True)
-    questions = _count("Questions", required=True)
-    working_seconds = _amount("Working seconds", "The agent’s own time.", required=True)
+    questions = _count("Questions", "Usually 10, or 100 under the benchmark rules.")
+    working_seconds = _amount(
+        "Working seconds",
+        "The agent’s own time. Usually 3,600, or no limit under the benchmark rules.",
+    )
     reply_seconds = _amount("Seconds for a reply", "From the rater.", required=True)
     wall_seconds = _amount("Seconds in all", "Waits included.")
     idle_seconds = _amount("Idle seconds", "Working time with no input to the desktop.")
@@ -107,22 +112,38 @@ class GuardrailsForm(forms.ModelForm[Study]):
     tokens = _count("Tokens")
     cost = _amount("Cost, in US dollars", "The models need prices.")
     repeats = _count("Repeats", "Of one action on an unchanged screen, to flag it.", required=True)
+    check_wait_seconds = _amount(
+        "Seconds before the check", "A fixed wait. Usually 0, or 20 under the benchmark rules."
+    )
+    busy_seconds = _amount(
+        "Seconds for a busy program",
+        "The longest that the check waits for a render or an export. "
+        "Usually 120, or 0 under the benchmark rules.",
+    )
 
     def __init__(self, *args: Any, **kwargs: Any) -> None:
         super().__init__(*args, **kwargs)
+        for name in _BY_RULES:
+            self.fields[name].widget.attrs["placeholder"] = "As usual"
         policy = PolicyChoice.model_validate(self.instance.policy)
-        limits = default_limits().model_dump() | self.instance.limits
+        limits = default_limits().model_dump(exclude=_BY_RULES) | self.instance.limits
         stored = {**policy.model_dump(exclude={"rules"}), **policy.rules.model_dump(), **limits}
         self.initial = {name: _plain(value) for name, value in stored.items()} | dict(self.initial)
 
     def clean(self) -> dict[str, Any] | None:
         rules = self._given(ApprovalRules)
         policy = self._validated(PolicyChoice, self._given(PolicyChoice) | {"rules": rules})
-        limits = self._validated(Limits, self._given(Limits))
+        limits = self._validated(Limits, self._given_limits())
         if policy and limits:
             self.instance.policy = policy.model_dump(mode="json")
-            self.instance.limits = limits.model_dump(mode="json")
+            self.instance.limits = limits.model_dump(mode="json", exclude_unset=True)
         return super().clean()
+
+    def _given_limits(self) -> dict[str, Any]:
+        """Only the API can lift a limit that the rules set, and an empty field leaves that so."""
+        lifted = {name for name, value in self.instance.limits.items() if value is None}
+        given = self._given(Limits).items()
+        return {k: v for k, v in given if v is not None or k in lifted & _BY_RULES}
 
     def _given(self, model: type[BaseModel]) -> dict[str, Any]:
         return {k: v for k, v in self.cleaned_data.items() if k in model.model_fields}
@@ -152,7 +173,8 @@ FIELDSETS = [
     section(
         "Limits on each session",
         *Limits.model_fields,
-        note="An empty field sets no limit.",
+        note="An empty field takes its usual value under the study’s rules. "
+        "Where it names none, there is no limit.",
         closed=True,
     ),
 ]

@@ -59,8 +59,9 @@ def _clocks(state: State) -> dict[Limit, datetime]:
         span = limits.wall_seconds + state.stalled_seconds
         clocks["wall_limit"] = state.ready_at + timedelta(seconds=span)
     if state.agent_has_floor:
-        left = limits.working_seconds - state.working_seconds
-        clocks["time_limit"] = state.at + timedelta(seconds=left)
+        if limits.working_seconds:
+            left = limits.working_seconds - state.working_seconds
+            clocks["time_limit"] = state.at + timedelta(seconds=left)
         if limits.idle_seconds and not state.is_giving_input:
             left = limits.idle_seconds - state.idle_seconds
             clocks["idle_limit"] = state.at + timedelta(seconds=left)

@@ -37,9 +37,11 @@ class Milestone(Value):
 
 
 class Limits(Value):
+    """Where none is given, a new session takes its rule set's, from `rule_defaults`."""
+
     steps: int = Field(default=100, ge=1, le=10_000)
     questions: int = Field(default=10, ge=0, le=10_000)
-    working_seconds: float = Field(default=3600, gt=0, le=7 * 86_400)
+    working_seconds: float | None = Field(default=3600, gt=0, le=7 * 86_400)
     """The agent's own time. Waiting for the user does not count."""
     reply_seconds: float = Field(default=900, gt=0, le=7 * 86_400)
     """How long the agent waits for a rater."""
@@ -53,6 +55,10 @@ class Limits(Value):
     """Like `tokens`, of the agent and the simulated user together."""
     repeats: int = Field(default=3, ge=2, le=1000)
     """One action on an unchanged screen so many times is flagged."""
+    check_wait_seconds: float = Field(default=0, ge=0, le=3600)
+    """A fixed wait between the end of the agent's work and the check."""
+    busy_seconds: float = Field(default=0, ge=0, le=3600)
+    """The longest that the check then waits for a program that is still at work."""
 
 
 class Prices(Value):
@@ -143,6 +149,8 @@ class Plan(Value):
     agent: AgentConfig
     user: UserKind
     rules: Literal["collaborative", "benchmark"] = "collaborative"
+    rules_edition: int = 1
+    """1 is that of Deskcraft 0.3, whose `benchmark` kept less closely to the authors' harness."""
     limits: Limits = Limits()
     desktop: DesktopConfig = DesktopConfig()
     milestones: tuple[Milestone, ...] = ()
@@ -152,6 +160,8 @@ class Plan(Value):
     study: str = ""
     gui_only: bool = False
     """The agent is told to keep to the programs' graphical interfaces."""
+    gui_only_in: tuple[str, ...] = ()
+    """The task's programs of which the rules tell this agent the same."""
     origin: Origin | None = None
     app_type: str = ""
     """The task's own word for its kind of program, such as `browser`."""

@@ -9,6 +9,8 @@ from functools import cached_property, lru_cache
 from typing import Any
 
 from evaluations.protocol.plan import AgentConfig, Limits
+from evaluations.protocol.rule_defaults import limits_under
+from evaluations.protocol.rules import EDITION, RULES, title_of
 from evaluations.protocol.state import State
 
 Traits = tuple[tuple[str, Any], ...]
@@ -24,6 +26,8 @@ _LIMITS = {
     "actions_per_minute": "action rate limit",
     "tokens": "token limit",
     "cost": "cost limit",
+    "check_wait_seconds": "check wait",
+    "busy_seconds": "busy limit",
 }
 _UNITS = {"cost": "${}", **{name: "{} s" for name in _LIMITS if name.endswith("seconds")}}
 POOLS: dict[str, Collection[str]] = {
@@ -76,11 +80,13 @@ def planned_setup(
     user_kind: str,
     user_model: AgentConfig | None,
     rules: str,
+    rules_edition: int,
     gui_only: bool,
     limits: Limits,
 ) -> Setup:
     user = f"{user_model.label} {_digest(_behaviour(user_model))}" if user_model else ""
-    conditions = {"user": user_kind, "user_model": user, "rules": rules, "gui_only": gui_only}
+    title = title_of(rules, rules_edition)
+    conditions = {"user": user_kind, "user_model": user, "rules": title, "gui_only": gui_only}
     # Validated again, so that a default of 3600 and a given 3600.0 are written alike.
     maxima = Limits.model_validate(limits.model_dump()).model_dump(include=set(_LIMITS))
     return Setup(agent.label, _behaviour(agent), (*conditions.items(), *maxima.items()), agent.file)
@@ -100,6 +106,7 @@ def setup_of(state: State) -> Setup:
         user_kind="human" if plan.agent.is_human else plan.user,
         user_model=plan.user_model,
         rules=plan.rules,
+        rules_edition=plan.rules_edition,
         gui_only=plan.gui_only,
         limits=plan.limits,
     )
@@ -169,7 +176,17 @@ def _varying(conditions: list[dict[str, Any]]) -> set[str]:
     # The kind of user already says whether there is a model.
     values["user_model"].discard("")
     values["user"].discard("human")
-    return {name for name, seen in values.items() if len(seen) > 1}
+    varying = {name for name, seen in values.items() if len(seen) > 1}
+    # The rules' name already says what their own limits are.
+    return {name for name in varying if not all(_is_usual(name, each) for each in conditions)}
+
+
+def _is_usual(name: str, conditions: dict[str, Any]) -> bool:
+    if name not in _LIMITS or "rules" not in conditions:
+        return False
+    rules = conditions["rules"]
+    usual = getattr(limits_under(rules, {}, EDITION if rules in RULES else 1), name)
+    return bool(conditions.get(name, usual) == usual)
 
 
 def _condition_words(name: str, value: Any) -> str:

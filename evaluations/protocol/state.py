@@ -19,7 +19,7 @@ from evaluations.protocol.events import (
 from evaluations.protocol.held_input import Held
 from evaluations.protocol.marks import Mark
 from evaluations.protocol.plan import Phase, Plan, UserKind
-from evaluations.protocol.rules import RULES, Rules
+from evaluations.protocol.rules import Rules, rules_of
 from vmcontrol.actions import Action, gives_input
 
 if TYPE_CHECKING:
@@ -199,7 +199,7 @@ class State:
 
     @property
     def rules(self) -> Rules:
-        return RULES[self.plan.rules]
+        return rules_of(self.plan.rules, self.plan.rules_edition)
 
     @property
     def user(self) -> UserKind:

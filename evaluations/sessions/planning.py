@@ -12,7 +12,9 @@ from evaluations.fleet.hosts import live_hosts
 from evaluations.fleet.offers import probe
 from evaluations.guardrails.choice import PolicyChoice, parse_policy
 from evaluations.packs.needs import describe_need
+from evaluations.protocol import rule_defaults
 from evaluations.protocol.plan import AgentConfig, DesktopConfig, Intervention, Limits, Plan
+from evaluations.protocol.rules import EDITION, rules_of
 from evaluations.sessions import budget
 
 UNTRUSTED = "checkers not trusted"
@@ -41,11 +43,18 @@ def plan_session(
     policy: PolicyChoice | None = None,
     study: models.Study | None = None,
 ) -> Plan:
-    """Raises `SessionRefusedError`. A study's policy and limits replace those given."""
+    """Raises `SessionRefusedError`. A study's policy and limits replace those given.
+
+    The rules choose each limit and each option of the agent's that was not set.
+    """
+    limits = complete_limits(rules, limits or Limits())
     if study:
         require_open(study)
         policy = parse_policy(study.policy)
-        limits = limits_of(study)
+        limits = limits_of(study, rules)
+    edition = edition_of(study) if study else EDITION
+    rule_set = rules_of(rules, edition)
+    agent = rule_defaults.agent_under(rule_set, agent)
     if task.status != models.Task.Status.READY:
         problems = " ".join(problem["message"] for problem in task.problems)
         raise SessionRefusedError(f"The task {task.key} is {task.status}: {problems}")
@@ -84,7 +93,8 @@ def plan_session(
         agent=agent,
         user="rater" if with_rater else "model" if user_model else "script",
         rules=rules,
-        limits=limits or default_limits(),
+        rules_edition=edition,
+        limits=limits,
         desktop=desktop,
         milestones=tuple(each.milestone for each in spec.milestones),
         user_model=user_model,
@@ -92,6 +102,7 @@ def plan_session(
         study=study.name if study else "",
         app_type=str(task.definition.get("app_type") or "")[:50],
         gui_only=bool(study and study.gui_only),
+        gui_only_in=rule_defaults.gui_only_in(rule_set, agent, spec.related_apps),
         barred=_barred(study) if study else (),
         metered=bool(study and (study.budget_tokens or study.budget_cost)),
     )
@@ -125,12 +136,25 @@ def default_desktop() -> DesktopConfig:
     return DesktopConfig(backend=settings.DESKCRAFT_DESKTOP, pause=settings.DESKCRAFT_FIXED_PAUSE)
 
 
-def default_limits() -> Limits:
-    return Limits(reply_seconds=settings.DESKCRAFT_REPLY_SECONDS)
+def default_limits(rules: str = "collaborative") -> Limits:
+    return complete_limits(rules, Limits())
 
 
-def limits_of(study: models.Study) -> Limits:
-    return Limits.model_validate(default_limits().model_dump() | study.limits)
+def complete_limits(rules: str, given: Limits, edition: int = EDITION) -> Limits:
+    """Those that were not set become the rules' own."""
+    chosen = {"reply_seconds": settings.DESKCRAFT_REPLY_SECONDS}
+    return rule_defaults.limits_under(rules, chosen | given.model_dump(exclude_unset=True), edition)
+
+
+def limits_of(study: models.Study, rules: str = "") -> Limits:
+    """A draft holds only the limits that its researcher gave. A launch pins them all."""
+    given = Limits.model_validate(study.limits)
+    return complete_limits(rules or study.rule_set, given, edition_of(study))
+
+
+def edition_of(study: models.Study) -> int:
+    """Of the rules. A study ends under the edition with which it was launched."""
+    return int(study.frozen.get("rules_edition", 1)) if study.frozen else EDITION
 
 
 def require_prices(plan: Plan, study: models.Study | None) -> None:

@@ -9,9 +9,11 @@ from evaluations.catalog import library, stored_agents
 from evaluations.models import Session, StoredAgent, Study, Task
 from evaluations.protocol.agent_kinds import READY_MADE
 from evaluations.protocol.plan import AgentConfig, DesktopConfig
+from evaluations.protocol.rule_defaults import agent_under
+from evaluations.protocol.rules import EDITION, rules_of
 from evaluations.protocol.setups import Setup, planned_setup
 from evaluations.protocol.value import Value
-from evaluations.sessions.planning import default_desktop, limits_of
+from evaluations.sessions.planning import default_desktop, edition_of, limits_of
 
 USER_KINDS = {"rater": "Rater", "script": "Script", "model": "Model", "human": "Human baseline"}
 WITH_RATER = ("rater", "human")
@@ -53,6 +55,7 @@ class Frozen(Value):
     rules: Rules
     packs: dict[str, int]
     """Their versions, by name."""
+    rules_edition: int = 1
 
     def agent_of(self, arm: Arm) -> AgentConfig:
         if arm.user_kind == "human":
@@ -75,13 +78,15 @@ def arms(study: Study) -> list[Arm]:
 def setup_of_arm(study: Study, arm: Arm) -> Setup:
     """What the sessions of a launched study's arm will have."""
     frozen, governing = Frozen.model_validate(study.frozen), study.governing
+    edition = edition_of(governing)
     return planned_setup(
-        frozen.agent_of(arm),
+        agent_under(rules_of(frozen.rules, edition), frozen.agent_of(arm)),
         user_kind=arm.user_kind,
         user_model=frozen.user_model_of(arm),
         rules=frozen.rules,
+        rules_edition=edition,
         gui_only=governing.gui_only,
-        limits=limits_of(governing),
+        limits=limits_of(governing, frozen.rules),
     )
 
 
@@ -103,8 +108,14 @@ def imported_sessions(study: Study) -> QuerySet[Session]:
 def freeze(study: Study) -> Frozen:
     """The settings as they are now. Raises `StudyRefusedError` if the design is incomplete."""
     if not study.task_packs and imported_sessions(study).exists():
-        rules = cast(Rules, study.rule_set)
-        return Frozen(agents={}, user_model=None, desktop=default_desktop(), rules=rules, packs={})
+        return Frozen(
+            agents={},
+            user_model=None,
+            desktop=default_desktop(),
+            rules=cast(Rules, study.rule_set),
+            packs={},
+            rules_edition=EDITION,
+        )
     if not study.task_packs:
         raise StudyRefusedError("Choose at least one pack.")
     if not study.user_kinds:
@@ -121,12 +132,14 @@ def freeze(study: Study) -> Frozen:
     packs = library.latest_packs().filter(name__in=study.task_packs)
     try:
         user = stored_agents.user_config_of(_stored(study.user_model)) if with_model else None
+        rules = rules_of(study.rule_set, EDITION)
         return Frozen(
-            agents={name: _agent(name) for name in study.agents},
+            agents={name: agent_under(rules, _agent(name)) for name in study.agents},
             user_model=user,
             desktop=desktop,
             rules=cast(Rules, study.rule_set),
             packs=dict(packs.values_list("name", "version")),
+            rules_edition=EDITION,
         )
     except AgentConfigError as error:
         raise StudyRefusedError(str(error)) from None

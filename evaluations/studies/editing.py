@@ -14,8 +14,8 @@ from evaluations.fleet import choice
 from evaluations.guardrails.choice import parse_policy
 from evaluations.models import StoredAgent, Study, Task
 from evaluations.protocol.agent_kinds import READY_MADE
+from evaluations.protocol.plan import Limits
 from evaluations.ratings.rubric import RubricField
-from evaluations.sessions.planning import limits_of
 from evaluations.studies import design, enrolment
 from evaluations.text import storable
 
@@ -150,7 +150,7 @@ def _cleaned(study: Study, column: str, stored: Study) -> object:
         case "policy":
             return parse_policy(value).model_dump(mode="json")
         case "limits":
-            return limits_of(study).model_dump(mode="json")
+            return Limits.model_validate(value).model_dump(mode="json", exclude_unset=True)
         case "practice_task" if value and not practice_tasks(stored).filter(pk=value.pk).exists():
             raise ValueError(f"The task {value} is not ready, or its pack has a later version.")
         case "budget_cost" | "budget_hours" if not math.isfinite(value or 0):

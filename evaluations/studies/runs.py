@@ -14,6 +14,8 @@ from django.utils.text import slugify
 from evaluations.guardrails.choice import PolicyChoice
 from evaluations.models import Assignment, Study, Task
 from evaluations.protocol.plan import AgentConfig, DesktopConfig, Limits
+from evaluations.protocol.rule_defaults import agent_under
+from evaluations.protocol.rules import EDITION, rules_of
 from evaluations.sessions import planning, trials
 from evaluations.studies import launch, lifecycle, scheduler
 from evaluations.studies.design import Frozen, Rules, StudyRefusedError
@@ -33,6 +35,7 @@ class RunDesign:
     desktop: DesktopConfig
     rules: Rules
     limits: Limits
+    """The rules choose those that are not set."""
     policy: PolicyChoice
     repeats: int = 1
     name: str = ""
@@ -40,11 +43,18 @@ class RunDesign:
     """Its policy and limits replace those given."""
 
     @cached_property
+    def all_limits(self) -> Limits:
+        return planning.complete_limits(self.rules, self.limits)
+
+    @cached_property
     def key(self) -> str:
         tasks = sorted((task.pack.name, task.key, task.content_hash) for task in self.tasks)
-        values = (self.agent, self.user_model, self.desktop, self.limits, self.policy)
-        # Without defaults, so that a run outlasts an upgrade that adds a setting.
+        # Without defaults, so that a run outlasts an upgrade that adds or changes one.
+        usual = planning.default_limits(self.rules)
+        own = {name for name, value in self.all_limits if value != getattr(usual, name)}
+        values = (self.agent, self.user_model, self.desktop, self.policy)
         settings = [each and each.model_dump_json(exclude_defaults=True) for each in values]
+        settings.insert(3, self.all_limits.model_dump_json(include=own))
         rest = (self.rules, self.repeats, self.name, self.within and self.within.pk)
         return hashlib.sha256(repr((tasks, settings, rest)).encode()).hexdigest()
 
@@ -70,18 +80,20 @@ def preview(design: RunDesign) -> Preview:
         repeat_count=design.repeats,
         rule_set=design.rules,
         desktop=":".join(filter(None, (design.desktop.backend, design.desktop.image)))[:110],
-        limits=design.limits.model_dump(mode="json"),
+        limits=design.all_limits.model_dump(mode="json"),
         policy=design.policy.model_dump(mode="json", exclude_defaults=True),
     )
     if design.within:
         run.limits, run.policy = design.within.limits, design.within.policy
     _require_open(run)
+    edition = planning.edition_of(design.within) if design.within else EDITION
     frozen = Frozen(
-        agents={agent.label: agent},
+        agents={agent.label: agent_under(rules_of(design.rules, edition), agent)},
         user_model=design.user_model,
         desktop=design.desktop,
         rules=design.rules,
         packs={pack.name: pack.version},
+        rules_edition=edition,
     )
     return with_tasks(Preview(run, frozen), design.tasks)
 

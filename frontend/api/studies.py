@@ -63,7 +63,7 @@ class Design(Schema):
     comparisons_per_pair: int = 0
     rubric: list[dict[str, Any]] = []
     policy: PolicyChoice = PolicyChoice()
-    limits: Limits = Limits()
+    limits: Limits = Field(Limits(), description="The rules choose those that are left out.")
     budget_tokens: int | None = None
     budget_cost: float | None = None
     budget_hours: float | None = None
