@@ -70,7 +70,7 @@ def test_a_bad_recipe_names_the_file_and_the_cause(tmp_path, content, cause):
 
 
 def test_an_unknown_recipe_lists_the_known():
-    with pytest.raises(RecipeError, match="one of base, studio"):
+    with pytest.raises(RecipeError, match="one of base, benchmarks, studio"):
         load_recipe("nope")
 
 
