@@ -3,11 +3,14 @@
 import json
 from collections.abc import Iterable
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import click
 
 from deskcraft.cli.common import Refused, desktop_option, open_home, printable, say, trust_option
+
+if TYPE_CHECKING:
+    from evaluations.packs.provenance import Provenance
 
 
 @click.group()
@@ -15,27 +18,36 @@ def pack() -> None:
     """Validate, store and audit packs of tasks."""
 
 
+revision_option = click.option(
+    "--revision", metavar="REV", help="Of a git repository, read this branch, tag or commit."
+)
+
+
 @pack.command()
-@click.argument("path", type=click.Path(path_type=Path))
+@click.argument("path")
+@revision_option
 @click.option("--json", "as_json", is_flag=True, help="Print the report as JSON.")
-def check(path: Path, as_json: bool) -> None:
+def check(path: str, revision: str | None, as_json: bool) -> None:
     """Validate a pack without storing it.
 
-    PATH is a zip, a folder or one task file. The exit status is 2 if any task is invalid.
+    PATH is a zip, a folder, one task file or a git URL. The exit status is 2 if any task is
+    invalid.
     """
     from evaluations.packs import PackError, open_pack
     from evaluations.packs.report import summarize
 
     try:
-        with open_pack(path) as contents:
-            tasks = contents.tasks
+        with open_pack(path, revision) as contents:
+            tasks, provenance = contents.tasks, contents.provenance
     except PackError as error:
         raise _refusal(error) from None
     if as_json:
-        click.echo(json.dumps({"tasks": [task.as_json() for task in tasks]}))
+        source = {"source": provenance.as_json()} if provenance.commit else {}
+        click.echo(json.dumps({"tasks": [task.as_json() for task in tasks], **source}))
     else:
         for task in tasks:
             _print_task(task, (problem.message for problem in task.problems))
+        _print_provenance(provenance, {each.code for task in tasks for each in task.problems})
         click.echo(summarize(task.status for task in tasks))
     if invalid := [task for task in tasks if task.status == "invalid"]:
         more = f" (and {len(invalid) - 1} more)" if invalid[1:] else ""
@@ -43,27 +55,36 @@ def check(path: Path, as_json: bool) -> None:
 
 
 @pack.command("import")
-@click.argument("path", type=click.Path(path_type=Path))
-@click.option("--name", help="The name to store it under. Default: the file's or folder's name.")
+@click.argument("path")
+@click.option("--name", help="The name to store it under. Default: the last part of PATH.")
+@revision_option
 @click.option("--onto", metavar="PACK", help="Add PATH's files to this stored pack, as an overlay.")
 @trust_option
-def import_(path: Path, name: str | None, onto: str | None, trust_checkers: bool) -> None:
+def import_(
+    path: str, name: str | None, revision: str | None, onto: str | None, trust_checkers: bool
+) -> None:
     """Store a pack, so that sessions can use it.
 
-    PATH is a zip, a folder or one task file. Changed content under a stored name becomes that
-    pack's next version.
+    PATH is a zip, a folder, one task file or a git URL. Files that a repository's tasks name, and
+    that its tree lacks, are taken from its history. Changed content under a stored name becomes
+    that pack's next version.
     """
     open_home()
     from deskcraft.cli import task_batch
     from evaluations.catalog import library
     from evaluations.packs import PackError
+    from evaluations.packs.git import is_url
     from evaluations.packs.report import summarize
 
+    if onto is not None and (revision or is_url(path)):
+        raise Refused("An overlay is a zip or a folder, so --onto takes no URL or --revision.")
+    if is_url(path):
+        say("Reading the repository…")
     try:
         if onto is None:
-            stored = library.import_pack(path, name=name)
+            stored = library.import_pack(path, name=name, revision=revision)
         elif base := library.find_pack(onto):
-            stored = library.import_overlay(path, base, name=name)
+            stored = library.import_overlay(Path(path), base, name=name)
         else:
             raise PackError(f"There is no stored pack {onto!r}. {library.list_names()}")
     except PackError as error:
@@ -72,6 +93,7 @@ def import_(path: Path, name: str | None, onto: str | None, trust_checkers: bool
     for task in tasks:
         if task.problems:
             _print_task(task, (problem["message"] for problem in task.problems))
+    _print_provenance(stored.provenance, {each["code"] for task in tasks for each in task.problems})
     click.echo(f"Stored {stored}. {summarize(task.status for task in tasks)}")
     if trust_checkers:
         task_batch.trust(stored)
@@ -135,6 +157,19 @@ def schema() -> None:
 
 def _refusal(error: Exception) -> Refused:
     return Refused("\n".join(map(printable, str(error).split("\n"))))
+
+
+def _print_provenance(provenance: "Provenance", problems: set[str]) -> None:
+    from evaluations.packs.provenance import IMPORT_THE_REPOSITORY
+
+    for found in provenance.recovered:
+        click.echo(printable(f"restored {found.path}  (from {found.commit[:12]}:{found.found_at})"))
+    for lost in provenance.unrecovered:
+        click.echo(printable(f"missing  {lost.path}: {lost.cause}"))
+    if provenance.commit:
+        click.echo(printable(provenance.summary))
+    elif problems & {"missing_gold", "missing_asset"}:
+        say(IMPORT_THE_REPOSITORY)
 
 
 def _print_task(task: Any, problems: Iterable[str]) -> None:

@@ -3,6 +3,7 @@
 import hashlib
 import logging
 import os
+import posixpath
 import secrets
 import tempfile
 from collections.abc import Callable, Iterator
@@ -21,9 +22,17 @@ from evaluations.guardrails.choice import TaskSafety
 from evaluations.models import Pack, Task
 from evaluations.packs import PackContents, PackError, TaskSpec, open_pack, parse_task, reader
 from evaluations.packs.files import PackFiles, Progress, no_progress
+from evaluations.packs.git import is_url
 from evaluations.packs.listing import list_zip
 from evaluations.packs.overlays import apply_overlay
-from evaluations.packs.reader import BUNDLED_FOLDER, list_upload, open_files, read_files
+from evaluations.packs.provenance import Provenance
+from evaluations.packs.reader import (
+    BUNDLED_FOLDER,
+    list_upload,
+    open_files,
+    read_files,
+    source_name,
+)
 from evaluations.packs.report import TaskReport
 from evaluations.packs.task_files import named_files
 from evaluations.text import storable
@@ -36,11 +45,12 @@ _Guard = Callable[[], None] | None
 """Called in the transaction that adds a version. If it raises, nothing is stored."""
 
 
-def import_pack(path: Path, *, name: str | None = None) -> Pack:
-    """Store a zip, a folder or one task file. Unchanged content gives the stored pack back."""
-    with open_pack(path) as contents:
-        default = path.resolve().name if path.is_dir() else path.stem
-        return _store(contents, _choose_name(name, default, contents))
+def import_pack(
+    source: Path | str, *, name: str | None = None, revision: str | None = None
+) -> Pack:
+    """Store what `open_pack` reads. Unchanged content gives the stored pack back."""
+    with open_pack(source, revision) as contents:
+        return _store(contents, _choose_name(name, source_name(source), contents))
 
 
 def import_overlay(path: Path, base: Pack, *, name: str | None = None) -> Pack:
@@ -145,11 +155,11 @@ def find_pack(name: str) -> Pack | None:
 
 
 def resolve_pack(name_or_path: str) -> Pack:
-    """A stored pack's latest version, or else the pack at that path, imported."""
+    """A stored pack's latest version, or else the pack at that path or URL, imported."""
     if pack := find_pack(name_or_path):
         return pack
-    if name_or_path and os.path.lexists(name_or_path):
-        return import_pack(Path(name_or_path))
+    if is_url(name_or_path) or (name_or_path and os.path.lexists(name_or_path)):
+        return import_pack(name_or_path)
     raise PackError(f"{name_or_path!r} is neither a path nor a stored pack. {list_names()}")
 
 
@@ -189,8 +199,9 @@ def open_assets(pack: Pack) -> Iterator[PackFiles]:
     with file:
         files = list_zip(file, str(pack))
         # The zip lacks the root folder's name, which is the domain of the tasks that lie in it.
-        at_root = pack.tasks.exclude(path__contains="/").values_list("domain", flat=True)
-        files.root_name = at_root.first() or ""
+        near_root = pack.tasks.exclude(path__regex="/.*/").values_list("path", "domain")
+        names = (domain for path, domain in near_root if posixpath.dirname(path) != domain)
+        files.root_name = next(names, "")
         yield files
 
 
@@ -223,7 +234,7 @@ def _store_overlaid(base: Pack, overlay: PackFiles, name: str | None, guard: _Gu
     valid = base.tasks.exclude(status=Task.Status.INVALID)
     wanted = {asset for task in valid for asset in named_files(load_task(task))}
     with open_assets(base) as files:
-        contents = apply_overlay(files, overlay, wanted)
+        contents = apply_overlay(files, overlay, wanted, base.provenance)
         return _store(contents, _choose_name(name, base.name, contents), guard)
 
 
@@ -236,6 +247,7 @@ def _store(contents: PackContents, name: str, guard: _Guard = None) -> Pack:
         if not default_storage.exists(latest.archive):
             _save_archive(contents, latest.archive)
         judge_again(latest)
+        _note_provenance(latest, contents.provenance)
         return latest
     twin = Pack.objects.filter(content_hash=contents.content_hash).first()
     if twin and default_storage.exists(twin.archive):
@@ -249,6 +261,17 @@ def _store(contents: PackContents, name: str, guard: _Guard = None) -> Pack:
         if pack is None or pack.archive != archive:
             default_storage.delete(archive)
     return pack
+
+
+def _note_provenance(pack: Pack, found: Provenance) -> None:
+    """Two commits can give the same files. Reports may have cited the first, so it stays."""
+    known = pack.provenance
+    is_closer = not known.commit or found.changed < known.changed
+    if found.commit and (
+        is_closer or (found.commit, found.changed) == (known.commit, known.changed)
+    ):
+        pack.source = found.model_copy(update={"url": found.url or known.url}).as_json()
+        pack.save(update_fields=["source"])
 
 
 def _archive_name(contents: PackContents) -> str:
@@ -278,6 +301,7 @@ def _add_version(contents: PackContents, name: str, archive: str, guard: _Guard)
                     content_hash=contents.content_hash,
                     archive=archive,
                     judged_by=_reader_version(),
+                    source=contents.provenance.as_json(),
                 )
                 Task.objects.bulk_create(
                     (Task(pack=pack, **_fields(task)) for task in contents.tasks), 200

@@ -169,7 +169,7 @@ def _with_solution(task: Task, script: Script | None) -> io.BytesIO:
         candidates = read_candidates(task.path, files.read(task.path))
     if any(each.data is None for each in candidates):
         raise SolutionRefusedError(f"{task.path} has a malformed task, which saving would lose.")
-    tasks = [_solved(task, script) if each.key == task.key else each.data for each in candidates]
+    tasks = [_solved(task, script) if each.key == task.name else each.data for each in candidates]
     if task.path.lower().endswith(LINES_SUFFIXES):
         text = "\n".join(json.dumps(each, ensure_ascii=False) for each in tasks)
     else:

@@ -65,6 +65,8 @@ class Tasks:
     def named(self, name: str, domain: str = "", difficulty: str = "") -> Task | None:
         """The one stored task with this key or id."""
         found = self._by_name.get(name, [])
+        namesakes = [each for each in found if (each.name, each.domain) == (name, domain)]
+        found = namesakes or found
         found = [each for each in found if each.key == name] or found
         if difficulty and not self._pack:
             # Tables' names are short, and T01 may well be another pack's too.
@@ -180,7 +182,7 @@ class Tasks:
         tasks = Task.objects.filter(pack__in=[self._pack] if self._pack else library.latest_packs())
         found = defaultdict(list)
         for task in tasks.exclude(status=Task.Status.INVALID).select_related("pack"):
-            for name in {task.key, str(task.definition.get("id", task.key))}:
+            for name in {task.key, task.name, str(task.definition.get("id", task.key))}:
                 found[name].append(task)
         return found
 

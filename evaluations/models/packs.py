@@ -3,6 +3,7 @@ from django.db import models
 
 from evaluations.models.fields import OrderedJSONField
 from evaluations.models.jobs import Job
+from evaluations.packs.provenance import Provenance
 
 
 class Pack(models.Model):
@@ -20,6 +21,9 @@ class Pack(models.Model):
     judged_by = models.CharField(
         max_length=64, blank=True, help_text="The reader that last gave its tasks their status."
     )
+    source = models.JSONField(
+        default=dict, blank=True, help_text="Its commit, and the files taken from the history."
+    )
 
     class Meta:
         ordering = ["name", "-version"]
@@ -27,6 +31,10 @@ class Pack(models.Model):
 
     def __str__(self) -> str:
         return f"{self.name} (version {self.version})"
+
+    @property
+    def provenance(self) -> Provenance:
+        return Provenance.model_validate(self.source)
 
 
 class Task(models.Model):
@@ -59,6 +67,11 @@ class Task(models.Model):
 
     def __str__(self) -> str:
         return self.key
+
+    @property
+    def name(self) -> str:
+        """Its key, less the folder that tells it from an earlier task of the same name."""
+        return self.key if self.status == self.Status.INVALID else self.key.rpartition("/")[2]
 
 
 class Upload(Job):

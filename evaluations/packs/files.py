@@ -51,6 +51,9 @@ class PackFiles:
     def __iter__(self) -> Iterator[str]:
         return iter(sorted(self._members))
 
+    def size(self, path: str) -> int:
+        return self._members[path].size
+
     def refusal(self, name: str, cause: str) -> PackError:
         return PackError(f"{self.label}: {quote(name)}: {cause}")
 
@@ -77,6 +80,10 @@ class PackFiles:
             limit = megabytes(limits.MAX_PACK_BYTES)
             raise self.refusal(name, f"with this file the pack is past its limit of {limit}")
 
+    def replace(self, path: str, member: Member) -> None:
+        self.total_bytes -= self._members.pop(path).size
+        self.add(path, member)
+
     def beneath(self, folder: str) -> "PackFiles":
         """The same pack with `folder` as its root."""
         if not folder:
@@ -101,6 +108,15 @@ class PackFiles:
         with self._open(path) as file:
             # The stated size bounds what a zip that lies about it can make us unpack.
             return file.read(min(at_most, self._members[path].size + 1))
+
+    def git_blob(self, path: str, like: str) -> str:
+        """The name that git would give the file's content, by the hash that made `like`."""
+        digest = hashlib.sha1() if len(like) == 40 else hashlib.sha256()
+        digest.update(b"blob %d\0" % self.size(path))
+        with self._open(path) as file:
+            while chunk := file.read(limits.MIB):
+                digest.update(chunk)
+        return digest.hexdigest()
 
     def digests(self) -> dict[str, str]:
         """Each file's SHA-256. This reads everything, and so finds any damage."""

@@ -1,4 +1,4 @@
-"""Listing a pack's files: those of a folder, of one task file, or of a zip that stays packed."""
+"""Listing a pack's files: those of a folder, of one task file, or of a zip or a commit."""
 
 import stat
 import zipfile
@@ -10,6 +10,7 @@ from typing import IO
 from evaluations.packs import checkers, limits
 from evaluations.packs.errors import PackError
 from evaluations.packs.files import Member, PackFiles
+from evaluations.packs.git import Repository
 from evaluations.packs.paths import is_ignored
 from evaluations.packs.settings import SETTINGS_FILE
 from evaluations.text import megabytes, storable
@@ -31,6 +32,16 @@ def list_folder(root: Path, label: str) -> PackFiles:
                 pending.append(path)
             else:
                 _add(files, path.relative_to(root).as_posix(), path)
+    return files
+
+
+def list_commit(repository: Repository, label: str, name: str) -> PackFiles:
+    """Less the files whose content this copy of the repository lacks."""
+    files = PackFiles(label, name)
+    sizes = repository.sizes(repository.tree.values())
+    for path, blob in repository.tree.items():
+        if blob in sizes:
+            files.add(path, Member(sizes[blob], partial(repository.open, blob)))
     return files
 
 

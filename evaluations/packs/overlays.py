@@ -2,19 +2,24 @@
 
 import posixpath
 from collections.abc import Iterable
+from dataclasses import replace
 from pathlib import PurePosixPath
 
 from evaluations.packs.errors import PackError
 from evaluations.packs.files import PackFiles
+from evaluations.packs.provenance import Provenance
 from evaluations.packs.reader import PackContents, read_files
 
 
-def apply_overlay(base: PackFiles, overlay: PackFiles, wanted: Iterable[str]) -> PackContents:
+def apply_overlay(
+    base: PackFiles, overlay: PackFiles, wanted: Iterable[str], provenance: Provenance
+) -> PackContents:
     """`wanted` are the paths that the pack's tasks name, which show where the overlay starts."""
     if not list(overlay):
         raise PackError(f"{overlay.label}: the overlay holds no file")
-    root = _find_root(overlay, {*base, *wanted})
-    return read_files(base.overlaid(overlay.beneath(root)), rooted=True)
+    overlay = overlay.beneath(_find_root(overlay, {*base, *wanted}))
+    contents = read_files(base.overlaid(overlay), rooted=True)
+    return replace(contents, provenance=provenance.overlaid(set(overlay)))
 
 
 def _find_root(overlay: PackFiles, known: set[str]) -> str:

@@ -1,22 +1,33 @@
-"""Opening a pack: a zip, a folder or one task file."""
+"""Opening a pack: a zip, a folder, one task file or a git repository."""
 
+import hashlib
 import io
+import logging
+import re
+import unicodedata
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path, PurePosixPath
 from typing import IO
 
+from evaluations.packs import git, lfs
 from evaluations.packs.checkers import find_checkers
 from evaluations.packs.discovery import find_tasks
-from evaluations.packs.errors import PackError, Problem
+from evaluations.packs.errors import PackError
 from evaluations.packs.files import Member, PackFiles
+from evaluations.packs.layout import place_tasks
 from evaluations.packs.limits import MAX_JSON_BYTES
-from evaluations.packs.listing import list_folder, list_task_file, list_zip
+from evaluations.packs.listing import list_commit, list_folder, list_task_file, list_zip
+from evaluations.packs.paths import is_ignored
+from evaluations.packs.provenance import Provenance
+from evaluations.packs.recovery import recover
 from evaluations.packs.report import TaskReport, hash_json, report_task
 from evaluations.packs.settings import SETTINGS_FILE, pack_image
 from evaluations.packs.task_files import TASK_SUFFIXES, Candidate, read_candidates
 from evaluations.text import storable
+
+log = logging.getLogger(__name__)
 
 BUNDLED_FOLDER = Path(__file__).parent / "bundled"
 STARTER_FOLDER = BUNDLED_FOLDER / "starter"
@@ -29,18 +40,50 @@ class PackContents:
     """In the order of their keys."""
     content_hash: str
     """Of the files and their paths, however they were packed."""
+    provenance: Provenance = field(default_factory=Provenance)
 
 
 @contextmanager
-def open_pack(path: Path) -> Iterator[PackContents]:
-    """Raises `PackError` if the pack as a whole is refused. A bad task is only reported."""
-    if path.is_file() and path.suffix.lower() in TASK_SUFFIXES:
+def open_pack(source: Path | str, revision: str | None = None) -> Iterator[PackContents]:
+    """Raises `PackError` if the pack as a whole is refused. A bad task is only reported.
+
+    A clone is read as it lies, unless `revision` names a commit. A string may be a git URL.
+    """
+    path, label = Path(source), storable(str(source))
+    with ExitStack() as stack:
+        if isinstance(source, str) and git.is_url(source):
+            repository = stack.enter_context(git.open_url(source, revision))
+            files = list_commit(repository, git.without_credentials(source), source_name(source))
+            yield _read_repository(files, repository)
+            return
         with _named_failures(path):
-            contents = _read_task_file(path, storable(str(path)))
-        yield contents
-    else:
-        with open_files(path) as files:
-            yield read_files(files)
+            folder = git.git_folder(path)
+        if folder and (revision or folder == path):
+            repository = stack.enter_context(git.open_clone(folder, revision, label))
+            yield _read_repository(list_commit(repository, label, source_name(path)), repository)
+        elif revision:
+            raise PackError(f"{label}: not a git clone or URL, so it has no revisions")
+        elif path.is_file() and path.suffix.lower() in TASK_SUFFIXES:
+            with _named_failures(path):
+                contents = _read_task_file(path, label)
+            yield contents
+        else:
+            files = stack.enter_context(open_files(path))
+            try:
+                clone = stack.enter_context(git.open_clone(folder, None, label)) if folder else None
+            except git.GitError as error:  # Such as a new repository, with no commit yet.
+                log.warning("%s. It is read as a plain folder.", str(error).rstrip("."))
+                clone = None
+            yield _read_repository(files, clone, as_it_lies=True) if clone else read_files(files)
+
+
+def source_name(source: Path | str) -> str:
+    """What a pack is called, unless it is given a name."""
+    if isinstance(source, str) and git.is_url(source):
+        address = git.without_credentials(source).rstrip("/").removesuffix("/.git")
+        return re.split("[/:]", address)[-1].removesuffix(".git")
+    path = Path(source)
+    return storable(path.resolve().name if path.is_dir() else path.stem)
 
 
 @contextmanager
@@ -71,15 +114,59 @@ def list_upload(file: IO[bytes], filename: str) -> PackFiles:
 
 def read_files(files: PackFiles, *, rooted: bool = False) -> PackContents:
     """With `rooted`, `files` are known to start at the pack's root."""
+    root, tasks = _rooted_tasks(files, rooted)
+    return _contents(files.beneath(root), tasks)
+
+
+def _rooted_tasks(files: PackFiles, rooted: bool) -> tuple[str, list[Candidate]]:
     root, tasks = find_tasks(files, rooted=rooted)
     if not tasks:
         raise PackError(
             f"{files.label}: no task found. A task is a .json file, outside any assets folder, "
             "with an evaluator and an instruction or phases."
         )
-    if root:
-        tasks = [replace(task, path=task.path.removeprefix(f"{root}/")) for task in tasks]
-    return _contents(files.beneath(root), tasks)
+    return root, [replace(task, path=task.path.removeprefix(f"{root}/")) for task in tasks]
+
+
+def _read_repository(
+    files: PackFiles, repository: git.Repository, *, as_it_lies: bool = False
+) -> PackContents:
+    root, tasks = _rooted_tasks(files, rooted=False)
+    files = files.beneath(root)
+    prefix = f"{root}/" if root else ""
+    committed = {
+        unicodedata.normalize("NFC", storable(path)).removeprefix(prefix): blob
+        for path, blob in repository.tree.items()
+        if path.startswith(prefix) and not is_ignored(path)
+    }
+    gone = {path for path in committed if path not in files}
+    edited = _edited(files, committed, repository) if as_it_lies else 0
+    recovered, unrecovered = recover(files, tasks, repository, root)
+    gone -= {each.path for each in recovered}
+    provenance = Provenance(
+        url=repository.url,
+        commit=repository.commit,
+        changed=edited + len(gone) if as_it_lies else 0,
+        absent=0 if as_it_lies else len(gone),
+        recovered=tuple(recovered),
+        unrecovered=tuple(unrecovered),
+    )
+    return replace(_contents(files, tasks), provenance=provenance)
+
+
+def _edited(files: PackFiles, committed: dict[str, str], repository: git.Repository) -> int:
+    """`git status` would run the clone's filters."""
+    differing = [p for p in files if committed.get(p) != files.git_blob(p, repository.commit)]
+    sizes = repository.sizes(committed[path] for path in differing if path in committed)
+
+    def is_from_lfs(path: str) -> bool:
+        if not 0 < sizes.get(committed.get(path, ""), 0) <= lfs.MAX_POINTER_BYTES:
+            return False
+        with repository.open(committed[path]) as file:
+            sha256 = lfs.pointed_at(file.read())
+        return sha256 is not None and sha256 == hashlib.sha256(files.read(path)).hexdigest()
+
+    return sum(not is_from_lfs(path) for path in differing)
 
 
 @contextmanager
@@ -106,18 +193,8 @@ def _contents(files: PackFiles, tasks: list[Candidate]) -> PackContents:
     is_taken = any(SETTINGS_FILE in (task.path, *task.assets) for task in tasks)
     image = "" if is_taken else pack_image(files)
     checkers = find_checkers(files)
-    by_key: dict[str, TaskReport] = {}
-    for task in sorted(tasks, key=lambda task: task.path):
-        report = report_task(task, files, digests, image, checkers)
-        if first := by_key.get(report.key):
-            report = _as_duplicate(report, task, first)
-        by_key[report.key] = report
-    return PackContents(files, [by_key[key] for key in sorted(by_key)], hash_json(digests))
-
-
-def _as_duplicate(report: TaskReport, task: Candidate, first: TaskReport) -> TaskReport:
-    cause = f"{task.place}: {first.path} has the same name, which is a task's key; rename one"
-    problems = [Problem("duplicate_key", cause), *report.problems]
-    # No file's name holds a slash, so this key is free.
-    key = f"./{task.path[-240:]}#{task.number}" if task.number else f"./{task.path}"
-    return replace(report, key=key, status="invalid", problems=problems)
+    reports = [
+        report_task(placed, files, digests, image, checkers)
+        for placed in place_tasks(tasks, files.root_name)
+    ]
+    return PackContents(files, sorted(reports, key=lambda each: each.key), hash_json(digests))

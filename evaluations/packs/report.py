@@ -6,7 +6,6 @@ import re
 from collections import Counter
 from collections.abc import Iterable, Mapping
 from dataclasses import asdict, dataclass
-from pathlib import PurePosixPath
 from typing import Literal
 
 from pydantic import JsonValue
@@ -14,9 +13,10 @@ from pydantic import JsonValue
 from evaluations.packs.checkers import Checkers
 from evaluations.packs.errors import Problem
 from evaluations.packs.files import PackFiles
+from evaluations.packs.layout import Placed
+from evaluations.packs.lfs import pointer_in
 from evaluations.packs.needs import find_needs
 from evaluations.packs.settings import named_image
-from evaluations.packs.task_files import Candidate
 from evaluations.packs.tasks import TaskSpec
 from evaluations.text import counted
 
@@ -56,26 +56,26 @@ class TaskReport:
 
 
 def report_task(
-    task: Candidate,
+    placed: Placed,
     files: PackFiles,
     digests: Mapping[str, str],
     pack_image: str,
     checkers: Checkers,
 ) -> TaskReport:
-    path = PurePosixPath(task.path)
+    task = placed.task
     definition = task.data if isinstance(task.data, dict) else {}
     spec = task.parsed if isinstance(task.parsed, TaskSpec) else None
-    status, problems = _judge(task, digests, checkers)
+    status, problems = _judge(placed, files, checkers)
     uses_pack_code = spec is not None and spec.needs_code(checkers)
     # Once trusted, a benchmark's package also scores the tasks that do not need it.
     inputs = [*task.files, *(checkers.paths if uses_pack_code or checkers.package else ())]
     first_instruction = spec.phases[0].instruction if spec else ""
     return TaskReport(
-        key=task.key,
+        key=placed.key,
         path=task.path,
         id=_text(definition, "id") or task.key,
         title=_one_line(_text(definition, "title") or first_instruction),
-        domain=path.parent.name or files.root_name,
+        domain=placed.domain,
         difficulty=_text(definition, "difficulty")[:50] or _difficulty_in_name(task.key),
         scenario_type=_text(definition, "scenario_type")[:100],
         interactive=spec.interactive if spec else False,
@@ -83,7 +83,7 @@ def report_task(
         has_solution=spec is not None and spec.solution is not None,
         uses_pack_code=uses_pack_code,
         status=status,
-        needs=find_needs(definition, files),
+        needs=["windows"] if placed.needs_windows else find_needs(definition, files),
         image=(named_image(definition) or pack_image) if spec else "",
         problems=problems,
         definition=definition,
@@ -102,15 +102,24 @@ def hash_json(data: object) -> str:
     return hashlib.sha256(json.dumps(data, sort_keys=True).encode()).hexdigest()
 
 
-def _judge(
-    task: Candidate, digests: Mapping[str, str], checkers: Checkers
-) -> tuple[Status, list[Problem]]:
+def _judge(placed: Placed, files: PackFiles, checkers: Checkers) -> tuple[Status, list[Problem]]:
+    task = placed.task
+    if placed.duplicates:
+        cause = f"{placed.duplicates} has the same name, which is a task's key; rename one"
+        return "invalid", [Problem("duplicate_key", f"{task.place}: {cause}")]
     if not isinstance(task.parsed, TaskSpec):
         return "invalid", [Problem(task.parsed.code, f"{task.place}: {task.parsed}")]
-    problems = task.parsed.lacks(checkers, digests) + [
+    if placed.needs_windows:
+        return "blocked", [Problem("needs_windows", "it needs Windows, and desktops run Linux")]
+    problems = task.parsed.lacks(checkers, files) + [
         Problem("missing_asset", f"the pack lacks the file {asset}")
         for asset in task.assets
-        if asset not in digests
+        if asset not in files
+    ]
+    problems += [
+        Problem("lfs_pointer", f"{path} is only a Git LFS pointer; `git lfs pull` gets the file")
+        for path in dict.fromkeys(task.files)
+        if pointer_in(files, path)
     ]
     return "blocked" if problems else "ready", problems
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Container
 from dataclasses import dataclass, field
-from posixpath import normpath
+from posixpath import basename, normpath
 from typing import Annotated, Any, get_args
 
 from pydantic import AfterValidator, Field, JsonValue, field_validator
@@ -14,7 +14,7 @@ from evaluations.packs.evaluator import Evaluator, parse_evaluator
 from evaluations.packs.fields import Part, Text, parse_part
 from evaluations.packs.milestones import MilestoneCheck, parse_milestones
 from evaluations.packs.paths import pack_path
-from evaluations.packs.steps import Step, UploadFile, parse_steps
+from evaluations.packs.steps import Download, Step, UploadFile, parse_steps, supplied_path
 from evaluations.protocol.plan import Phase, Trigger
 from evaluations.protocol.policy import Risk
 from evaluations.protocol.scripts import ScriptError, parse_script
@@ -92,6 +92,13 @@ class TaskSpec:
         steps = [step.parameters for step in (*self.config, *self.evaluator.postconfig)]
         uploads = [file for step in steps if isinstance(step, UploadFile) for file in step.files]
         return sorted({upload.local_path for upload in uploads})
+
+    @property
+    def input_names(self) -> set[str]:
+        """The names, without folders, that the files put on the desktop have at their source."""
+        steps = [step.parameters for step in self.config]
+        urls = [file.url for step in steps if isinstance(step, Download) for file in step.files]
+        return {basename(path) for path in (*self.assets, *map(supplied_path, urls))}
 
 
 def _not_blank(text: str) -> str:

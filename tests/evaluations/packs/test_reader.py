@@ -75,7 +75,7 @@ def test_a_bad_task_is_reported_and_the_others_stay_ready(tmp_path):
         "empty": ("invalid", ["malformed_json"]),
         "lost": ("blocked", ["missing_asset"]),
         "cut": ("invalid", ["malformed_json"]),
-        "./web/good.json": ("invalid", ["duplicate_key"]),
+        "web/good": ("ready", []),
     }
     assert found["cut"].problems[0].message.startswith("web/cut.json: line 3, column 1")
     assert "assets/gone.png" in found["lost"].problems[0].message
