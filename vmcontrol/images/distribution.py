@@ -1,42 +1,47 @@
-"""The host's own release and apt sources, from which images are built."""
+"""The Debian release that images are made of, and how this host reaches its packages."""
 
-import platform
+import re
 import subprocess
-from dataclasses import dataclass
+from pathlib import Path
 
-from vmcontrol.images.qcow import ImageError
+RELEASE = "bookworm"
+KERNEL_PACKAGE = "linux-image-cloud-amd64"
+KEYRING = Path("/usr/share/keyrings/debian-archive-keyring.gpg")
 
-_KERNELS = {"Debian": "linux-image-cloud-amd64", "Ubuntu": "linux-image-virtual"}
-_FORMAT = "$(ORIGIN)\t$(CODENAME)\t$(REPO_URI)\t$(RELEASE)\t$(COMPONENT)"
-
-
-@dataclass(frozen=True)
-class Distribution:
-    codename: str
-    kernel: str
-    sources: tuple[str, ...]
+_FORMAT = "$(ORIGIN)\t$(RELEASE)\t$(REPO_URI)"
 
 
-def host_distribution() -> Distribution:
-    if platform.machine() != "x86_64":
-        raise ImageError(f"images are for x86-64, and this machine is {platform.machine()}")
-    try:
-        listing = subprocess.run(
-            ["apt-get", "indextargets", "--format", _FORMAT, "Identifier: Packages"],
-            capture_output=True,
-            text=True,
-        ).stdout
-    except FileNotFoundError:
-        raise ImageError("building an image needs Debian or Ubuntu") from None
-    return parse_targets(listing)
+def sources(mirrors: str = "") -> list[str]:
+    """Lines for apt. With none, mmdebstrap takes Debian's own servers.
+
+    `mirrors` holds a mirror's address, and perhaps that of the security updates after it.
+    Without it, a Debian host's own mirrors are used.
+    """
+    listing = ("apt-get", "indextargets", "--format", _FORMAT, "Identifier: Packages")
+    addresses = mirrors.split() or debian_mirrors(_output(*listing))
+    suites = ((RELEASE, f"{RELEASE}-updates"), (f"{RELEASE}-security",))
+    return [
+        f"deb [signed-by={KEYRING}] {address} {suite} main"
+        for address, names in zip(addresses, suites, strict=False)
+        for suite in names
+    ]
 
 
-def parse_targets(listing: str) -> Distribution:
-    """Other vendors' sources are left out: their keys are not in the image."""
+def debian_mirrors(listing: str) -> list[str]:
+    """The main mirror among apt's targets, then that of the security updates, if there are any."""
     rows = [line.split("\t") for line in listing.splitlines()]
-    rows = [row for row in rows if len(row) == 5 and row[0] in _KERNELS]
-    if not rows:
-        raise ImageError("apt knows no Debian or Ubuntu source here. Run `sudo apt-get update`")
-    origin, codename, *_ = min(rows, key=lambda row: "-" in row[1])
-    sources = dict.fromkeys(f"deb {uri} {release} {part}" for _, _, uri, release, part in rows)
-    return Distribution(codename, _KERNELS[origin], tuple(sources))
+    # A list of mirrors or a local folder is a file of the host's, which the image lacks.
+    rows = [row for row in rows if len(row) == 3 and row[0] == "Debian" and row[2][:4] == "http"]
+    main = [address for _, suite, address in rows if "-" not in suite][:1]
+    security = [address for _, suite, address in rows if suite.endswith("-security")][:1]
+    return main + security if main else []
+
+
+def proxy_settings() -> str:
+    """The lines of the host's apt configuration that name proxies."""
+    pattern = r"^Acquire::https?::Proxy(?:::\S+)? .*\n"
+    return "".join(re.findall(pattern, _output("apt-config", "dump"), re.MULTILINE | re.IGNORECASE))
+
+
+def _output(*command: str) -> str:
+    return subprocess.run(command, capture_output=True, text=True).stdout

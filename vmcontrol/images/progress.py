@@ -11,7 +11,7 @@ _STAGES = {
     "I: running apt-get update": "Reading the package lists",
     "I: extracting archives": "Installing the core system",
     "I: installing remaining packages": _FETCHING,
-    "I: running special hook: sync-out": "Running the recipe",
+    "I: running the recipe": "Running the recipe",
     "I: creating tarball": "Gathering the files",
     "I: making the disk": "Making the disk",
 }

@@ -1,4 +1,8 @@
-"""The folder of images. Each is a folder with `image.json`, and a built one's disk and kernel."""
+"""The folder of images.
+
+Each is a folder with `image.json`. A built one also has a disk and a kernel for virtual machines,
+and the same files as a tree for sandboxes.
+"""
 
 import shutil
 from collections.abc import Iterable
@@ -12,12 +16,14 @@ from vmcontrol.actions import describe_problems
 from vmcontrol.files import draft_folder, write_whole
 from vmcontrol.guest.server.limits import PORT
 from vmcontrol.images import qcow
+from vmcontrol.images.contents import Contents
 from vmcontrol.images.qcow import ImageError
 from vmcontrol.images.recipe import Cpus, MemoryMiB, bundled_recipes
 from vmcontrol.interfaces import Software
 from vmcontrol.naming import check_name, named_folders
 
 DISK, KERNEL, INITRD = "base.qcow2", "kernel", "initrd"
+TREE = "root"
 _RECORD = "image.json"
 
 
@@ -35,6 +41,8 @@ class Image(BaseModel):
     sizes: dict[str, int] = {}
     software: Software | None = None
     """What a built image was found to have."""
+    contents: Contents | None = None
+    """None for a registered image, and for one built by 0.3, which has no tree either."""
     memory_mib: MemoryMiB
     cpus: Cpus
     disk_bus: Literal["virtio", "sata"] = "virtio"

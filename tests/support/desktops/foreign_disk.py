@@ -6,8 +6,8 @@ import subprocess
 from pathlib import Path
 
 from vmcontrol.files import draft_folder, locked
+from vmcontrol.images import distribution
 from vmcontrol.images.builder import PATH
-from vmcontrol.images.distribution import host_distribution
 
 CACHE = Path.home() / ".cache/deskcraft-tests/foreign"
 HERE = Path(__file__).parent
@@ -48,14 +48,13 @@ qemu-img convert -O qcow2 disk.raw made
 
 
 def bootable_disk():
-    distribution = host_distribution()
-    kernel = distribution.kernel.replace("-cloud", "").replace("-virtual", "-generic")
+    kernel = distribution.KERNEL_PACKAGE.replace("-cloud", "")
     install = [
         *("mmdebstrap", "--variant=apt", "--format=tar", f"--include={kernel},{PACKAGES}"),
         *(f"--dpkgopt=path-exclude={pattern}" for pattern in UNUSED.split()),
         f"--essential-hook={TRIM_INITRD}",
         '--customize-hook=chroot "$1" useradd --create-home --uid 1000 user',
-        *(distribution.codename, "made", *distribution.sources),
+        *(distribution.RELEASE, "made", *distribution.sources()),
     ]
     system = _cached(".tar", install, install)
     pack = ["fakeroot", "sh", "-ec", PACK, "sh", system, *FILES]

@@ -2,8 +2,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from vmcontrol.images import ImageError, RecipeError, load_recipe
-from vmcontrol.images.distribution import host_distribution, parse_targets
+from vmcontrol.images import RecipeError, load_recipe
 
 TEXT = 'description = "Café 画"\nextends = "studio"\npackages = ["vim"]\nrun = ["""a\nb"""]\n'
 
@@ -89,21 +88,3 @@ def test_any_recipe_is_read_or_refused(tmp_path_factory, fields):
     except RecipeError as error:
         refusal = str(error)
         assert "toml" in refusal or "no recipe" in refusal
-
-
-def test_only_the_distributions_own_sources_are_used():
-    listing = (
-        "Debian\ttrixie-security\thttp://mirror.test/security/\ttrixie-security\tmain\n"
-        "Debian\ttrixie\thttp://mirror.test/debian/\ttrixie\tmain\n"
-        "Debian\ttrixie\thttp://mirror.test/debian/\ttrixie\tmain\n"
-        "Vendor\tstable\thttp://vendor.test/\tstable\tmain\n"
-    )
-    found = parse_targets(listing)
-    assert found.codename == "trixie"
-    assert found.sources == (
-        "deb http://mirror.test/security/ trixie-security main",
-        "deb http://mirror.test/debian/ trixie main",
-    )
-    with pytest.raises(ImageError, match="apt-get update"):
-        parse_targets(listing.splitlines()[-1])
-    assert host_distribution().sources

@@ -1,0 +1,45 @@
+"""The versions of what an image holds, for the record."""
+
+import json
+import re
+from collections.abc import Mapping
+from pathlib import Path
+
+from pydantic import BaseModel
+
+from vmcontrol.guest.bundle import PYTHON_FOLDER
+from vmcontrol.images.recipe import Download
+
+
+class Contents(BaseModel):
+    packages: dict[str, str] = {}
+    """Debian's, and those of a recipe's .deb files."""
+    python: dict[str, str] = {}
+    conda: dict[str, str] = {}
+    downloads: dict[str, str] = {}
+    """By the recipe's name for each: its version, or else its checksum."""
+
+
+def read_contents(root: Path, downloads: Mapping[str, Download]) -> Contents:
+    status = (root / "var/lib/dpkg/status").read_text(errors="replace")
+    installed = r"^Package: (.+)\nStatus: .* installed\n(?:.+\n)*?Version: (.+)"
+    essential = status.replace("\nEssential: yes", "").replace("\nProtected: yes", "")
+    wheels = (root / PYTHON_FOLDER.lstrip("/")).glob("*-*.dist-info")
+    records = [
+        json.loads(path.read_bytes())
+        for download in downloads.values()
+        if download.conda
+        for path in sorted((root / download.unpack.lstrip("/")).glob("conda-meta/*.json"))
+    ]
+    return Contents(
+        packages=dict(re.findall(installed, essential, re.MULTILINE)),
+        python=dict(sorted(path.stem.rpartition("-")[::2] for path in wheels)),
+        conda={record["name"]: record["version"] for record in records},
+        downloads={name: _version(download) for name, download in downloads.items()},
+    )
+
+
+def _version(download: Download) -> str:
+    if download.conda:
+        return f"{download.conda} {download.version}"
+    return download.version or f"sha256:{download.digest()[:12]}"
