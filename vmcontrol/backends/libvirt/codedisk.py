@@ -37,4 +37,5 @@ def _files(proxied: bool) -> list[tuple[str, bytes]]:
     if proxied:
         kept = " ".join(bundle.PROXY_ENVIRONMENT)
         shared.append(("/etc/sudoers.d/proxy", f'Defaults env_keep += "{kept}"\n'.encode()))
-    return [*shared, (f"{CODE_FOLDER}/boot", (_INSIDE / "boot.sh").read_bytes())]
+    scripts = sorted(_INSIDE.glob("*.sh"))
+    return [*shared, *((f"{CODE_FOLDER}/{path.stem}", path.read_bytes()) for path in scripts)]

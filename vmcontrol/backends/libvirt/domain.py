@@ -76,6 +76,8 @@ def _skeleton(uuid: UUID, kvm: bool, memory_mib: int, cpus: int) -> Element:
 def _boot_kernel(domain: Element, machine: Machine, folder: Path) -> None:
     options = [_KERNEL_OPTIONS, f"screen={machine.width}x{machine.height}"]
     options += ["network=on"] * machine.network + [_EMULATION_OPTIONS] * (not machine.kvm)
+    software = machine.image.software
+    options += ["systemd=on"] * bool(software and "systemctl" in software.programs)
     system, devices = child(domain, "os"), child(domain, "devices")
     add(system, "kernel", str(folder / KERNEL))
     add(system, "initrd", str(folder / INITRD))

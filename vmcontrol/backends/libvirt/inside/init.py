@@ -2,14 +2,15 @@
 
 import hmac
 import json
+import shutil
 import socket
+import subprocess
 import sys
 import threading
 from contextlib import suppress
 
 from vmcontrol.guest.server import desktop_session
 from vmcontrol.guest.server.egress import Egress
-from vmcontrol.guest.server.limits import PORT
 from vmcontrol.guest.server.routes import Fields, make_routes
 from vmcontrol.guest.server.streams import Handover
 from vmcontrol.guest.server.web import serve
@@ -42,15 +43,17 @@ class Gate:
         return {"status": "success"}
 
 
-def main(size: str, root_socket: str) -> None:
-    root = socket.socket(fileno=int(root_socket))
+def main(size: str, root_socket: str, port_socket: str) -> None:
+    root, listener = (socket.socket(fileno=int(each)) for each in (root_socket, port_socket))
     root.set_inheritable(False)
+    listener.set_inheritable(False)
     gate = Gate(root)
     screen = socket.socket(socket.AF_UNIX)
     screen.bind("")
     screen.listen()
     screen_address = screen.getsockname()
     x_server = desktop_session.start(size, screen.detach())
+    _start_sound()
     egress = Egress()
 
     def refresh(fields: Fields) -> object:
@@ -63,11 +66,18 @@ def main(size: str, root_socket: str) -> None:
         ("GET", "/egress"): egress.fetch,
         ("GET", "/screen"): lambda fields: Handover(lambda host: _relay(host, screen_address)),
     }
-    listener = socket.create_server(("", PORT), backlog=64)
+    listener.listen(64)
     listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
     threading.Thread(target=serve, args=(listener, routes, gate.admits), daemon=True).start()
     print("Deskcraft: the desktop is up", flush=True)
     desktop_session.end_with(x_server)
+
+
+def _start_sound() -> None:
+    """With no card, PulseAudio plays to a null sink. At half volume, it can be turned up."""
+    if shutil.which("pulseaudio"):
+        subprocess.run(["pulseaudio", "--start", "--exit-idle-time=-1"])
+        subprocess.run(["pactl", "set-sink-volume", "@DEFAULT_SINK@", "50%"])
 
 
 def _relay(host: socket.socket, screen_address: bytes) -> None:
