@@ -1,6 +1,7 @@
 """What a task asks of its desktop, as far as its files show.
 
-A need is `network`, `sudo`, `program:NAME`, `python:MODULE` or `blender:VERSION`.
+A need is `network`, `sudo`, `windows`, `program:NAME`, `python:MODULE`, `package:NAME` or
+`blender:VERSION`.
 """
 
 import re
@@ -15,23 +16,33 @@ from pydantic import JsonValue
 
 from evaluations.packs.errors import PackError
 from evaluations.packs.files import PackFiles
+from evaluations.packs.web_use import REMOTE_URL, uses_the_web
+from vmcontrol.guest.software import NEED_SYSTEMD
 from vmcontrol.interfaces import Software
 
-_REMOTE_URL = re.compile(r"https?://(?!localhost\b|127\.|0\.0\.0\.0|\[::1\])")
-_FETCHES = re.compile(r"\b(?:curl|wget|git clone|chrome|chromium|firefox)\b")
-_INSTALLS = re.compile(r"\b(?:apt|apt-get|snap|pip3?|npm)\s+(?:-\S+\s+)*(?:install|update)\b")
-_SUDO = re.compile(r"(?<![\w-])sudo\s")
+_REMOTE_URL = re.compile(REMOTE_URL)
+_FETCHES = re.compile(r"\b(?:curl|wget|git clone|chrome|chromium|firefox)\b(?!/)")
+_INSTALLS = re.compile(
+    r"\b(apt|apt-get|snap|pip3?|npm)\s+(?:-\S+\s+)*(install|update)\b([^;&|<>\n'\"]*)"
+)
+_PACKAGE = re.compile(r"[A-Za-z0-9][\w+-]*")
+_HARMLESS_OPTIONS = ("-q", "-qq", "-y", "--yes", "--quiet", "--user", "--no-install-recommends")
+_KNOWN_BY = {"bluez": "bluetoothctl", "pillow": "PIL", "pymupdf": "fitz", "sysstat": "sar"}
+"""Packages that bring no program or module of their own name."""
+# A check that looks an account up expects the agent to have made it.
+_SUDO = re.compile(r"(?<![\w-])(?:sudo\s|getent (?:passwd|group) [\"']?(?!user\b|root\b)[a-z])")
 
 # Only well-known names count: any other may be something that the task itself makes.
 _PROGRAMS = (
-    "audacity", "blender", "chromium", "code", "crontab", "curl", "ffmpeg", "ffprobe", "firefox",
-    "gimp", "git", "gnome-terminal", "google-chrome", "inkscape", "kdenlive", "libreoffice",
-    "nautilus", "pactl", "pulseaudio", "socat", "soffice", "systemctl", "thunderbird",
-    "timedatectl", "ufw", "vlc", "wget",
+    "audacity", "blender", "bluetoothctl", "chromium", "code", "crontab", "curl", "ffmpeg",
+    "ffprobe", "firefox", "gimp", "git", "gnome-terminal", "google-chrome", "inkscape", "kdenlive",
+    "libreoffice", "nautilus", "pactl", "pulseaudio", "socat", "soffice", "thunderbird", "ufw",
+    "vlc", "wget", *sorted(NEED_SYSTEMD),
 )  # fmt: skip
 _MODULES = ("PIL", "docx", "numpy", "openpyxl", "pandas", "pptx", "pyautogui")
 _STARTS_A_COMMAND = re.compile(
-    r"(?:^|[;&|]|\$\()\s*(?:(?:sudo|nohup|exec)(?: -\w+)* |[A-Z_]+=\S* )*"
+    r"""(?:^|[;&|\n]|\$\(|sh -l?c ["'])[ \t]*"""
+    r"(?:(?:sudo|nohup|exec|if|then)(?: -\w+)* |[A-Z_]+=\S* )*"
     rf"(?:/[\w./]*/)?({'|'.join(_PROGRAMS)})(?=\s*(?:$|[;&|)])|\s+[^\s=])"
 )
 _IMPORTS = re.compile(r"\b(?:from (\w+)[\w.]* import|import (\w+(?:, ?\w+)*))")
@@ -52,21 +63,28 @@ def find_needs(definition: dict[str, JsonValue], files: PackFiles | None = None)
     parts = [definition.get("config"), definition.get("evaluator")]
     commands = list(_values(parts, "command"))
     lines = [" ".join(words) for words in commands]
-    installs = any(_INSTALLS.search(line) for line in lines)
-    network = (
-        definition.get("proxy") is True
-        or installs
-        or any(_REMOTE_URL.search(" ".join(urls)) for urls in _values(parts, "urls_to_open"))
-        or any(_FETCHES.search(line) and _REMOTE_URL.search(line) for line in lines)
-    )
+    packages = {name for line in lines for name in _packages(line)}
+    network = definition.get("needs_network")
+    if not isinstance(network, bool):
+        network = (
+            definition.get("proxy") is True
+            or None in packages
+            or any(_REMOTE_URL.search(" ".join(urls)) for urls in _values(parts, "urls_to_open"))
+            or any(_FETCHES.search(line) and _REMOTE_URL.search(line) for line in lines)
+            or uses_the_web(definition)
+        )
     found = {"network": network, "sudo": any(_SUDO.search(line) for line in lines)}
     needs = [need for need, needed in found.items() if needed]
-    if not installs:
-        programs = {name for words in commands for name in _programs(words)}
-        programs.update(_openers(definition.get("config")))
-        modules = {name for line in lines for name in _modules(line)}
-        needs += [f"program:{name}" for name in sorted(programs)]
-        needs += [f"python:{name}" for name in sorted(modules)]
+    programs = {name for words in commands for name in _programs(words)}
+    programs.update(_openers(definition.get("config")))
+    modules = {name for line in lines for name in _modules(line)}
+    if packages:
+        # They may bring anything, but cannot change how the machine was booted.
+        programs, modules = programs & NEED_SYSTEMD, set()
+    needs += [f"program:{name}" for name in sorted(programs)]
+    needs += [f"python:{name}" for name in sorted(modules)]
+    if not network:
+        needs += [f"package:{name}" for name in sorted(filter(None, packages))]
     if files and (version := max(_blender_versions(parts, files), default=None)):
         needs.append("blender:{}.{}".format(*version))
     return needs
@@ -77,6 +95,8 @@ def describe_need(need: str) -> str:
     wording = {
         "program": f"the program {name}",
         "python": f"the Python module {name}",
+        "package": f"the package {name} or a network to install it",
+        "windows": "Windows",
         "blender": f"Blender {name} or later",
     }
     return wording.get(kind, need)
@@ -95,10 +115,16 @@ def _is_met(
     if need == "network" and network != "default":
         return network != "none"
     kind, _, name = need.partition(":")
-    if not name:
+    if kind == "package":
+        has = (*software.programs, *software.modules) if software else ()
+        is_there = _KNOWN_BY.get(name.lower(), name) in has
+        return is_there or _is_met("network", capabilities, software, network)
+    if need in ("network", "sudo"):
         return need in capabilities
     if software is None:
         return True
+    if need == "windows":
+        return False
     if kind == "blender":
         return not software.blender or _version(software.blender) >= _version(name)
     return name in (software.modules if kind == "python" else software.programs)
@@ -106,6 +132,20 @@ def _is_met(
 
 def _version(text: str) -> list[int]:
     return [int(part) for part in text.split(".")]
+
+
+def _packages(line: str) -> Iterator[str | None]:
+    """What the line installs from a registry. None stands for what cannot be looked for."""
+    for manager, verb, rest in _INSTALLS.findall(line):
+        # Without a network, apt only warns that its lists were not updated.
+        if manager in ("snap", "npm") or (verb == "update" and not manager.startswith("apt")):
+            yield None
+        elif verb == "install":
+            for word in rest.split():
+                if word not in _HARMLESS_OPTIONS and not word.endswith((".deb", ".whl")):
+                    yield word if _PACKAGE.fullmatch(word) else None
+                elif _REMOTE_URL.match(word):
+                    yield None
 
 
 def _programs(words: list[str]) -> list[str]:

@@ -70,6 +70,7 @@ def _task_keys(action: Schema) -> dict[str, Schema]:
         "scenario_type": {"type": "string"},
         "difficulty": {"type": ["string", "integer"], "examples": ["L1", "L2", "L3"]},
         "image": {"type": "string", "description": "The virtual machine's image."},
+        "needs_network": {"type": "boolean", "description": "Overrides what is inferred."},
         "safety_risk": {"enum": ["low", "medium", "high"], "description": "Sets the guardrails."},
         "allowed_domains": {"type": "array", "items": _TEXT},
         "allowed_programs": {"type": "array", "items": _TEXT},
