@@ -74,8 +74,9 @@ DESKCRAFT_SCRIPT_PACE = number("DESKCRAFT_SCRIPT_PACE", 1.5, float)
 """Seconds that a scripted agent waits before each step when the session has a rater."""
 DESKCRAFT_CLAUDE_MODEL = text("DESKCRAFT_CLAUDE_MODEL", "claude-sonnet-5-6")
 """The model that the start page proposes."""
-DESKCRAFT_DESKTOP = text("DESKCRAFT_DESKTOP", "sandbox")
-"""The default desktop of the start page, runs and audits: `sandbox`, `libvirt` or `attach`."""
+DESKCRAFT_DESKTOP = text("DESKCRAFT_DESKTOP", "auto")
+"""The default desktop: `sandbox`, `libvirt`, `attach`, or `auto` for a sandbox where a task can
+have one and a virtual machine where it cannot. An image may follow, as in `auto:benchmarks`."""
 DESKCRAFT_VM_NETWORK = _switch("DESKCRAFT_VM_NETWORK", False)
 """Gives virtual machines that have no network rules a route to public addresses."""
 DESKCRAFT_DOWNLOADS = text("DESKCRAFT_DOWNLOADS", "public")

@@ -14,6 +14,7 @@ from evaluations.accounts.people import is_researcher
 from evaluations.agents.base import AgentConfigError
 from evaluations.agents.registry import parse_spec
 from evaluations.catalog import library, stored_agents
+from evaluations.fleet import routing
 from evaluations.fleet.choice import choices
 from evaluations.models import Session, StoredAgent, Study, Task
 from evaluations.protocol.agent_kinds import READY_MADE
@@ -77,7 +78,7 @@ class StartForm(forms.Form):
         defaults = {
             "agent": "claude" if claude_is_available() else "solution",
             "model": settings.DESKCRAFT_CLAUDE_MODEL,
-            "desktop": settings.DESKCRAFT_DESKTOP,
+            "desktop": ":".join(routing.usual()).removesuffix(":"),
             "rules": "collaborative",
             "steps": control.default_limits().steps,
         }
@@ -133,7 +134,6 @@ class StartForm(forms.Form):
         chosen = self.cleaned_data
         rater = self._user if chosen["user"] == "me" and not chosen["script_as_user"] else None
         user_model = self.users.get(chosen["user"])
-        backend, _, image = (chosen["desktop"] or settings.DESKCRAFT_DESKTOP).partition(":")
         try:
             plan = control.plan_session(
                 chosen["task"],
@@ -143,9 +143,7 @@ class StartForm(forms.Form):
                 study=chosen["study"],
                 rules=chosen["rules"] or "collaborative",
                 limits=Limits(steps=chosen["steps"]) if chosen["steps"] else None,
-                desktop=control.default_desktop().model_copy(
-                    update={"backend": backend, "image": image}
-                ),
+                desktop=control.default_desktop(chosen["desktop"]),
             )
             with transaction.atomic():
                 rater_allowance.require(self._user, plan)

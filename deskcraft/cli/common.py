@@ -43,12 +43,16 @@ class _Desktops(click.Choice[str]):
     @property
     def choices(self) -> Sequence[str]:  # type: ignore[override]
         from evaluations.fleet.backends import KINDS
+        from evaluations.fleet.routing import AUTO
 
-        return tuple(KINDS)
+        return (AUTO, *KINDS)
 
 
 desktop_option = click.option(
-    "--desktop", type=_Desktops(), help="The kind of desktop. Default: DESKCRAFT_DESKTOP."
+    "--desktop",
+    type=_Desktops(),
+    help="The kind of desktop. `auto` gives each task a sandbox if that meets its needs, and "
+    "otherwise a virtual machine. Default: DESKCRAFT_DESKTOP.",
 )
 python_option = click.option(
     "--agent-python",

@@ -10,7 +10,7 @@ from django.db import connection
 from deskcraft import paths
 from deskcraft.launcher import programs
 from deskcraft.launcher.locks import lock
-from evaluations.fleet import backends, health, hosts
+from evaluations.fleet import backends, health, hosts, routing
 from evaluations.fleet.offers import probe
 from evaluations.sessions import queueing
 from vmcontrol.errors import DesktopError
@@ -58,6 +58,6 @@ def _diagnose_backend(name: str) -> list[Diagnosis]:
 
 def _diagnose_default() -> Diagnosis:
     name = settings.DESKCRAFT_DESKTOP
-    problem = probe(name, "").problem
+    problem = probe(*routing.usual()).problem
     remedy = "Mend that, or set DESKCRAFT_DESKTOP to another."
     return Diagnosis("Default desktop", not problem, problem or name, remedy)

@@ -18,6 +18,7 @@ from evaluations.audit.results import (
     label,
     read_results,
 )
+from evaluations.fleet import routing
 from evaluations.models import Task
 from evaluations.protocol.plan import AgentConfig, DesktopConfig
 
@@ -31,6 +32,9 @@ def audit(
     progress = {result.task: result.progress for result in read_results(tasks)}
     if kept := list(progress.values()).count("done"):
         say(f"Keeping {kept} audited earlier. --again repeats them.")
+    places = routing.announcement(routing.tally(each.audit.desktop for each in due))
+    if places and desktop.backend == routing.AUTO:
+        say(places)
     under_way = [task for task in tasks if progress[task] == "running"]
     numbers, total = count(1), len(due) + len(under_way)
 

@@ -142,8 +142,7 @@ def audit(
     tasks = task_batch.choose_tasks(
         task_batch.choose_pack(pack, trust_checkers=trust_checkers), keys
     )
-    config = default_desktop()
-    config = config.model_copy(update={"backend": desktop or config.backend, "image": image})
+    config = default_desktop(desktop, image)
     pack_audit.audit(tasks, config, again=again, static=static, as_json=as_json)
 
 

@@ -179,10 +179,7 @@ def run(
     Repeating the command resumes its unfinished run. After a finished run, it starts another.
     """
     open_home()
-    from django.conf import settings
-
     from deskcraft.cli import run_choices, run_start, task_batch
-    from evaluations.protocol.plan import DesktopConfig
     from evaluations.studies.runs import RunDesign
 
     agents = run_choices.Server(agent_url, agent_key_variable)
@@ -191,17 +188,14 @@ def run(
     user_model = run_choices.user_model(user, users)
     config, served = run_choices.agent(agent, agents, agent_options, agent_python)
     study = run_choices.study(study_name)
-    pause = settings.DESKCRAFT_FIXED_PAUSE if pause is None else pause
     if study:
         rules = "benchmark" if study.rule_set == "benchmark" else "collaborative"
-        if study.desktop and not (desktop or image):
-            desktop, _, image = study.desktop.partition(":")
-    backend = desktop or settings.DESKCRAFT_DESKTOP
+        desktop = desktop if desktop or image else study.desktop
     design = RunDesign(
         name=run_choices.name(name),
         agent=config,
         user_model=user_model,
-        desktop=DesktopConfig(backend=backend, image=image, pause=pause),
+        desktop=run_choices.desktop(desktop, image, pause),
         rules=rules,
         limits=run_choices.limits(maxima),
         policy=run_choices.policy(policy_file),

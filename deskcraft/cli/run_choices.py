@@ -22,7 +22,8 @@ from evaluations.guardrails.choice import PolicyChoice, PolicyError, parse_polic
 from evaluations.models import Study
 from evaluations.packs import PackError, read_json_file
 from evaluations.protocol.agent_kinds import kind_of
-from evaluations.protocol.plan import AgentConfig, Limits
+from evaluations.protocol.plan import AgentConfig, DesktopConfig, Limits
+from evaluations.sessions.planning import default_desktop
 from evaluations.studies.runs import MOST_NAME_CHARACTERS
 from vmcontrol.actions import describe_problems
 
@@ -103,6 +104,11 @@ def study(name: str | None) -> Study | None:
             f"There is no study {name!r}. Studies are made in the admin; it has: {known}."
         )
     return found
+
+
+def desktop(kind: str | None, image: str, pause: float | None) -> DesktopConfig:
+    config = default_desktop(kind, image)
+    return config if pause is None else config.model_copy(update={"pause": pause})
 
 
 def policy(path: Path | None) -> PolicyChoice:

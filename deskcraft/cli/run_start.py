@@ -106,6 +106,8 @@ def _start(planned: Preview, design: RunDesign, stack: contextlib.ExitStack) -> 
         run = runs.start(design, planned)
         stack.enter_context(_following(run))
     say(f"Starting the run {run}: {counted(planned.sessions, 'trial')}.")
+    if planned.desktops:
+        say(planned.desktops)
     if others := runs.other_unfinished(run):
         say(f"Unfinished, with this pack and agent: {', '.join(others)}. See Studies in the admin.")
     return run

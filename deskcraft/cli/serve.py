@@ -67,11 +67,10 @@ def _become(arguments: list[str], variables: dict[str, str]) -> NoReturn:
 
 
 def _check_sandbox() -> None:
-    from django.conf import settings
-
+    from evaluations.fleet import routing
     from vmcontrol.backends.sandbox.diagnosis import try_sandbox
 
-    if settings.DESKCRAFT_DESKTOP == "sandbox" and not (trial := try_sandbox()).ok:
+    if routing.usual()[0] == "sandbox" and not (trial := try_sandbox()).ok:
         raise click.ClickException(f"No sandbox can start: {trial.detail}\n{trial.remedy}")
 
 

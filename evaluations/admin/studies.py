@@ -141,6 +141,7 @@ class StudyAdmin(QualityPages):
         context = {
             "study": study,
             "arms": design.arms(study),
+            "desktop": design.Frozen.model_validate(study.frozen).desktop_in_words,
             "rubric": rubric_of(study),
             "guardrails": guardrails_in_words(study),
         }

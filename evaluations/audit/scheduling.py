@@ -11,6 +11,7 @@ from evaluations.audit import start
 from evaluations.audit.results import Result, read_results
 from evaluations.audit.start import PreparedAudit
 from evaluations.fleet.hosts import live_hosts
+from evaluations.fleet.offers import probing_once
 from evaluations.models import Audit, Pack, Task
 from evaluations.protocol.plan import DesktopConfig
 
@@ -22,9 +23,10 @@ def prepare_all(
 ) -> list[PreparedAudit]:
     """Those that are due. Domains take turns, so an audit that stops early has seen them all."""
     domains = defaultdict(list)
-    for task in tasks:
-        if prepared := start.prepare(task, desktop, again=again):
-            domains[task.domain].append(prepared)
+    with probing_once():
+        for task in tasks:
+            if prepared := start.prepare(task, desktop, again=again):
+                domains[task.domain].append(prepared)
     return [each for turn in zip_longest(*domains.values()) for each in turn if each]
 
 

@@ -6,6 +6,7 @@ from django.db import transaction
 
 from evaluations.audit.flaws import find_flaws
 from evaluations.catalog import library
+from evaluations.fleet import routing
 from evaluations.guardrails.choice import PolicyChoice
 from evaluations.models import Audit, Session, Task
 from evaluations.protocol.plan import AgentConfig, DesktopConfig, Limits, Plan
@@ -44,14 +45,14 @@ def was_cut_short(session: Session) -> bool:
 def prepare(task: Task, desktop: DesktopConfig, *, again: bool = False) -> PreparedAudit | None:
     """Store what needs no desktop. None if the task is refused, under way, or done already."""
     audit, _ = Audit.objects.select_related("untouched", "solved").get_or_create(task=task)
-    label = f"{desktop.backend}:{desktop.image}".removesuffix(":")
+    allowed = [routing.value_of(each) for each in routing.candidates(desktop, task)]
     sessions = sessions_of(audit)
     if any(session.stage != "ended" for session in sessions):
         return None
     unsound = any(was_cut_short(each) or each.blame == "infrastructure" for each in sessions)
-    if sessions and audit.desktop == label and not (again or unsound):
+    if sessions and audit.desktop in allowed and not (again or unsound):
         return None
-    audit = Audit(pk=audit.pk, task=task, desktop=label)
+    audit = Audit(pk=audit.pk, task=task, desktop=routing.value_of(desktop))
     steps = _SPARE_STEPS
     if task.status != Task.Status.INVALID:
         spec = library.load_task(task)
@@ -69,6 +70,7 @@ def prepare(task: Task, desktop: DesktopConfig, *, again: bool = False) -> Prepa
         prepared = PreparedAudit(
             audit, plan("noop"), plan("solution") if task.has_solution else None
         )
+        audit.desktop = routing.value_of(prepared.untouched.desktop)
     except SessionRefusedError as refusal:
         audit.refusal, audit.refusal_label = str(refusal), refusal.label[:200]
     audit.save()

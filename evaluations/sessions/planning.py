@@ -7,9 +7,9 @@ from django.conf import settings
 from evaluations import models
 from evaluations.catalog import library
 from evaluations.checks.display import shorten
-from evaluations.fleet.choice import obstacle, with_task_image
+from evaluations.fleet import routing
+from evaluations.fleet.choice import Obstacle
 from evaluations.fleet.hosts import live_hosts
-from evaluations.fleet.offers import probe
 from evaluations.guardrails.choice import PolicyChoice, parse_policy
 from evaluations.packs.needs import describe_need
 from evaluations.protocol import rule_defaults
@@ -74,15 +74,11 @@ def plan_session(
         agent = agent.model_copy(update={"script": spec.solution})
     if agent.scripted and with_rater:
         agent = agent.model_copy(update={"pace": settings.DESKCRAFT_SCRIPT_PACE})
-    desktop = with_task_image(desktop or default_desktop(), task)
     pinned = (policy or PolicyChoice()).for_task(spec.safety)
-    if cause := obstacle(
-        task, desktop.backend, desktop.image, live_hosts(), network=pinned.network
-    ):
-        here = probe(desktop.backend, desktop.image)
-        needs = [] if here.problem else here.lacks(task.needs, pinned.network)
-        lacking = " and ".join(map(describe_need, needs))
-        raise SessionRefusedError(cause, f"needs {lacking}" if lacking else "no desktop")
+    routed = routing.route(task, desktop or default_desktop(), live_hosts(), pinned.network)
+    if isinstance(routed, Obstacle):
+        lacking = " and ".join(map(describe_need, routed.lacking or ()))
+        raise SessionRefusedError(routed.cause, f"needs {lacking}" if lacking else "no desktop")
     plan = Plan(
         pack=task.pack.name,
         task=task.key,
@@ -95,7 +91,7 @@ def plan_session(
         rules=rules,
         rules_edition=edition,
         limits=limits,
-        desktop=desktop,
+        desktop=routed,
         milestones=tuple(each.milestone for each in spec.milestones),
         user_model=user_model,
         policy=pinned,
@@ -132,8 +128,11 @@ def _barred(study: models.Study) -> tuple[Intervention, ...]:
     return tuple(name for name in get_args(Intervention) if not getattr(study, f"allows_{name}"))
 
 
-def default_desktop() -> DesktopConfig:
-    return DesktopConfig(backend=settings.DESKCRAFT_DESKTOP, pause=settings.DESKCRAFT_FIXED_PAUSE)
+def default_desktop(backend: str | None = None, image: str = "") -> DesktopConfig:
+    """With what the user named in place of the default. A kind that is named drops its image."""
+    config = DesktopConfig(pause=settings.DESKCRAFT_FIXED_PAUSE)
+    config = routing.with_value(config, backend or settings.DESKCRAFT_DESKTOP)
+    return config.model_copy(update={"image": image or config.image})
 
 
 def default_limits(rules: str = "collaborative") -> Limits:

@@ -6,6 +6,7 @@ from django.db.models import Q, QuerySet
 
 from evaluations.agents.base import AgentConfigError
 from evaluations.catalog import library, stored_agents
+from evaluations.fleet import routing
 from evaluations.models import Session, StoredAgent, Study, Task
 from evaluations.protocol.agent_kinds import READY_MADE
 from evaluations.protocol.plan import AgentConfig, DesktopConfig
@@ -56,6 +57,26 @@ class Frozen(Value):
     packs: dict[str, int]
     """Their versions, by name."""
     rules_edition: int = 1
+    routes: dict[str, str] = {}
+    """If the desktop is `auto`, where each task was sent, by its pack and key."""
+
+    def desktop_of(self, task: Task) -> DesktopConfig:
+        route = self.routes.get(_route_key(task))
+        return routing.with_value(self.desktop, route) if route else self.desktop
+
+    def note_route(self, task: Task, desktop: DesktopConfig) -> None:
+        """So that its trials all have one desktop, whatever is built or removed meanwhile."""
+        if self.desktop.backend == routing.AUTO:
+            self.routes[_route_key(task)] = routing.value_of(desktop)
+
+    @property
+    def tasks_by_desktop(self) -> dict[str, int]:
+        return routing.tally(self.routes.values())
+
+    @property
+    def desktop_in_words(self) -> str:
+        wanted = routing.label(routing.value_of(self.desktop))
+        return f"{wanted} ({routing.in_words(self.tasks_by_desktop)})" if self.routes else wanted
 
     def agent_of(self, arm: Arm) -> AgentConfig:
         if arm.user_kind == "human":
@@ -125,10 +146,6 @@ def freeze(study: Study) -> Frozen:
     with_model = "model" in study.user_kinds
     if with_model and not study.user_model:
         raise StudyRefusedError("Choose the model that plays the user.")
-    desktop = default_desktop()
-    if study.desktop:
-        backend, _, image = study.desktop.partition(":")
-        desktop = desktop.model_copy(update={"backend": backend, "image": image})
     packs = library.latest_packs().filter(name__in=study.task_packs)
     try:
         user = stored_agents.user_config_of(_stored(study.user_model)) if with_model else None
@@ -136,7 +153,7 @@ def freeze(study: Study) -> Frozen:
         return Frozen(
             agents={name: agent_under(rules, _agent(name)) for name in study.agents},
             user_model=user,
-            desktop=desktop,
+            desktop=default_desktop(study.desktop),
             rules=cast(Rules, study.rule_set),
             packs=dict(packs.values_list("name", "version")),
             rules_edition=EDITION,
@@ -150,6 +167,10 @@ def practice_arm(study: Study, task: Task) -> Arm:
     if "rater" not in study.user_kinds and "human" in study.user_kinds:
         return Arm("", "human")
     return Arm("solution" if task.has_solution else study.agents[0], "rater")
+
+
+def _route_key(task: Task) -> str:
+    return f"{task.pack.name}/{task.key}"
 
 
 def _agent(name: str) -> AgentConfig:

@@ -10,7 +10,7 @@ from django.db import IntegrityError, transaction
 from django.db.models import Q, QuerySet
 
 from evaluations.catalog import library
-from evaluations.fleet import choice
+from evaluations.fleet import routing
 from evaluations.guardrails.choice import parse_policy
 from evaluations.models import StoredAgent, Study, Task
 from evaluations.protocol.agent_kinds import READY_MADE
@@ -95,7 +95,7 @@ def choices(column: str) -> dict[str, str]:
         case "rule_set":
             return {"collaborative": "Collaborative", "benchmark": "Benchmark"}
         case "desktop":
-            return {"": "The default", **{each.value: each.label for each in choice.choices()}}
+            return {"": "The default", **routing.choices()}
     name = design.FILTERS[column]
     tasks = Task.objects.filter(pack__in=library.latest_packs()).exclude(**{name: ""})
     return _unlabelled(tasks.order_by(name).values_list(name, flat=True).distinct())

@@ -83,7 +83,7 @@ def plan_attempt(assignment: Assignment) -> Plan:
         frozen.agent_of(arm),
         with_rater=arm.needs_rater,
         rules=frozen.rules,
-        desktop=frozen.desktop,
+        desktop=frozen.desktop_of(assignment.task),
         user_model=frozen.user_model_of(arm),
         study=study.governing,
     )

@@ -9,6 +9,7 @@ from itertools import combinations
 
 from django.forms import model_to_dict
 
+from evaluations.fleet import routing
 from evaluations.fleet.offers import probing_once
 from evaluations.guardrails.choice import parse_policy
 from evaluations.models import Study, Task
@@ -63,6 +64,10 @@ class Preview:
     @property
     def sessions(self) -> int:
         return sum(self.sessions_by_arm.values())
+
+    @property
+    def desktops(self) -> str:
+        return routing.announcement(self.frozen.tasks_by_desktop)
 
     @property
     def live_sessions(self) -> int:
@@ -183,6 +188,7 @@ def _add(result: Preview, task: Task, arms: list[Arm]) -> None:
         else:
             fit.append(arm)
     if fit:
+        result.frozen.note_route(task, plan.desktop)
         result.runnable.append(Runnable(task, languages.language_of(task), fit))
 
 
@@ -216,5 +222,6 @@ def _check_practice(study: Study, frozen: Frozen) -> None:
         try:
             plan = _plan_without_agent(study, frozen, task)
             _check_arm(study, frozen, task, plan, design.practice_arm(study, task))
+            frozen.note_route(task, plan.desktop)
         except SessionRefusedError as refusal:
             raise StudyRefusedError(f"The practice task cannot run. {refusal}") from None

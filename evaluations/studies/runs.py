@@ -2,7 +2,7 @@
 
 import hashlib
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import count
 
@@ -11,6 +11,7 @@ from django.db.models import QuerySet
 from django.utils import timezone
 from django.utils.text import slugify
 
+from evaluations.fleet import routing
 from evaluations.guardrails.choice import PolicyChoice
 from evaluations.models import Assignment, Study, Task
 from evaluations.protocol.plan import AgentConfig, DesktopConfig, Limits
@@ -61,7 +62,11 @@ class RunDesign:
 
 def earlier(design: RunDesign) -> QuerySet[Study]:
     """The runs of the same settings, the latest first."""
-    return Study.objects.filter(run_key=design.key, deletion_tried_at=None)
+    keys = [design.key]
+    if routing.value_of(design.desktop) == routing.AUTO:
+        # Whoever names no desktop and no image also accepts a run in the host's sandbox.
+        keys.append(replace(design, desktop=routing.with_value(design.desktop, "sandbox")).key)
+    return Study.objects.filter(run_key__in=keys, deletion_tried_at=None)
 
 
 def preview(design: RunDesign) -> Preview:
@@ -79,7 +84,7 @@ def preview(design: RunDesign) -> Preview:
         user_model=design.user_model.label[:60] if design.user_model else "",
         repeat_count=design.repeats,
         rule_set=design.rules,
-        desktop=":".join(filter(None, (design.desktop.backend, design.desktop.image)))[:110],
+        desktop=routing.value_of(design.desktop)[:110],
         limits=design.all_limits.model_dump(mode="json"),
         policy=design.policy.model_dump(mode="json", exclude_defaults=True),
     )

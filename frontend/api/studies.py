@@ -49,7 +49,7 @@ class Design(Schema):
     user_model: str = ""
     repeats: int = 1
     rules: str = "collaborative"
-    desktop: str = Field("", description="Such as `sandbox` or `libvirt:studio`.")
+    desktop: str = Field("", description="Such as `sandbox`, `libvirt:studio` or `auto:studio`.")
     gui_only: bool = False
     seed: int = 1
     instructions: str = ""
@@ -84,6 +84,9 @@ class PreviewOut(Schema):
     reviews: int
     comparisons: int
     left_out: dict[str, list[str]]
+    desktops: dict[str, int] = Field(
+        description="If the desktop is `auto`, the tasks sent to each."
+    )
     raters_missing: dict[str, int]
 
 
@@ -179,6 +182,7 @@ def preview_study(request: HttpRequest, name: str) -> PreviewOut:
         reviews=planned.reviews,
         comparisons=planned.comparisons,
         left_out={why: [task.key for task, _ in tasks] for why, tasks in planned.left_out.items()},
+        desktops=planned.frozen.tasks_by_desktop,
         raters_missing={each.language: each.missing for each in planned.staffing() if each.missing},
     )
 

@@ -75,7 +75,7 @@ def _waive_network(tasks: list[Task], reaching: dict[int, TaskSafety], user: Use
     with_domains = {pk for pk, safety in reaching.items() if safety.domains}
     for task in tasks:
         if any_task or task.pk in with_domains:
-            task.needs = [need for need in task.needs if need != "network"]
+            task.needs = [n for n in task.needs if not n.startswith(("network", "package:"))]
 
 
 def _untrusted(tasks: list[Task], reaching: dict[int, TaskSafety], user: User) -> dict[int, str]:

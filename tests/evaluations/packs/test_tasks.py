@@ -128,7 +128,10 @@ def test_what_cannot_be_run_here_is_named_without_refusing_the_task(definition, 
     ("entry", "needs"),
     [
         (step("execute", command="echo {CLIENT_PASSWORD} | sudo -S ls"), ["sudo"]),
-        (step("execute", command=["sudo", "apt-get", "-y", "install", "jq"]), ["network", "sudo"]),
+        (
+            step("execute", command=["sudo", "apt-get", "-y", "install", "jq"]),
+            ["sudo", "package:jq"],
+        ),
         (step("chrome_open_tabs", urls_to_open=["https://example.com"]), ["network"]),
         (step("execute", command="curl http://localhost:8000"), ["program:curl"]),
         (step("execute", command="echo pseudo https://example.com"), []),

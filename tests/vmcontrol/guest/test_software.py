@@ -20,6 +20,15 @@ def test_an_inventory_names_programs_modules_and_blenders_version(tmp_path):
     )
 
 
+def test_systemd_counts_only_if_it_was_asked_for_by_name(tmp_path):
+    def has_systemctl(automatic):
+        marks = f"Package: {automatic}\nArchitecture: amd64\nAuto-Installed: 1\n".encode()
+        root = write_folder(tmp_path / automatic, DEBIAN | {"var/lib/apt/extended_states": marks})
+        return "systemctl" in take_inventory(root).programs
+
+    assert (has_systemctl("systemd"), has_systemctl("systemd-sysv")) == (False, True)
+
+
 def test_a_blender_that_a_recipe_added_is_the_one_that_counts(tmp_path):
     added = {"opt/new/blender": b"", "opt/new/5.0/scripts": b"", "usr/local/bin/other": b""}
     write_folder(tmp_path, DEBIAN | added)
