@@ -1,12 +1,12 @@
 """Pages, sockets and the remote agents' API in one ASGI application."""
 
 import gc
+import os
 
 from channels.routing import ProtocolTypeRouter
 from django.core.asgi import get_asgi_application
 
-import deskcraft.celery  # noqa: F401 (names the settings, and the app that sessions are sent to)
-
+os.environ.setdefault("DJANGO_SETTINGS_MODULE", "deskcraft.settings")
 pages = get_asgi_application()
 
 # These need the apps to be loaded.

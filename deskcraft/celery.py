@@ -9,8 +9,6 @@ os.environ.setdefault("DJANGO_SETTINGS_MODULE", "deskcraft.settings")
 
 app = Celery("deskcraft", include=["evaluations.tasks"])
 app.config_from_object("django.conf:settings", namespace="CELERY")
-# The current app is per thread, and sessions are dispatched from request threads.
-app.set_default()
 
 
 @after_task_publish.connect(sender="deskcraft.sweep_site")

@@ -4,7 +4,10 @@ import os
 import re
 import socket
 from datetime import timedelta
+from importlib.machinery import ModuleSpec
 from importlib.util import find_spec
+from pathlib import Path
+from typing import cast
 
 import django_stubs_ext
 import environ
@@ -133,6 +136,8 @@ SOCKET_CONNECTION_SECONDS = 300
 REDIS_URL = text("DESKCRAFT_REDIS_URL") or f"unix://{paths.redis_socket()}"
 """A Redis of your own, which `deskcraft serve` requires. Default: a private Redis."""
 
+# Internal: the app through which work is sent. It is loaded only when there is some to send.
+DISPATCH_APP = "deskcraft.celery.app"
 CELERY_BROKER_URL = REDIS_URL.replace("unix://", "redis+socket://", 1)
 CELERY_TASK_IGNORE_RESULT = True
 CELERY_WORKER_PREFETCH_MULTIPLIER = 1
@@ -159,8 +164,6 @@ CELERY_BEAT_SCHEDULE = {
 INSTALLED_APPS = [
     "frontend",
     "evaluations",
-    # For the API's documentation, whose scripts are then served from here.
-    "ninja",
     "axes",
     # Its pages are loaded with the site's addresses, so that commands and workers start sooner.
     "django.contrib.admin.apps.SimpleAdminConfig",
@@ -182,11 +185,14 @@ MIDDLEWARE = [
     "django.middleware.clickjacking.XFrameOptionsMiddleware",
     "axes.middleware.AxesMiddleware",
 ]
+# The API's documentation is served from ninja's files. As an app, every process would load it.
+_NINJA = Path(str(cast(ModuleSpec, find_spec("ninja")).origin)).parent
 ROOT_URLCONF = "deskcraft.urls"
 TEMPLATES = [
     {
         "BACKEND": "django.template.backends.django.DjangoTemplates",
         "APP_DIRS": True,
+        "DIRS": [_NINJA / "templates"],
         "OPTIONS": {
             "context_processors": [
                 "django.template.context_processors.request",
@@ -224,6 +230,7 @@ TIME_ZONE = "UTC"
 USE_I18N = False
 
 STATIC_URL = "/static/"
+STATICFILES_DIRS = [_NINJA / "static"]
 # Served straight from the installed packages, so there is no collecting step.
 WHITENOISE_USE_FINDERS = True
 MEDIA_ROOT = DESKCRAFT_HOME / "files"

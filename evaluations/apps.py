@@ -6,6 +6,7 @@ from django.core.exceptions import ImproperlyConfigured
 from django.db.backends.signals import connection_created
 from django.db.models.signals import pre_migrate
 
+from evaluations.download_policy import Policy, Reach, configure
 from evaluations.store import database_ownership
 
 
@@ -14,12 +15,10 @@ class EvaluationsConfig(AppConfig):
     default_auto_field = "django.db.models.BigAutoField"
 
     def ready(self) -> None:
-        from evaluations.checks import downloads
-
         connection_created.connect(database_ownership.admit)
         pre_migrate.connect(database_ownership.mark, sender=self)
-        reach, known = settings.DESKCRAFT_DOWNLOADS, get_args(downloads.Reach)
+        reach, known = settings.DESKCRAFT_DOWNLOADS, get_args(Reach)
         if reach not in known:
             raise ImproperlyConfigured(f"DESKCRAFT_DOWNLOADS must be one of {', '.join(known)}")
         cache = settings.DESKCRAFT_HOME / "downloads"
-        downloads.configure(downloads.Policy(cast(downloads.Reach, reach), cache))
+        configure(Policy(cast(Reach, reach), cache))

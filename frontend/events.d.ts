@@ -51,7 +51,7 @@ interface Parked extends Envelope<"parked"> {}
 interface Unparked extends Envelope<"unparked"> {}
 interface WorkEnded extends Envelope<"work_ended"> { reason: "accepted" | "done" | "fail" | "step_limit" | "time_limit" | "idle_limit" | "wall_limit" | "token_limit" | "cost_limit" | "refused" | "context_full" | "unparseable" }
 interface CheckStarted extends Envelope<"check_started"> {}
-interface CheckItem { metric: string; subject: string; expected: unknown; actual: unknown; score: number | null; error: string; log: string }
+interface CheckItem { metric: string; subject: string; expected: unknown; actual: unknown; score: number | null; error: string; log: string; lenient_score: number | null }
 interface KeptFile { path: string; size: number | null; sha256: string | null }
 interface CheckFinished extends Envelope<"check_finished"> { score: number | null; conjunction: "and" | "or"; items: Array<CheckItem>; warnings: Array<string>; error: string; blame: "infrastructure" | "provider" | "task" | "rater" | "agent" | "unknown" | null; checker: string; files: Array<KeptFile> }
 interface MilestonesChecked extends Envelope<"milestones_checked"> { step: number; actions: number; reached: Array<string>; errors: Record<string, string> }

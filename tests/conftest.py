@@ -4,7 +4,6 @@ import os
 import pytest
 from django.conf import settings
 
-import deskcraft.celery  # noqa: F401 (the app that sessions are sent to)
 from tests.support.migrated import give_database
 
 # With all the tests loaded, each search for garbage is slow.

@@ -81,22 +81,21 @@ def open_home() -> None:
 def _set_up_django() -> None:
     import django
     from django.core.exceptions import ImproperlyConfigured
-    from django.core.management import call_command
     from django.db import DatabaseError, connection
-    from django.db.migrations.executor import MigrationExecutor
+
+    from evaluations.store.unapplied_migrations import any_unapplied
 
     # A shell that is set up for another Django project must not lend it its database.
     os.environ["DJANGO_SETTINGS_MODULE"] = "deskcraft.settings"
-    import deskcraft.celery  # noqa: F401 (the app that sessions are sent to)
-
     try:
         django.setup()
         with lock("migrate"):
             if connection.vendor == "postgresql":
                 # The file lock does not reach other hosts.
                 connection.cursor().execute("SELECT pg_advisory_lock(hashtext('migrate'))")
-            executor = MigrationExecutor(connection)
-            if executor.migration_plan(executor.loader.graph.leaf_nodes()):
+            if any_unapplied():
+                from django.core.management import call_command
+
                 call_command("migrate", verbosity=0)
             if connection.vendor == "postgresql":
                 connection.cursor().execute("SELECT pg_advisory_unlock(hashtext('migrate'))")

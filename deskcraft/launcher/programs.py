@@ -15,7 +15,7 @@ from evaluations.jobs import dispatch
 COMMAND_VARIABLE = "DESKCRAFT_COMMAND_{}"
 """Internal: hands supervisord a command, since an INI file cannot hold every path."""
 PYTHON = [sys.executable, "-P", "-m"]
-SUPERVISORD = [*PYTHON, "supervisor.supervisord", "-c", "supervisord.conf"]
+SUPERVISORD = [*PYTHON, "deskcraft.launcher.supervisord", "-c", "supervisord.conf"]
 
 _CELERY = [*PYTHON, "celery", "--quiet", "--app=deskcraft.celery"]
 # The default keeps a file, which a full disk or a kill can spoil.

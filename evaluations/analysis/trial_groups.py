@@ -15,7 +15,7 @@ from evaluations.models import Assignment, Session, Study
 from evaluations.protocol import setups
 from evaluations.ratings.counting import counted_sessions
 from evaluations.sessions.trials import KINDS
-from evaluations.store import traces
+from evaluations.store.stale_summaries import refresh_summaries
 from evaluations.text import storable
 
 POOLS = {
@@ -42,7 +42,7 @@ class Scope:
 
 class Results:
     def __init__(self, scope: Scope) -> None:
-        traces.refresh_summaries()
+        refresh_summaries()
         self.scope = scope
         chosen = _narrowed(counted_sessions(Session.objects.all()), scope, "assignment__study")
         if scope.agents:

@@ -11,7 +11,6 @@ from django.db.models import QuerySet
 from evaluations.models import Assignment, Session, Study, Task
 from evaluations.protocol.setups import Setup
 from evaluations.sessions.trials import CHECKED, RESULTS, Standing, credit, deciding, with_standing
-from evaluations.studies.design import Arm, setup_of_arm
 
 
 class TaskRow(NamedTuple):
@@ -127,27 +126,30 @@ def read_unstarted(assignments: QuerySet[Assignment]) -> list[TrialRow]:
         return []
     tasks = _tasks_of(assignments)
     studies = Study.objects.select_related("within").in_bulk({row[0] for row in rows})
-    arms: dict[tuple[int, Arm], dict[str, Any]] = {}
+    arms: dict[tuple[int, str, str], dict[str, Any]] = {}
     trials = []
     for study, agent, user_kind, task, status in rows:
         if task not in tasks or study not in studies:
             continue
-        if (key := (study, Arm(agent, user_kind))) not in arms:
-            arms[key] = _planned(studies[study], key[1])
+        if (key := (study, agent, user_kind)) not in arms:
+            arms[key] = _planned(studies[study], agent, user_kind)
         is_broken = status == Assignment.Status.BROKEN
         standing = Standing.TASK_FAULT if is_broken else Standing.NOT_STARTED
         trials.append(TrialRow(*tasks[task], standing=standing, **arms[key]))
     return trials
 
 
-def _planned(study: Study, arm: Arm) -> dict[str, Any]:
-    setup = setup_of_arm(study, arm)
+def _planned(study: Study, agent: str, user_kind: str) -> dict[str, Any]:
+    # It loads the desktops' backends, which a report of finished runs does without.
+    from evaluations.studies.design import Arm, setup_of_arm
+
+    setup = setup_of_arm(study, Arm(agent, user_kind))
     return {
         "setup": setup,
         "agent": setup.agent,
         "created_at": study.launched_at,
         "study": study.governing.name,
-        "user_kind": arm.user_kind,
+        "user_kind": user_kind,
         "rules": setup.conditions["rules"],
     }
 

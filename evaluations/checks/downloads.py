@@ -7,20 +7,17 @@ import socket
 import ssl
 import time
 from contextlib import suppress
-from dataclasses import dataclass
 from pathlib import Path
 from tempfile import NamedTemporaryFile
 from threading import Event
-from typing import Literal
 
 import httpx2
 
+from evaluations import download_policy
 from evaluations.packs import Assets, PackError
 from evaluations.packs.steps import supplied_path
 from evaluations.text import megabytes
 from vmcontrol.guest.server.limits import MAX_FILE_BYTES
-
-Reach = Literal["off", "public", "any"]
 
 DOWNLOAD_SECONDS = 300.0
 MAX_REDIRECTS = 10
@@ -34,25 +31,11 @@ class DownloadError(Exception):
     """The file cannot be had. The message names the address and the cause."""
 
 
-@dataclass(frozen=True)
-class Policy:
-    reach: Reach = "public"
-    cache: Path | None = None
-
-
-_policy = Policy()
-
-
-def configure(policy: Policy) -> None:
-    """Set, for this process, where downloads may come from and where they are kept."""
-    global _policy
-    _policy = policy
-
-
 def fetch(url: str, assets: Assets, cancel: Event | None = None) -> bytes:
     with suppress(PackError):
         return assets.read(supplied_path(url))
-    cached = _policy.cache and _policy.cache / hashlib.sha256(url.encode()).hexdigest()
+    cache = download_policy.current.cache
+    cached = cache and cache / hashlib.sha256(url.encode()).hexdigest()
     if cached:
         with suppress(OSError):
             content = cached.read_bytes()
@@ -84,7 +67,7 @@ def is_public(address: str) -> bool:
 
 
 def _get(url: httpx2.URL, cancel: Event) -> bytes:
-    if _policy.reach == "off":
+    if download_policy.current.reach == "off":
         raise DownloadError("downloads are switched off (DESKCRAFT_DOWNLOADS)")
     deadline = time.monotonic() + DOWNLOAD_SECONDS
     for _ in range(MAX_REDIRECTS + 1):
@@ -108,7 +91,7 @@ def _open(client: httpx2.Client, url: httpx2.URL) -> httpx2.Response:
         raise DownloadError("it redirects to an address that is not http or https")
     host = url.raw_host.decode()
     addresses = [str(found[4][0]) for found in socket.getaddrinfo(host, 0, type=socket.SOCK_STREAM)]
-    if _policy.reach != "any" and not all(map(is_public, addresses)):
+    if download_policy.current.reach != "any" and not all(map(is_public, addresses)):
         raise DownloadError(f"{host} is a private address, which needs DESKCRAFT_DOWNLOADS=any")
 
     def ask(address: str) -> httpx2.Response:

@@ -115,7 +115,9 @@ class MetricScorer:
         try:
             reading = getters.read(comparison.getter, self._probe, self._cache)
         except GuestCommandError as error:
-            return item.model_copy(update={"error": shorten(str(error)) or "the command failed"})
+            lenient = float(metrics.judge(comparison.rules, "").passed)
+            cause = shorten(str(error)) or "the command failed"
+            return item.model_copy(update={"error": cause, "lenient_score": lenient})
         if reading.warning:
             warnings.append(f"{shorten(item.subject, 120)}: {reading.warning}")
         judgement = metrics.judge(comparison.rules, reading.value)

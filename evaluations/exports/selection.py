@@ -17,7 +17,7 @@ from evaluations.protocol.events import Outcome
 from evaluations.ratings.counting import counted_sessions, standing_ratings
 from evaluations.ratings.rubric import DEFAULT, Rubric, compared_question, rubric_of
 from evaluations.sessions.exportable import exportable
-from evaluations.store import traces
+from evaluations.store.stale_summaries import refresh_summaries
 
 _MOST_LISTED = 60
 WITH_STYLES = ("sft", "dpo")
@@ -84,7 +84,7 @@ class Selection(BaseModel):
 
     def matching(self, *, practice: bool = False, viewer: User | None = None) -> QuerySet[Session]:
         """Live sessions too. Audits, and without `practice` practice, count only when named."""
-        traces.refresh_summaries()
+        refresh_summaries()
         rows = _open_to(viewer)
         if self.sessions:
             rows = rows.filter(id__in=self.sessions)

@@ -9,7 +9,7 @@ from evaluations.protocol.calls import Usage
 from evaluations.protocol.setups import Setup
 from evaluations.protocol.state import State
 from evaluations.sessions.trials import RESULTS, Attempt, Standing, credit, trials_of
-from evaluations.store import traces
+from evaluations.store.stale_summaries import refresh_summaries
 from evaluations.visibility.access import OPERATOR, Viewer, visible_outcome
 
 _VERDICT = ("standing", "decides_trial", "result", "flags")
@@ -94,7 +94,7 @@ class Spent(NamedTuple):
 
 def how_counted(ids: Sequence[UUID]) -> dict[UUID, Counted]:
     """In a number of queries that does not grow with the sessions."""
-    traces.refresh_summaries()
+    refresh_summaries()
     sessions = Session.objects.filter(id__in=ids).order_by()
     attempts = {
         attempt.id: (attempt, attempt == trial.decider)

@@ -3,11 +3,9 @@
 import logging
 from typing import Any
 
-from celery import current_app
 from django.conf import settings
 from django.utils import timezone
-from kombu.exceptions import OperationalError
-from redis import RedisError
+from django.utils.module_loading import import_string
 
 from evaluations.fleet.hosts import live_hosts
 from evaluations.models import Session
@@ -74,9 +72,13 @@ def _send_expiring(task: str, queue: str, *args: object) -> bool:
 
 
 def _send(task: str, queue: str, **options: Any) -> bool:
+    from kombu.exceptions import OperationalError
+    from redis import RedisError
+
+    app = import_string(settings.DISPATCH_APP)
     try:
-        with current_app.connection_for_write(transport_options=_GIVE_UP_QUICKLY) as broker:
-            current_app.send_task(task, queue=queue, connection=broker, **options)
+        with app.connection_for_write(transport_options=_GIVE_UP_QUICKLY) as broker:
+            app.send_task(task, queue=queue, connection=broker, **options)
     except (OperationalError, RedisError) as error:
         log.warning("%s could not be sent yet: %s", task, error)
         return False

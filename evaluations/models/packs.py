@@ -1,9 +1,13 @@
+from typing import TYPE_CHECKING
+
 from django.conf import settings
 from django.db import models
 
 from evaluations.models.fields import OrderedJSONField
 from evaluations.models.jobs import Job
-from evaluations.packs.provenance import Provenance
+
+if TYPE_CHECKING:
+    from evaluations.packs.provenance import Provenance
 
 
 class Pack(models.Model):
@@ -33,7 +37,10 @@ class Pack(models.Model):
         return f"{self.name} (version {self.version})"
 
     @property
-    def provenance(self) -> Provenance:
+    def provenance(self) -> "Provenance":
+        # Every process loads the models, and few need the reader of packs.
+        from evaluations.packs.provenance import Provenance
+
         return Provenance.model_validate(self.source)
 
 

@@ -1,8 +1,10 @@
 import json
+from typing import TYPE_CHECKING
 
 from django.db import models
 
-from evaluations.protocol.events import CheckFinished
+if TYPE_CHECKING:
+    from evaluations.protocol.events import CheckFinished
 
 
 class Recheck(models.Model):
@@ -25,5 +27,7 @@ class Recheck(models.Model):
         return f"{self.session_id}: {self.outcome}"
 
     @property
-    def verdict(self) -> CheckFinished:
+    def verdict(self) -> "CheckFinished":
+        from evaluations.protocol.events import CheckFinished
+
         return CheckFinished.model_validate(json.loads(self.body))

@@ -43,6 +43,8 @@ class Session(models.Model):
     )
 
     # Summary
+    SUMMARY_VERSION = 2
+    """Raise it when the summary gains a column, and older rows are filled in from their traces."""
     summary_version = models.PositiveSmallIntegerField(default=0, db_index=True)
     setup = models.TextField(blank=True, help_text="Its agent version and conditions.")
     flags = models.JSONField(default=list, blank=True)

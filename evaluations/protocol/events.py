@@ -75,6 +75,8 @@ class SessionStarted(BaseEvent):
 
     kind: Literal["session_started"] = "session_started"
     plan: Plan
+    deskcraft: str = ""
+    """The version that started it, with a clone's commit. Empty in 0.3, and for another harness."""
 
 
 class Totals(Value):
@@ -497,6 +499,8 @@ class CheckItem(Value):
     error: str = ""
     log: str = ""
     """What a pack's own checker printed or logged, which often says why it scored so."""
+    lenient_score: float | None = None
+    """If its command broke: what the metric made of the output, as in a benchmark's own harness."""
 
 
 class CheckFinished(BaseEvent):

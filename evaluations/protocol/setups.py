@@ -6,12 +6,14 @@ from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable
 from dataclasses import asdict, dataclass, field, replace
 from functools import cached_property, lru_cache
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from evaluations.protocol.plan import AgentConfig, Limits
 from evaluations.protocol.rule_defaults import limits_under
 from evaluations.protocol.rules import EDITION, RULES, title_of
-from evaluations.protocol.state import State
+
+if TYPE_CHECKING:
+    from evaluations.protocol.state import State
 
 Traits = tuple[tuple[str, Any], ...]
 """Names with values. A name that is missing is unknown, as in imported results."""
@@ -92,7 +94,7 @@ def planned_setup(
     return Setup(agent.label, _behaviour(agent), (*conditions.items(), *maxima.items()), agent.file)
 
 
-def setup_of(state: State) -> Setup:
+def setup_of(state: "State") -> Setup:
     plan = state.plan
     if imported := state.imported:
         # A folder's kind of user is inferred from each task, so it is no condition of the run.

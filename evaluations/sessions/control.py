@@ -16,6 +16,7 @@ from evaluations.protocol.commands import MAX_MESSAGE_CHARACTERS, Command, Comma
 from evaluations.protocol.events import SessionEnded, SessionStarted, failure
 from evaluations.protocol.fold import fold
 from evaluations.protocol.plan import Plan
+from evaluations.release import release
 from evaluations.sessions import parking, pool_slots, queueing
 from evaluations.sessions.lease import Lease
 from evaluations.sessions.planning import SessionRefusedError as SessionRefusedError
@@ -42,7 +43,7 @@ def start_session(
     """Store a session and queue it for a worker. A pool may raise `SessionRefusedError`."""
     if (plan.user == "rater") != (rater is not None):
         raise ValueError("a rater is given exactly when the plan has one")
-    events = traces.stamp([SessionStarted(plan=plan)], after=0)
+    events = traces.stamp([SessionStarted(plan=plan, deskcraft=release())], after=0)
     with transaction.atomic():
         earlier = assignment and assignment.attempts.filter(parent=None).first()
         session = models.Session.objects.create(

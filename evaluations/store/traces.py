@@ -17,9 +17,6 @@ from evaluations.protocol.plan import Plan
 from evaluations.protocol.setups import setup_of
 from evaluations.protocol.state import State
 
-SUMMARY_VERSION = 2
-"""Raise it when `summary` gains a column, and older rows are filled in from their traces."""
-
 
 def read_events(session_id: UUID, after: int = 0) -> Iterator[Event]:
     rows = models.Event.objects.filter(session_id=session_id, seq__gt=after).order_by("seq")
@@ -62,7 +59,7 @@ def summary(state: State) -> dict[str, Any]:
     unstated = state.imported.unstated if state.imported else ()
     triggers = " ".join(sorted({each.trigger.type for each in state.plan.phases[:-1]}))
     return {
-        "summary_version": SUMMARY_VERSION,
+        "summary_version": models.Session.SUMMARY_VERSION,
         "setup": setup_of(state).text,
         "flags": sorted({flag for each in (state.check, end) if each for flag in each.flags}),
         "user_kind": "" if "user" in unstated else state.user_kind,
@@ -97,13 +94,6 @@ def summary(state: State) -> dict[str, Any]:
         "driving_since": state.driving_since,
         "needs_review": state.needs_review,
     }
-
-
-def refresh_summaries() -> None:
-    stale = models.Session.objects.filter(summary_version__lt=SUMMARY_VERSION, last_seq__gt=0)
-    for session_id in list(stale.values_list("id", flat=True)):
-        state = load_state(session_id)
-        stale.filter(id=session_id, last_seq=state.seq).update(**summary(state))
 
 
 def read_plan(session_id: UUID) -> Plan:

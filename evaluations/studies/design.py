@@ -47,6 +47,19 @@ class Arm(NamedTuple):
         return f"{self.agent} with {'the' if self.user_kind == 'script' else 'a'} {self.user_kind}"
 
 
+class Omission(Value):
+    """A chosen task that a launch left out."""
+
+    pack: str
+    task: str
+    cause: str
+    """A refusal's label, or the task's status."""
+    problem: str = ""
+    """The code of a blocked task's first problem."""
+    arm: Arm | None = None
+    """If only for this one."""
+
+
 class Frozen(Value):
     """The settings that a launch pins, since they are stored elsewhere and could change."""
 
@@ -77,6 +90,8 @@ class Frozen(Value):
     def desktop_in_words(self) -> str:
         wanted = routing.label(routing.value_of(self.desktop))
         return f"{wanted} ({routing.in_words(self.tasks_by_desktop)})" if self.routes else wanted
+    omissions: tuple[Omission, ...] | None = None
+    """None if the launch kept no record of them."""
 
     def agent_of(self, arm: Arm) -> AgentConfig:
         if arm.user_kind == "human":

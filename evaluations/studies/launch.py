@@ -35,7 +35,7 @@ def launch_study(study: Study, fingerprint: str | None = None) -> bool:
             if model_to_dict(current) != model_to_dict(study):
                 raise StudyRefusedError(_CHANGED)
             current.state, current.launched_at = Study.State.RUNNING, timezone.now()
-            current.frozen = planned.frozen.model_dump(mode="json")
+            current.frozen = planned.pinned
             current.limits = limits_of(study).model_dump(mode="json")
             current.save()
             Assignment.objects.bulk_create(assignments, batch_size=500)

@@ -6,6 +6,7 @@ from collections import Counter, defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from itertools import combinations
+from typing import Any
 
 from django.forms import model_to_dict
 
@@ -17,7 +18,7 @@ from evaluations.protocol.plan import AgentConfig, Plan
 from evaluations.sessions import planning
 from evaluations.sessions.planning import SessionRefusedError
 from evaluations.studies import design, enrolment, languages
-from evaluations.studies.design import Arm, Frozen, StudyRefusedError
+from evaluations.studies.design import Arm, Frozen, Omission, StudyRefusedError
 
 MOST_SESSIONS = 100_000
 _NEVER_FROZEN = ("invitation", "consent_version", *design.ADJUSTABLE)
@@ -53,8 +54,22 @@ class Preview:
     runnable: list[Runnable] = field(default_factory=list)
     left_out: dict[str, list[tuple[Task, str]]] = field(default_factory=lambda: defaultdict(list))
     """By the cause in a few words, each with the whole of it."""
+    omissions: list[Omission] = field(default_factory=list)
     imported: Counter[tuple[int, str]] = field(default_factory=Counter)
     """The sessions that are there to be judged already, by task and agent."""
+
+    def leave_out(self, task: Task, label: str, message: str, arm: Arm | None = None) -> None:
+        self.left_out[f"{label}, for {arm.label}" if arm else label].append((task, message))
+        problem = task.problems[0]["code"] if label == Task.Status.BLOCKED else ""
+        self.omissions.append(
+            Omission(pack=task.pack.name, task=task.key, cause=label, problem=problem, arm=arm)
+        )
+
+    @property
+    def pinned(self) -> dict[str, Any]:
+        """What a launch stores."""
+        frozen = self.frozen.model_copy(update={"omissions": tuple(self.omissions)})
+        return frozen.model_dump(mode="json")
 
     @property
     def sessions_by_arm(self) -> dict[Arm, int]:
@@ -171,20 +186,20 @@ def with_tasks(result: Preview, tasks: Sequence[Task]) -> Preview:
 def _add(result: Preview, task: Task, arms: list[Arm]) -> None:
     study, practice = result.study, result.study.practice_task
     if practice and (practice.pack.name, practice.key) == (task.pack.name, task.key):
-        result.left_out["the practice task"].append((task, "No rater does a task twice."))
+        result.leave_out(task, "the practice task", "No rater does a task twice.")
         return
     try:
         plan = _plan_without_agent(study, result.frozen, task)
     except SessionRefusedError as refusal:
         label = refusal.label if task.status == Task.Status.READY else task.status
-        result.left_out[label].append((task, str(refusal)))
+        result.leave_out(task, label, str(refusal))
         return
     fit = []
     for arm in arms:
         try:
             _check_arm(study, result.frozen, task, plan, arm)
         except SessionRefusedError as refusal:
-            result.left_out[f"{refusal.label}, for {arm.label}"].append((task, str(refusal)))
+            result.leave_out(task, refusal.label, str(refusal), arm)
         else:
             fit.append(arm)
     if fit:

@@ -110,7 +110,7 @@ def start(design: RunDesign, planned: Preview) -> Study:
         # An unnamed remote agent may differ from run to run, so each run is its own version.
         planned.frozen.agents[agent.label] = agent.model_copy(update={"revision": run.name})
     run.state, run.launched_at = State.RUNNING, timezone.now()
-    run.frozen = planned.frozen.model_dump(mode="json")
+    run.frozen = planned.pinned
     with transaction.atomic():
         run.save()
         Assignment.objects.bulk_create(launch.assignments_of(planned), batch_size=500)

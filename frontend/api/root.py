@@ -1,14 +1,25 @@
+import json
 from collections.abc import Callable
 from functools import wraps
 from typing import Any
 
 from django.core.exceptions import PermissionDenied
 from django.http import HttpRequest, HttpResponse
+from django.shortcuts import render
 from django.urls import URLPattern
 from ninja import NinjaAPI, Router, Swagger
 
 from frontend.api import exports, packs, results, sessions, studies
 from frontend.api.common import TokenAuth, refuse_unknown_parameters
+
+
+class _OwnSwagger(Swagger):
+    """Ninja's takes its scripts from another site, unless ninja is an installed app."""
+
+    def render_page(self, request: HttpRequest, api: NinjaAPI, **named: Any) -> HttpResponse:
+        options = json.dumps(self.settings | {"url": self.get_openapi_url(api, named)})
+        return render(request, self.template, {"swagger_settings": options, "api": api})
+
 
 api = NinjaAPI(
     title="Deskcraft",
@@ -17,7 +28,7 @@ api = NinjaAPI(
     urls_namespace="api",
     auth=TokenAuth(),
     # Swagger's default would send this installation's address to an outside validator.
-    docs=Swagger(settings={"validatorUrl": None}),
+    docs=_OwnSwagger(settings={"validatorUrl": None}),
 )
 for router in (packs.router, studies.router, sessions.router, results.router, exports.router):
     refuse_unknown_parameters(router)

@@ -89,6 +89,7 @@ class CheckerProcess:
             score=None if fault else reply.score,
             error=shorten(fault),
             log=sandbox.take_log(),
+            lenient_score=reply.score if fault else None,
         )
 
     def _start(self) -> tuple[Sandbox, Relay]:

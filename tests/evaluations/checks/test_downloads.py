@@ -8,8 +8,10 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
 
+from evaluations import download_policy
 from evaluations.checks import SetupError, downloads, set_up
-from evaluations.checks.downloads import DownloadError, Policy, fetch, is_public
+from evaluations.checks.downloads import DownloadError, fetch, is_public
+from evaluations.download_policy import Policy
 from evaluations.packs import PackError, parse_task
 from evaluations.packs.files import Member, PackFiles
 from tests.support.pack_samples import step
@@ -54,7 +56,7 @@ def site():
 @pytest.fixture(autouse=True)
 def allow(monkeypatch, tmp_path):
     def allow(reach):
-        monkeypatch.setattr(downloads, "_policy", Policy(reach, tmp_path / "cache"))
+        monkeypatch.setattr(download_policy, "current", Policy(reach, tmp_path / "cache"))
 
     allow("any")
     return allow

@@ -2,7 +2,6 @@
 
 from evaluations.models import Pack, Session, Task
 from evaluations.protocol.setups import Setup
-from evaluations.store import traces
 
 
 def task_named(key, **fields):
@@ -20,6 +19,6 @@ def ran(key, outcome, agent="alpha", user_kind="script", task=None, **columns):
         stage="ended",
         outcome=outcome,
         score={"passed": 1, "failed": 0}.get(outcome),
-        summary_version=traces.SUMMARY_VERSION,
+        summary_version=Session.SUMMARY_VERSION,
         **columns,
     )
