@@ -14,14 +14,16 @@ from vmcontrol.interfaces import Backend
 
 
 def backend(name: BackendName) -> Backend:
-    hosts_file = paths.proxy_hosts()
+    hosts_file, images = paths.proxy_hosts(), ImageStore(paths.vm_images())
     if name == "sandbox":
         folder = paths.home() / "desktops-inspect"
         cap = Cap(variables.sandbox_memory_mib(), variables.sandbox_processes())
-        return SandboxBackend(folder, hidden=private_folders(), hosts_file=hosts_file, cap=cap)
+        return SandboxBackend(
+            folder, images, hidden=private_folders(), hosts_file=hosts_file, cap=cap
+        )
     return LibvirtBackend(
         _vm_state(),
-        ImageStore(paths.vm_images()),
+        images,
         uri=variables.libvirt_uri(),
         memory_mib=variables.vm_memory_mib(),
         hosts_file=hosts_file,

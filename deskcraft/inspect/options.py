@@ -25,8 +25,6 @@ class DesktopOptions(BaseModel):
 
     @model_validator(mode="after")
     def _all_take_effect(self) -> Self:
-        if self.image and self.backend == "sandbox":
-            raise ValueError(f"the sandbox has no images: for {self.image!r}, choose libvirt")
         if self.allow and self.network == "none":
             raise ValueError("allow needs the network allowlist or open")
         return self

@@ -24,7 +24,7 @@ class Kind:
     folder: Callable[[], Path]
     """Where its desktops' records and disks lie."""
     default_image: str = ""
-    """What naming no image means, in words. Empty for a kind that has no images."""
+    """What naming no image means, in words. Empty if the label says enough."""
     missing_image: str = ""
     """What to say of a name that no host knows."""
     runs_disk_images: bool = False
@@ -38,7 +38,8 @@ def image_store() -> ImageStore:
 def _sandbox(folder: Path) -> Backend:
     hidden = [settings.DESKCRAFT_HOME, settings.DESKCRAFT_VM_IMAGES, settings.DESKCRAFT_VM_STATE]
     cap = Cap(settings.DESKCRAFT_SANDBOX_MEMORY_MIB, settings.DESKCRAFT_SANDBOX_PROCESSES)
-    return SandboxBackend(folder, hidden=hidden, hosts_file=settings.DESKCRAFT_PROXY_HOSTS, cap=cap)
+    hosts_file = settings.DESKCRAFT_PROXY_HOSTS
+    return SandboxBackend(folder, image_store(), hidden=hidden, hosts_file=hosts_file, cap=cap)
 
 
 def _libvirt(folder: Path) -> Backend:
@@ -53,14 +54,20 @@ def _libvirt(folder: Path) -> Backend:
     )
 
 
+_NOT_BUILT = "no host has the image {0!r}: run `deskcraft image build {0}` on one"
 KINDS = {
-    "sandbox": Kind("Sandbox", _sandbox, lambda: settings.DESKCRAFT_HOME / "desktops"),
+    "sandbox": Kind(
+        "Sandbox",
+        _sandbox,
+        lambda: settings.DESKCRAFT_HOME / "desktops",
+        missing_image=_NOT_BUILT,
+    ),
     "libvirt": Kind(
         "Virtual machine",
         _libvirt,
         lambda: settings.DESKCRAFT_VM_STATE,
         default_image="the task’s image",
-        missing_image="no host has the image {0!r}: run `deskcraft image build {0}` on one",
+        missing_image=_NOT_BUILT,
         runs_disk_images=True,
     ),
     "attach": Kind(

@@ -84,10 +84,6 @@ def find_obstacle(
     task: Task, backend: str, image: str, others: QuerySet[Host], network: str
 ) -> Obstacle | None:
     kind = backends.KINDS.get(backend)
-    if image and kind and not kind.default_image:
-        return Obstacle(
-            f"The {backend} desktop has no images. For {image!r}, choose a virtual machine."
-        )
     here = probe(backend, image)
     elsewhere = hosts.recorded_offers(others, backend, image)
     if usable := [offer for offer in (here, *elsewhere) if not offer.problem]:

@@ -90,6 +90,7 @@ class Frozen(Value):
     def desktop_in_words(self) -> str:
         wanted = routing.label(routing.value_of(self.desktop))
         return f"{wanted} ({routing.in_words(self.tasks_by_desktop)})" if self.routes else wanted
+
     omissions: tuple[Omission, ...] | None = None
     """None if the launch kept no record of them."""
 

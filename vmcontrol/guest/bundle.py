@@ -8,6 +8,8 @@ from vmcontrol.guest.server.limits import PROXY_PORT
 CODE_FOLDER = "/opt/desktop"
 PYTHON_FOLDER = "/usr/local/lib/desktop-python"
 """Python packages that Debian lacks. The system's own Python does not look here."""
+IMAGES_OWN = ("/etc/passwd", "/etc/group")
+"""Those of `files` that are only for a desktop without an image."""
 ENVIRONMENT = {
     "BLENDER_USER_SCRIPTS": "/home/user/.config/blender/scripts",
     "DBUS_SESSION_BUS_ADDRESS": "unix:path=/run/user/1000/bus",

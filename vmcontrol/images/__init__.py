@@ -1,4 +1,4 @@
-"""The disks that virtual machines start from: built from a recipe, or brought by a researcher."""
+"""What desktops start from: images built from a recipe, and disks that a researcher brings."""
 
 from vmcontrol.images.builder import build
 from vmcontrol.images.qcow import ImageError

@@ -16,7 +16,7 @@ from pathlib import Path
 from vmcontrol.files import draft_folder, locked, require_space
 from vmcontrol.guest import bundle
 from vmcontrol.guest.software import take_inventory
-from vmcontrol.images import archives, conda, distribution, downloads, qcow, tree
+from vmcontrol.images import archives, conda, distribution, qcow, tree
 from vmcontrol.images.contents import read_contents
 from vmcontrol.images.progress import BuildProgress, Report
 from vmcontrol.images.qcow import ImageError
@@ -180,6 +180,8 @@ def _download_hooks(
     recipe: Recipe, work: Path, cache: Path, report: Report, supplied: Mapping[str, Path]
 ) -> list[str]:
     """All are fetched and checked first, so a bad one fails before the long part of the build."""
+    from vmcontrol.images import downloads  # Its HTTP client is slow to load.
+
     hooks = []
     for name, download in recipe.downloads.items():
         cache.mkdir(exist_ok=True)

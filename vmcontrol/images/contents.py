@@ -1,17 +1,18 @@
 """The versions of what an image holds, for the record."""
 
 import json
-import re
 from collections.abc import Mapping
 from pathlib import Path
 
 from pydantic import BaseModel
 
 from vmcontrol.guest.bundle import PYTHON_FOLDER
+from vmcontrol.guest.versions import debian_packages
 from vmcontrol.images.recipe import Download
 
 
 class Contents(BaseModel):
+    system: str = "Debian 12"
     packages: dict[str, str] = {}
     """Debian's, and those of a recipe's .deb files."""
     python: dict[str, str] = {}
@@ -21,9 +22,6 @@ class Contents(BaseModel):
 
 
 def read_contents(root: Path, downloads: Mapping[str, Download]) -> Contents:
-    status = (root / "var/lib/dpkg/status").read_text(errors="replace")
-    installed = r"^Package: (.+)\nStatus: .* installed\n(?:.+\n)*?Version: (.+)"
-    essential = status.replace("\nEssential: yes", "").replace("\nProtected: yes", "")
     wheels = (root / PYTHON_FOLDER.lstrip("/")).glob("*-*.dist-info")
     records = [
         json.loads(path.read_bytes())
@@ -32,7 +30,7 @@ def read_contents(root: Path, downloads: Mapping[str, Download]) -> Contents:
         for path in sorted((root / download.unpack.lstrip("/")).glob("conda-meta/*.json"))
     ]
     return Contents(
-        packages=dict(re.findall(installed, essential, re.MULTILINE)),
+        packages=debian_packages(root),
         python=dict(sorted(path.stem.rpartition("-")[::2] for path in wheels)),
         conda={record["name"]: record["version"] for record in records},
         downloads={name: _version(download) for name, download in downloads.items()},

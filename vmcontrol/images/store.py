@@ -4,8 +4,8 @@ Each is a folder with `image.json`. A built one also has a disk and a kernel for
 and the same files as a tree for sandboxes.
 """
 
-import shutil
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager, suppress
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import Literal
@@ -13,8 +13,9 @@ from typing import Literal
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
 from vmcontrol.actions import describe_problems
-from vmcontrol.files import draft_folder, write_whole
+from vmcontrol.files import draft_folder, locked, write_whole
 from vmcontrol.guest.server.limits import PORT
+from vmcontrol.guest.versions import program_versions
 from vmcontrol.images import qcow
 from vmcontrol.images.contents import Contents
 from vmcontrol.images.qcow import ImageError
@@ -25,6 +26,7 @@ from vmcontrol.naming import check_name, named_folders
 DISK, KERNEL, INITRD = "base.qcow2", "kernel", "initrd"
 TREE = "root"
 _RECORD = "image.json"
+_RETIRED = ".retired-"
 
 
 class Image(BaseModel):
@@ -58,6 +60,13 @@ class Image(BaseModel):
         """Tells apart two images of one name."""
         return f"{self.added_at:%Y%m%d-%H%M%S}" + (f"-{self.digest[:8]}" if self.digest else "")
 
+    def facts(self) -> dict[str, str]:
+        """For a session's record."""
+        facts = {"image": self.name, "build": self.build}
+        if not (held := self.contents):
+            return facts
+        return facts | {"system": held.system} | program_versions(held.packages, held.downloads)
+
 
 class ImageStore:
     def __init__(self, root: Path) -> None:
@@ -87,6 +96,43 @@ class ImageStore:
         except ImageError as error:
             raise self.damage(image, str(error)) from None
         return image
+
+    def with_tree(self, name: str) -> Image:
+        """`get`, for a sandbox."""
+        image = self.get(name)
+        if not image.is_built:
+            raise ImageError(f"the image {name!r} is an added disk, which only libvirt can run")
+        if not image.contents:
+            raise ImageError(
+                f"the image {name!r} was built by an earlier Deskcraft, for virtual machines only. "
+                f"For sandboxes, run `deskcraft image build {name}`, or build its recipe's file"
+            )
+        if not (programs := self.folder(name) / TREE / "usr/bin").is_dir():
+            raise self.damage(image, f"{programs} is missing")
+        return image
+
+    @contextmanager
+    def holding(self, name: str) -> Iterator[tuple[Image, Path]]:
+        """The image and its tree, which stay in place meanwhile.
+
+        To keep the tree for longer, take a shared lock on its `usr`.
+        """
+        self.with_tree(name)
+        with locked(self.root, shared=True):
+            yield self.with_tree(name), self.folder(name) / TREE
+
+    def free_unused(self) -> None:
+        """Delete the trees of replaced and removed images, once their last sandbox has ended."""
+        for tree in self.root.glob(f"{_RETIRED}*"):
+            with (
+                suppress(OSError),  # It is in use or gone, or the folder is another account's.
+                locked(tree / "usr", wait=False),
+                draft_folder(self.root) as trash,
+            ):
+                tree.rename(trash / "old")
+
+    def retired(self) -> int:
+        return len(list(self.root.glob(f"{_RETIRED}*")))
 
     def files(self, image: Image) -> dict[str, Path]:
         if image.source:
@@ -119,10 +165,7 @@ class ImageStore:
         sizes = {name: (draft / name).stat().st_size for name in files}
         image = image.model_copy(update={"sizes": sizes})
         write_whole(draft / _RECORD, image.model_dump_json(indent=2))
-        with draft_folder(self.root) as trash:
-            if self.folder(image.name).exists():
-                self.folder(image.name).rename(trash / "old")
-            draft.rename(self.folder(image.name))
+        self._replace(image.name, draft)
         return image
 
     def update(self, image: Image) -> Image:
@@ -132,7 +175,18 @@ class ImageStore:
     def remove(self, name: str) -> None:
         if not self.folder(name).is_dir():
             raise self._missing(name)
-        shutil.rmtree(self.folder(name))
+        self._replace(name, None)
+
+    def _replace(self, name: str, draft: Path | None) -> None:
+        folder = self.folder(name)
+        with draft_folder(self.root) as trash, locked(self.root):
+            if (folder / TREE / "usr").is_dir():
+                (folder / TREE).rename(self.root / f"{_RETIRED}{name}{trash.name}")
+            if folder.exists():
+                folder.rename(trash / "old")
+            if draft:
+                draft.rename(folder)
+        self.free_unused()
 
     def _read(self, name: str) -> Image:
         if not self.folder(name).is_dir():

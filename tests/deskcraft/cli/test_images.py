@@ -49,7 +49,7 @@ def test_run_names_a_missing_image_once_and_starts_nothing(site):
     assert done.stderr.count("run `deskcraft image build base`") == 1
     assert "Starting" not in done.stderr
     done = site.cli("run", "starter", "--agent", "noop", "--image", "base", status=2)
-    assert "sandbox desktop has no images" in done.stderr
+    assert done.stderr.count("run `deskcraft image build base`") == 1
 
 
 def test_without_libvirt_python_doctor_only_notes_it_and_run_says_how_to_get_it(site, tmp_path):

@@ -70,7 +70,6 @@ def test_options_come_from_words_or_a_file(tmp_path):
     ("config", "cause"),
     [
         ("docker", "'sandbox' or 'libvirt'"),
-        ("sandbox:base", "has no images"),
         ("absent.toml", "absent.toml"),
         ({"allow": ["shop.test"]}, "allow needs the network"),
     ],

@@ -176,8 +176,7 @@ class LibvirtBackend:
             return {}
         machine = vm.machine
         return {
-            "image": machine.image.name,
-            "build": machine.image.build,
+            **machine.image.facts(),
             "acceleration": "KVM" if machine.kvm else "emulation",
             "started_from": machine.origin,
             "network": machine.rules.mode if machine.rules else "on" if machine.network else "off",

@@ -7,10 +7,9 @@ import tarfile
 from pathlib import Path
 
 from vmcontrol.guest import bundle
-from vmcontrol.guest.bundle import CODE_FOLDER
+from vmcontrol.guest.bundle import CODE_FOLDER, IMAGES_OWN
 
 _INSIDE = Path(__file__).with_name("inside")
-_IMAGES_OWN = ("/etc/passwd", "/etc/group")
 
 
 def digest(proxied: bool = False) -> str:
@@ -33,7 +32,7 @@ def write(path: Path, token: str, proxied: bool = False) -> None:
 
 
 def _files(proxied: bool) -> list[tuple[str, bytes]]:
-    shared = [entry for entry in bundle.files(*_INSIDE.glob("*.py")) if entry[0] not in _IMAGES_OWN]
+    shared = [entry for entry in bundle.files(*_INSIDE.glob("*.py")) if entry[0] not in IMAGES_OWN]
     if proxied:
         kept = " ".join(bundle.PROXY_ENVIRONMENT)
         shared.append(("/etc/sudoers.d/proxy", f'Defaults env_keep += "{kept}"\n'.encode()))

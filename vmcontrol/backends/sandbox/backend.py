@@ -17,6 +17,8 @@ from vmcontrol.desktop import ConnectedDesktop
 from vmcontrol.errors import DesktopError
 from vmcontrol.files import locked
 from vmcontrol.guest.software import NEED_A_SYSTEM, take_inventory
+from vmcontrol.guest.versions import host_facts
+from vmcontrol.images import ImageStore
 from vmcontrol.interfaces import (
     Capability,
     Desktop,
@@ -32,21 +34,22 @@ from vmcontrol.processes import Process
 from vmcontrol.proxy.control import SYSTEM_HOSTS, Proxy, check_rules
 from vmcontrol.proxy.folder import GuestAddress
 
-# The host may have these, but they cannot work without its services.
 _ENDING_SECONDS = 10
 
 
 class SandboxBackend:
     """Implements `Backend` and `Proxying`. `state_dir`, for its records, is for it alone.
 
-    A desktop sees the host's `/usr` and a few parts of `/etc`. `state_dir` and the folders in
-    `hidden` stay out of sight even if they lie there. Proxies look names up in `hosts_file` first.
+    A desktop of one of `images` sees that image's files, and none of the host's. One with no image
+    sees the host's `/usr` and a few parts of `/etc`. `state_dir` and the folders in `hidden` stay
+    out of sight even if they lie there. Proxies look names up in `hosts_file` first.
     A desktop that passes `cap` is ended.
     """
 
     def __init__(
         self,
         state_dir: Path,
+        images: ImageStore | None = None,
         *,
         hidden: Sequence[Path] = (),
         hosts_file: Path = SYSTEM_HOSTS,
@@ -54,6 +57,7 @@ class SandboxBackend:
     ) -> None:
         self._cap = cap or Cap()
         self._hosts_file = hosts_file
+        self._images = images
         self._state_dir = state_dir.absolute()
         self._hidden = [self._state_dir, *(path.absolute() for path in hidden)]
 
@@ -61,21 +65,24 @@ class SandboxBackend:
         return frozenset()
 
     def software(self, image: str = "") -> Software | None:
-        host = take_inventory(Path("/"))
-        return replace(host, programs=tuple(p for p in host.programs if p not in NEED_A_SYSTEM))
+        found = self._store().with_tree(image).software if image else take_inventory(Path("/"))
+        return found and replace(
+            found, programs=tuple(name for name in found.programs if name not in NEED_A_SYSTEM)
+        )
 
     def images(self) -> list[ImageInfo]:
-        """None: a sandbox runs the host's programs, whatever image is asked for."""
-        return []
+        return [self._describe_image(name) for name in self._images.names()] if self._images else []
 
     def room(self, spec: DesktopSpec) -> int | None:
         check_rules(spec.network)
+        if spec.image:
+            self._store().with_tree(spec.image)
         return None
 
     def start(self, name: str, spec: DesktopSpec) -> Desktop:
         folder = self._folder(name)
         check_size(spec)
-        check_rules(spec.network)
+        self.room(spec)
         try:
             self._state_dir.mkdir(mode=0o700, parents=True, exist_ok=True)
             if folder.path.exists():
@@ -84,7 +91,7 @@ class SandboxBackend:
             try:
                 proxy = Proxy(folder.path)
                 with locked(folder.path), proxy.starting(spec.network, self._hosts_file) as connect:
-                    launch(folder, spec, self._hidden, self._cap)
+                    self._launch(folder, spec)
                     connect(GuestAddress(socket_name="guest"))
                 return self.attach(name)
             except BaseException:
@@ -122,6 +129,8 @@ class SandboxBackend:
                 if group := folder.cgroup():
                     cgroup.remove(group)
                 shutil.rmtree(folder.path)
+            if self._images:
+                self._images.free_unused()
         except OSError as error:
             raise DesktopError(f"cannot destroy the desktop {name!r}: {error}") from error
 
@@ -129,7 +138,7 @@ class SandboxBackend:
         return named_folders(self._state_dir)
 
     def describe(self, name: str) -> dict[str, str]:
-        return {}
+        return self._folder(name).facts() if is_name(name) else {}
 
     def explain(self, name: str) -> str:
         return self._folder(name).passed_cap() if is_name(name) else ""
@@ -151,6 +160,27 @@ class SandboxBackend:
 
     def shut_down(self) -> None:
         pass
+
+    def _launch(self, folder: DesktopFolder, spec: DesktopSpec) -> None:
+        if not spec.image:
+            launch(folder, spec, self._hidden, self._cap)
+            folder.record_facts(host_facts())
+            return
+        with self._store().holding(spec.image) as (image, tree):
+            launch(folder, spec, self._hidden, self._cap, tree.resolve())
+        folder.record_facts(image.facts())
+
+    def _store(self) -> ImageStore:
+        if not self._images:
+            raise DesktopError("this sandbox backend was given no folder of images")
+        return self._images
+
+    def _describe_image(self, name: str) -> ImageInfo:
+        try:
+            image = self._store().with_tree(name)
+        except (DesktopError, OSError) as error:
+            return ImageInfo(name, "", problem=str(error))
+        return ImageInfo(name, image.description or "Built from a recipe", added_at=image.added_at)
 
     def _folder(self, name: str) -> DesktopFolder:
         return DesktopFolder(self._state_dir / check_name(name))

@@ -38,10 +38,24 @@ def account() -> dict[str, Any]:
     return {"user": free, "group": free, "extra_groups": []}
 
 
+def namespace_arguments() -> list[str]:
+    """New namespaces, with no files yet."""
+    arguments = ["--unshare-all", "--unshare-user", "--uid", "1000", "--gid", "1000"]
+    return [
+        *arguments,
+        "--hostname",
+        "desktop",
+        "--new-session",
+        "--proc",
+        "/proc",
+        "--dev",
+        "/dev",
+    ]
+
+
 def isolation_arguments(hidden: Sequence[Path] = ()) -> list[str]:
     """New namespaces, in which the host's programs are all there is to see."""
-    arguments = ["--unshare-all", "--unshare-user", "--uid", "1000", "--gid", "1000"]
-    arguments += ["--hostname", "desktop", "--new-session", "--proc", "/proc", "--dev", "/dev"]
+    arguments = namespace_arguments()
     root = Path("/")
     shared = [root / "usr", *(path for pattern in _SHARED for path in root.glob(pattern))]
     for path in (root / "bin", root / "sbin", *root.glob("lib*")):

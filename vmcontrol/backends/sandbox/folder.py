@@ -25,6 +25,7 @@ class DesktopFolder:
         self.status = path / "status.json"
         """bubblewrap's own account, which ends with the exit status of process 1."""
         self._cgroup = path / "cgroup"
+        self._facts = path / "facts.json"
         self._verdict = path / "verdict"
 
     def listen(self, name: str) -> socket.socket:
@@ -47,6 +48,15 @@ class DesktopFolder:
             return [Process(**fields) for fields in json.loads(self._record.read_text())]
         except (FileNotFoundError, json.JSONDecodeError):  # A power cut can leave it empty.
             return []
+
+    def record_facts(self, facts: dict[str, str]) -> None:
+        write_whole(self._facts, json.dumps(facts))
+
+    def facts(self) -> dict[str, str]:
+        try:
+            return dict(json.loads(self._facts.read_text()))
+        except (FileNotFoundError, json.JSONDecodeError):
+            return {}
 
     def record_cgroup(self, group: Path) -> None:
         write_whole(self._cgroup, str(group))

@@ -3,9 +3,11 @@
 Like the guest server, this runs on the desktop's Python and uses only the standard library.
 """
 
+import fcntl
 import os
 import re
 import resource
+import shutil
 import socket
 import sys
 import threading
@@ -18,12 +20,18 @@ from vmcontrol.guest.server.routes import make_routes
 from vmcontrol.guest.server.web import serve
 from vmcontrol.guest.server.x11 import Display
 
+_IMAGE_HOME = Path("/opt/desktop/image-home")
+
 
 def main(size: str, screen_socket: str, guest_socket: str, processes: str) -> None:
     # The host speaks once it has recorded us. If it died first, nobody could destroy us.
     if not os.read(0, 1):
         return
     _limit_forks(2 * int(processes))
+    if _IMAGE_HOME.exists():
+        # Held until the desktop ends. It tells the store that this build's files are in use.
+        fcntl.flock(os.open("/usr", os.O_RDONLY), fcntl.LOCK_SH)
+        shutil.copytree(_IMAGE_HOME, Path.home(), symlinks=True, dirs_exist_ok=True)
     x_server = desktop_session.start(size, int(screen_socket))
     listener = socket.socket(fileno=int(guest_socket))
     routes = make_routes(Display()) | {("GET", "/egress"): Egress().fetch}

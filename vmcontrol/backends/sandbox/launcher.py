@@ -9,20 +9,31 @@ from collections.abc import Sequence
 from contextlib import ExitStack, suppress
 from pathlib import Path
 
-from vmcontrol.backends.sandbox import bubblewrap
+from vmcontrol.backends.sandbox import bubblewrap, image_root
 from vmcontrol.backends.sandbox.cap import Cap, confine
 from vmcontrol.backends.sandbox.folder import DesktopFolder
 from vmcontrol.errors import DesktopError
+from vmcontrol.guest.bundle import IMAGES_OWN
 from vmcontrol.interfaces import DesktopSpec
 from vmcontrol.processes import Process
 from vmcontrol.proxy.control import needs_proxy
 
 _START_SECONDS = 60
 _MAX_LOG_BYTES = 65536
+_NO_ACCESS = "Here root cannot mount, so set DESKCRAFT_VM_IMAGES to a folder that all may enter"
 
 
-def launch(folder: DesktopFolder, spec: DesktopSpec, hidden: Sequence[Path], cap: Cap) -> None:
-    """Return once the desktop is up. It does nothing lasting until `folder` records it."""
+def launch(
+    folder: DesktopFolder,
+    spec: DesktopSpec,
+    hidden: Sequence[Path],
+    cap: Cap,
+    tree: Path | None = None,
+) -> None:
+    """Return once the desktop is up. It does nothing lasting until `folder` records it.
+
+    It runs the programs of an image's `tree`, or else the host's.
+    """
     with ExitStack() as ours:
         with ExitStack() as theirs:
             info, info_writer = os.pipe()
@@ -31,7 +42,7 @@ def launch(folder: DesktopFolder, spec: DesktopSpec, hidden: Sequence[Path], cap
             sockets = [theirs.enter_context(folder.listen(n)).fileno() for n in ("screen", "guest")]
             status = theirs.enter_context(folder.status.open("wb")).fileno()
             reports = (info, info_writer, status)
-            starter = ours.enter_context(_spawn(spec, hidden, cap, sockets, reports, theirs))
+            starter = ours.enter_context(_spawn(spec, hidden, tree, cap, sockets, reports, theirs))
         assert starter.stdin
         assert starter.stdout
         # If either step fails, the sandbox has ended already, and its output says why.
@@ -44,12 +55,15 @@ def launch(folder: DesktopFolder, spec: DesktopSpec, hidden: Sequence[Path], cap
         log = _read_until(starter.stdout.fileno(), b"ready\n")
     if not log.endswith(b"ready\n"):
         cause = log.decode(errors="replace").strip()[-1000:] or "it gave no reason"
+        if cause.startswith("unshare:"):
+            cause += f". {_NO_ACCESS}"
         raise DesktopError(f"the desktop did not start: {cause}")
 
 
 def _spawn(
     spec: DesktopSpec,
     hidden: Sequence[Path],
+    tree: Path | None,
     cap: Cap,
     sockets: list[int],
     reports: tuple[int, int, int],
@@ -67,9 +81,16 @@ def _spawn(
         descriptors.append(descriptor)
         return str(descriptor)
 
-    arguments = bubblewrap.isolation_arguments(hidden)
+    files, account = dict(bubblewrap.desktop_files()), bubblewrap.account()
+    through: Sequence[str] = ()
+    if tree:
+        files = {path: content for path, content in files.items() if path not in IMAGES_OWN}
+        seen_at, through, account = image_root.access(tree, account)
+        arguments = [*bubblewrap.namespace_arguments(), *image_root.mounts(tree, seen_at, files)]
+    else:
+        arguments = bubblewrap.isolation_arguments(hidden)
     arguments += bubblewrap.desktop_arguments(cap.memory_mib, needs_proxy(spec.network))
-    for path, content in bubblewrap.desktop_files():
+    for path, content in files.items():
         mode = "0755" if content.startswith(b"#!") else "0644"
         arguments += ["--perms", mode, "--file", hand_over(content), path]
     arguments += ["--remount-ro", "/", "--info-fd", str(info), "--json-status-fd", str(status)]
@@ -78,7 +99,7 @@ def _spawn(
     init += [f"{spec.width}x{spec.height}", *map(str, sockets), str(cap.processes)]
     # setsid forks, so the desktop is neither our child nor in our session.
     return subprocess.Popen(
-        ["setsid", "--fork", "bwrap", "--args", options, *init],
+        ["setsid", "--fork", *through, "bwrap", "--args", options, *init],
         bufsize=0,
         stdin=subprocess.PIPE,
         stdout=subprocess.PIPE,
@@ -87,7 +108,7 @@ def _spawn(
         env=bubblewrap.HOST_ENVIRONMENT,
         cwd="/",
         umask=0o022,
-        **bubblewrap.account(),
+        **account,
     )
 
 

@@ -81,7 +81,7 @@ export const endReason = (reason) => END_REASONS[reason] ?? sentence(reason);
 
 /** @param {Record<string, string>} facts What the backend recorded of the desktop. */
 export function desktopLine({ image, acceleration }) {
-  if (!acceleration) return "";
+  if (!acceleration) return image ? `The desktop is a sandbox, from the image ${image}.` : "";
   const slow = acceleration === "emulation" ? " It is emulated, so it is slow." : "";
   return `The desktop is a virtual machine, from the image ${image}.${slow}`;
 }
