@@ -7,7 +7,7 @@ from itertools import count
 import click
 
 from deskcraft.cli import task_batch
-from deskcraft.cli.common import echo_table, printable, say
+from deskcraft.cli.common import Refused, echo_table, printable, say
 from evaluations.audit import scheduling
 from evaluations.audit.results import (
     SYSTEM_FAULT,
@@ -23,6 +23,15 @@ from evaluations.models import Task
 from evaluations.protocol.plan import AgentConfig, DesktopConfig
 
 _HEADINGS = ("Domain", "Tasks", "Ready", "Set up", "Verdict", "The rest")
+
+
+def in_domains(tasks: Sequence[Task], domains: Sequence[str]) -> list[Task]:
+    """All of them, if no domain is given."""
+    known = sorted({task.domain for task in tasks})
+    if unknown := [domain for domain in domains if domain not in known]:
+        names = printable(", ".join(known))
+        raise Refused(f"No chosen task has the domain {unknown[0]!r}. Theirs are: {names}.")
+    return [task for task in tasks if task.domain in (domains or known)]
 
 
 def audit(

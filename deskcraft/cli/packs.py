@@ -109,10 +109,11 @@ def import_(
 @pack.command()
 @click.argument("pack")
 @click.option("--task", "keys", multiple=True, metavar="KEY", help="Only this task. Repeatable.")
-@desktop_option
 @click.option(
-    "--image", default="", metavar="NAME", help="A libvirt image, or an attached machine."
+    "--domain", "domains", multiple=True, metavar="NAME", help="Only this domain. Repeatable."
 )
+@desktop_option
+@click.option("--image", default="", metavar="NAME", help="An image, or an attached machine.")
 @click.option("--again", is_flag=True, help="Also repeat the tasks that have been audited.")
 @click.option("--static", is_flag=True, help="Start no desktop. Report only what the files show.")
 @trust_option
@@ -121,6 +122,7 @@ def audit(
     *,
     pack: str,
     keys: tuple[str, ...],
+    domains: tuple[str, ...],
     desktop: str | None,
     image: str,
     again: bool,
@@ -143,6 +145,7 @@ def audit(
         task_batch.choose_pack(pack, trust_checkers=trust_checkers), keys
     )
     config = default_desktop(desktop, image)
+    tasks = pack_audit.in_domains(tasks, domains)
     pack_audit.audit(tasks, config, again=again, static=static, as_json=as_json)
 
 

@@ -36,7 +36,7 @@ class Episode:
         uses_code = self.task.needs_code(checkers) or (checkers.package and has_metrics)
         if trusted and uses_code and not checkers.problems:
             folder, hidden = paths.checkers(), host.private_folders()
-            self._code = install(checkers, files, folder, hidden, cancel)
+            self._code = install(checkers, files, self.task, folder, hidden, cancel)
             try_sandbox(self._code)
         self.warnings = set_up(self.task, files, self._desktop, cancel, self._outputs)
         self._ready_at = datetime.now(UTC)

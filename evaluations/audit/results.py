@@ -25,6 +25,7 @@ _LABELS = {
     "check_syntax": "syntax error in a check",
     "missing_asset": "missing file",
     "missing_gold": "missing gold file",
+    "online_library": "check needs an online library",
     "scores_untouched": "scores above 0 untouched",
     "solution_key": "unknown key in the solution",
     "step_needs_shell": "step lacks a shell",

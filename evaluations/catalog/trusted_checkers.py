@@ -7,7 +7,10 @@ from django.conf import settings
 from evaluations.checks.packcode import PackCode, install
 from evaluations.models import Pack
 from evaluations.packs import TaskSpec
-from evaluations.packs.checkers import Files, find_checkers
+from evaluations.packs.checkers import Checkers, Files, find_checkers
+
+_found: dict[str, Checkers] = {}
+"""By the pack's archive, which never changes. Each session asks several times."""
 
 
 class UntrustedPackError(Exception):
@@ -18,7 +21,9 @@ def code_for(
     pack: Pack, task: TaskSpec, files: Files, cancel: Event | None = None
 ) -> PackCode | None:
     """None if the built-in checks are to score the task. May raise `CheckerSetupError`."""
-    checkers = find_checkers(files)
+    if pack.archive not in _found:
+        _found[pack.archive] = find_checkers(files)
+    checkers = _found[pack.archive]
     needed = task.needs_code(checkers)
     has_metrics = any(each.rows for each in task.evaluators)
     if checkers.problems or not (needed or (checkers.package and has_metrics)):
@@ -32,4 +37,4 @@ def code_for(
             )
         return None
     hidden = [settings.DESKCRAFT_HOME, settings.DESKCRAFT_VM_IMAGES, settings.DESKCRAFT_VM_STATE]
-    return install(checkers, files, settings.DESKCRAFT_CHECKERS, hidden, cancel)
+    return install(checkers, files, task, settings.DESKCRAFT_CHECKERS, hidden, cancel)

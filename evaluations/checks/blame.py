@@ -24,6 +24,8 @@ _LEFT_BY_THE_AGENT = re.compile(
     r"|\[Errno 28\] No space left.*|\[Errno \d+\] [\w ]+: '(?:/home/user|/tmp|/var/tmp)/.*"
 )
 _WORK_DID_NOT_RUN = re.compile(r"the command timed out.*|cannot run .*")
+# The checkers' sandbox's own words. An exception's text would come after its name.
+_ABSENT = re.compile(r"it (?:uses (?:the library |env\.)|runs )\S+, which ")
 _NOT_PARSED = re.compile("[Ss]yntax ?[Ee]rror|IndentationError|Bad substitution")
 _NO_PROGRAM = re.compile(r"^no such program: (\S+)$|sh: .*?\d+: (\S+): (?:command )?not found")
 
@@ -41,6 +43,8 @@ class BlameRules:
         runs_work = command is not None and self.inputs.runs_work(calls_of(command))
         if _LEFT_BY_THE_AGENT.fullmatch(cause) or (runs_work and _WORK_DID_NOT_RUN.match(cause)):
             return "agent" if self.had_input else "unknown"
+        if _ABSENT.match(cause):
+            return "task"
         if command and _NOT_PARSED.search(cause) and _cannot_be_parsed(command):
             return "task"
         if command and not runs_work and self._lacks_its_program(cause, command):

@@ -10,6 +10,7 @@ from typing import Any
 from evaluations.checks import downloads, tabs
 from evaluations.checks.display import describe_exit, shorten
 from evaluations.checks.getters import text_mode
+from evaluations.checks.history import replace_history
 from evaluations.checks.original_scripts import OriginalScripts
 from evaluations.checks.windows import launch_and_wait
 from evaluations.packs import Assets, PackError, TaskSpec, steps
@@ -71,7 +72,7 @@ def run_steps(
         if cancel.is_set():
             return
         if step.parameters is None:
-            raise SetupError(f"{step} is not supported")
+            raise SetupError(step.refusal)
         try:
             warning = _RUNNERS[type(step.parameters)](step.parameters, context)
         except GuestCommandError as error:
@@ -206,8 +207,13 @@ def _close_tabs(step: steps.CloseTabs, context: _Context) -> str | None:
     return f"no tab shows {shorten(', '.join(absent), 200)}" if absent else None
 
 
+def _browse_history(step: steps.BrowseHistory, context: _Context) -> None:
+    replace_history(context.guest, step.history)
+
+
 _RUNNERS: dict[type[steps.Parameters], Callable[[Any, _Context], str | None]] = {
     steps.ActivateWindow: _activate_window,
+    steps.BrowseHistory: _browse_history,
     steps.CloseTabs: _close_tabs,
     steps.CloseWindow: _close_window,
     steps.Download: _download,

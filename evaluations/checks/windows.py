@@ -4,6 +4,7 @@ import re
 import time
 from threading import Event
 
+from evaluations.checks.called_programs import calls_of
 from evaluations.packs.steps import Launch
 from vmcontrol.errors import GuestCommandError
 from vmcontrol.interfaces import Desktop, Guest
@@ -19,11 +20,16 @@ def launch_and_wait(desktop: Desktop, guest: Guest, step: Launch, cancel: Event)
     """Gives a warning if the program never came to rest."""
     if step.shell and isinstance(step.command, str):
         _require_program(guest, step.command)
+    if [call[0] for call in calls_of(step)] == ["socat"]:
+        # Every browser task starts it. It has no window, and what uses its port waits for that.
+        guest.launch(step.command, shell=step.shell)
+        return None
     before = _windows(guest)
     guest.launch(step.command, shell=step.shell)
     started = last_busy = time.monotonic()
     earlier = None
-    while not cancel.wait(0.05):
+    # Looking costs the time that a slow program needs, so it is done less and less often.
+    while not cancel.wait(min(0.05 + (time.monotonic() - started) / 20, 0.5)):
         appeared = _windows(guest) - before
         seen = desktop.observe(cancel)
         now = time.monotonic()

@@ -4,10 +4,11 @@ import ast
 import re
 import warnings
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Protocol
 
 from evaluations.packs.errors import PackError, Problem, quote
+from evaluations.packs.reach import Reach
 from evaluations.text import decode, megabytes
 
 SCRIPT = "checks.py"
@@ -50,6 +51,7 @@ class Checkers:
     """The files that all this is made of."""
     problems: tuple[Problem, ...] = ()
     """Why the code cannot be used."""
+    reach: Reach = field(default_factory=Reach, compare=False)
 
     def __bool__(self) -> bool:
         return bool(self.script or self.package)
@@ -69,6 +71,7 @@ def find_checkers(files: Files) -> Checkers:
             package=_package_names(files) if has_package else None,
             requirements=_requirements(files),
             paths=tuple(paths),
+            reach=Reach({path: _read(files, path) for path in paths if path.endswith(".py")}),
         )
     except PackError as error:
         return Checkers(

@@ -5,7 +5,7 @@ from typing import Annotated, Literal, Self
 
 from pydantic import AfterValidator, JsonValue, model_validator
 
-from evaluations.packs.checkers import Checkers, Names
+from evaluations.packs.checkers import PACKAGE, Checkers, Names
 from evaluations.packs.errors import InvalidTaskError, Problem, quote
 from evaluations.packs.fields import GuestCommand, Part, Text, parse_part
 from evaluations.packs.paths import pack_path
@@ -13,6 +13,7 @@ from evaluations.packs.steps import Step, parse_steps
 
 INFEASIBLE = "infeasible"
 _CODE = "bad_evaluator"
+_ONLINE_LIBRARIES = {"easyocr": "downloads its models", "pydrive": "signs in to Google Drive"}
 
 Getter = dict[str, JsonValue]
 
@@ -116,6 +117,14 @@ class Row:
     def needs_code(self, checkers: Checkers) -> bool:
         return self.comparison is None or self.uses(checkers.script)
 
+    def libraries(self, checkers: Checkers) -> set[str]:
+        """Those that the package's functions for this row may import."""
+        own, package = checkers.script or Names(), PACKAGE.replace("/", ".")
+        names = [("getters", f"get_{kind}") for kind in {*self.getter_types} - own.getters]
+        names += [] if self.metric in own.metrics else [("metrics", self.metric)]
+        reached = (checkers.reach.libraries(f"{package}.{kind}", name) for kind, name in names)
+        return set().union(*reached)
+
     def lacks(self, checkers: Checkers) -> list[Problem]:
         if not self.needs_code(checkers):
             return []
@@ -137,6 +146,9 @@ class Row:
             problems.append(Problem("missing_metric", cause))
         if self.result is None and not problems:
             problems.append(Problem("missing_getter", f"{self.metric} is given no result"))
+        for name in sorted(self.libraries(checkers) & _ONLINE_LIBRARIES.keys()):
+            cause = f"{name}, which {_ONLINE_LIBRARIES[name]}, and checkers have no network"
+            problems.append(Problem("online_library", f"the check {self.metric} uses {cause}"))
         return problems
 
 

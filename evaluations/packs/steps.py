@@ -66,6 +66,16 @@ class CloseTabs(Parameters):
     urls_to_close: tuple[Text, ...]
 
 
+class Visit(Part):
+    url: Text
+    title: str
+    visit_time_from_now_in_seconds: float = Field(ge=0, le=10**9)
+
+
+class BrowseHistory(Parameters):
+    history: tuple[Visit, ...]
+
+
 class Upload(Part):
     local_path: Text
     path: Text
@@ -118,15 +128,16 @@ STEP_TYPES: dict[str, type[Parameters]] = {
     "launch": Launch,
     "open": Open,
     "sleep": Sleep,
+    "update_browse_history": BrowseHistory,
     "upload_file": UploadFile,
 }
-UNSUPPORTED_STEP_TYPES = (
-    "change_wallpaper",
-    "execute_with_verification",
-    "googledrive",
-    "login",
-    "update_browse_history",
-)
+UNSUPPORTED_STEP_TYPES = {
+    "change_wallpaper": "",
+    "execute_with_verification": "",
+    "googledrive": "it changes a real Google Drive with an account's keys",
+    "login": "it signs in to a real Google account",
+}
+"""With the reasons, where there is more to say."""
 
 
 @dataclass(frozen=True)
@@ -139,6 +150,12 @@ class Step:
 
     def __str__(self) -> str:
         return f"{self.place} ({self.type})"
+
+    @property
+    def refusal(self) -> str:
+        """For one that cannot be run."""
+        reason = UNSUPPORTED_STEP_TYPES.get(self.type)
+        return f"{self} is not supported" + (f", since {reason}" if reason else "")
 
 
 class _Entry(Part):

@@ -147,7 +147,7 @@ def parse_task(definition: object) -> TaskSpec:
     config = parse_steps(fields.config or [], "config")
     evaluator = parse_evaluator(fields.evaluator)
     unsupported = [
-        Problem("unsupported_step", f"{step} is not supported")
+        Problem("unsupported_step", step.refusal)
         for step in (*config, *evaluator.postconfig)
         if step.parameters is None
     ]

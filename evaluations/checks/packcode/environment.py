@@ -15,13 +15,16 @@ from pathlib import Path
 from threading import Event
 
 from evaluations.checks.display import shorten
+from evaluations.packs import TaskSpec
 from evaluations.packs.checkers import PACKAGE, SCRIPT, Checkers, Files
 from vmcontrol.files import try_lock
 
 PYTHON = "/usr/bin/python3"
 """The system's, which a sandbox sees. Ours may lie anywhere, a home included."""
+PATH = "/usr/bin:/bin:/usr/local/bin"
 INSTALL_SECONDS = 1800
-_LIBRARIES = Path(__file__).with_name("libraries.txt")
+_LIBRARIES = Path(__file__).with_name("libraries")
+_COMPILER = Path(__file__).with_name("inside") / "compiling.py"
 _POLL_SECONDS = 0.2
 
 
@@ -42,30 +45,35 @@ class PackCode:
 def install(
     checkers: Checkers,
     files: Files,
+    task: TaskSpec,
     folder: Path,
     hidden: Sequence[Path] = (),
     cancel: Event | None = None,
 ) -> PackCode:
-    """Build what is not yet in `folder`. None of the pack's code runs, nor that of its wheels."""
+    """Build what the task needs and `folder` lacks. No code of the pack or its wheels runs."""
     cancel = cancel or Event()
     folders = []
     try:
         if checkers.package:
             folders.append(_package(checkers, files, folder, cancel))
-        if wanted := _wanted(checkers):
+        if wanted := sorted({*_pinned("common", checkers), *checkers.requirements}):
             folders.append(_libraries(wanted, folder, cancel))
+        rows = (row for evaluator in task.evaluators for row in evaluator.rows)
+        for name in sorted({name for row in rows for name in row.libraries(checkers)}):
+            if wanted := _pinned(name, checkers):
+                folders.append(_libraries(wanted, folder, cancel, "--no-deps"))
     except (OSError, subprocess.SubprocessError) as error:
         raise CheckerSetupError(f"The checkers' environment cannot be built: {error}") from None
     script = files.read(SCRIPT) if checkers.script else None
     return PackCode(checkers, script, tuple(folders), (folder, *hidden))
 
 
-def _wanted(checkers: Checkers) -> list[str]:
-    lines = _LIBRARIES.read_text().splitlines() if checkers.package else []
+def _pinned(name: str, checkers: Checkers) -> list[str]:
+    listing = _LIBRARIES / f"{name}.txt"
+    lines = listing.read_text().splitlines() if checkers.package and listing.is_file() else []
     # The pack's choice of a version replaces ours.
     theirs = {_project(each) for each in checkers.requirements}
-    ours = [line for line in lines if not line.startswith("#") and _project(line) not in theirs]
-    return sorted({*ours, *checkers.requirements})
+    return [line for line in lines if not line.startswith("#") and _project(line) not in theirs]
 
 
 def _project(requirement: str) -> str:
@@ -79,24 +87,28 @@ def _package(checkers: Checkers, files: Files, folder: Path, cancel: Event) -> P
         for path, content in sources.items():
             (target / path).parent.mkdir(parents=True, exist_ok=True)
             (target / path).write_bytes(content)
-        # A file that does not compile fails only the checks that import it.
-        _call([PYTHON, "-I", "-S", "-m", "compileall", "-qq", str(target)], cancel)
+        status, output = _call([PYTHON, "-I", "-S", str(_COMPILER), str(target)], cancel)
+        if status:
+            raise CheckerSetupError(f"The checkers cannot be compiled: {shorten(output, 1000)}")
 
-    parts = (f"{path} {hashlib.sha256(content).hexdigest()}" for path, content in sources.items())
+    inputs = {**sources, _COMPILER.name: _COMPILER.read_bytes()}
+    parts = (f"{path} {hashlib.sha256(content).hexdigest()}" for path, content in inputs.items())
     return _built_once(folder / f"code-{_key(parts)}", build, cancel)
 
 
-def _libraries(wanted: list[str], folder: Path, cancel: Event) -> Path:
+def _libraries(wanted: list[str], folder: Path, cancel: Event, *options: str) -> Path:
     def build(target: Path) -> None:
         # Not a venv, whose Python would run the wheels' .pth files here on the host.
         command = [sys.executable, "-I", "-m", "pip", "--python", PYTHON, "install", "--quiet"]
         command += ["--no-input", "--disable-pip-version-check", "--only-binary", ":all:"]
-        status, output = _call([*command, "--target", str(target), "--", *wanted], cancel)
+        (listing := target / "requirements.txt").write_text("\n".join(wanted))
+        command += [*options, "--target", str(target), "--requirement", str(listing)]
+        status, output = _call(command, cancel)
         if status:
             cause = shorten(output[max(output.find("ERROR:"), 0) :].strip(), 1000)
             raise CheckerSetupError(f"The checkers' libraries cannot be installed: {cause}")
 
-    return _built_once(folder / f"libraries-{_key(wanted)}", build, cancel)
+    return _built_once(folder / f"libraries-{_key([*options, *wanted])}", build, cancel)
 
 
 def _built_once(target: Path, build: Callable[[Path], None], cancel: Event) -> Path:

@@ -1,8 +1,10 @@
-"""A checker's only way out: to the session's guest server, and to its DevTools port."""
+"""A checker's only way out: to the session's guest server, and to Chrome's and VLC's ports."""
 
+import hashlib
 import json
 import re
 import select
+import shutil
 import socket
 from collections.abc import Callable, Sequence
 from contextlib import suppress
@@ -11,9 +13,11 @@ from http.server import BaseHTTPRequestHandler
 from threading import BoundedSemaphore, Event, Lock, Thread
 from urllib.parse import parse_qs
 
-from pydantic import ValidationError
+from pydantic import BaseModel, Field, ValidationError
 
 from evaluations.checks.getters import text_mode
+from evaluations.checks.packcode.environment import PATH
+from evaluations.checks.packcode.inside import programs
 from evaluations.checks.packcode.inside.desktop import SERVER_PORT
 from evaluations.checks.recording import NotKeptError, Probe
 from evaluations.packs.fields import GuestCommand
@@ -38,6 +42,14 @@ class Traffic:
     """Of the first."""
     faults: list[str] = field(default_factory=list)
     fatal: Exception | None = None
+    host_programs: set[str] = field(default_factory=set)
+    """Those that the desktop could not run for it."""
+
+
+class _Program(BaseModel):
+    command: list[str] = Field(min_length=1)
+    files: dict[str, str]
+    """The SHA-256 of each argument that is a file."""
 
 
 class Relay:
@@ -45,6 +57,7 @@ class Relay:
         self.traffic = Traffic()
         self._probe = probe
         self._read_only = read_only
+        self._fetched: dict[str, str] = {}  # Paths on the desktop, by their files' SHA-256.
         self._closed = Event()
         self._room = BoundedSemaphore(MAX_CONNECTIONS)
         # One call at a time, so that a checker cannot make us hold many large files.
@@ -118,6 +131,8 @@ class Relay:
                     return self._execute(traffic, body)
                 if (method, route) == ("POST", "/file"):
                     return self._file(body)
+                if (method, route) == ("POST", programs.ROUTE):
+                    return self._program(traffic, body)
                 return self._forward(traffic, method, route, body, content_type)
             except GuestCommandError as error:
                 traffic.faults.append(str(error))
@@ -156,7 +171,34 @@ class Relay:
             return _failure(500, str(error))
         if content is None:
             return _failure(404, "File not found")
+        if "$" not in path:  # A command would not expand it.
+            self._fetched[hashlib.sha256(content).hexdigest()] = path
         return GuestReply(200, "application/octet-stream", content)
+
+    def _program(self, traffic: Traffic, body: bytes) -> GuestReply:
+        """Run it on the desktop, on the files that were fetched. Refusing leaves it to the host."""
+        try:
+            wanted = _Program.model_validate_json(body)
+        except ValidationError:
+            return _failure(400, "a command is needed")
+        name = wanted.command[0]
+        paths = {word: self._fetched.get(digest, "") for word, digest in wanted.files.items()}
+        try:
+            if paths and all(paths.values()):
+                result = self._probe.run([paths.get(word, word) for word in wanted.command])
+                output = result.stdout
+                for copy, original in paths.items():
+                    output = output.replace(original, copy)
+                return _json(200, output=output, error=result.stderr, returncode=result.returncode)
+        except NotKeptError:
+            pass  # The earlier check ran the host's, or asked something else.
+        except GuestCommandError as error:
+            if not str(error).startswith("no such program"):
+                raise
+        if not shutil.which(name, path=PATH):
+            raise GuestCommandError(f"it runs {name}, which is not installed on the host")
+        traffic.host_programs.add(name)
+        return _failure(404, "the host is to run it")
 
     def _forward(
         self, traffic: Traffic, method: str, route: str, body: bytes, content_type: str

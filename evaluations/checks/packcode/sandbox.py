@@ -16,7 +16,8 @@ from threading import Event
 import psutil
 
 from evaluations.checks.display import shorten
-from evaluations.checks.packcode.environment import PYTHON, CheckerSetupError, PackCode
+from evaluations.checks.packcode.environment import PATH, PYTHON, CheckerSetupError, PackCode
+from evaluations.checks.packcode.inside import desktop, programs
 from evaluations.text import megabytes
 from vmcontrol.backends.sandbox import bubblewrap
 
@@ -26,11 +27,19 @@ _START_SECONDS = 60
 _WATCH_SECONDS = 0.2
 _MAX_REPLY_BYTES = 2**20
 _MAX_LOG_BYTES = 4000
+_PROGRAM = f"""#!{PYTHON} -IS
+import sys
+sys.path.append("{_ROOT}/main")
+from _deskcraft.programs import main
+main("{desktop.ADDRESS}", {desktop.SERVER_PORT})
+"""
 _ENVIRONMENT = {
     "HOME": "/tmp",
     "LANG": "C.UTF-8",
-    "PATH": "/usr/bin:/bin:/usr/local/bin",
+    "PATH": PATH,
+    "NUMBA_CACHE_DIR": "/tmp/numba",
     # Each of their threads would take its share of the memory and process limits.
+    "NUMBA_NUM_THREADS": "1",
     "OMP_NUM_THREADS": "1",
     "OPENBLAS_NUM_THREADS": "1",
 }
@@ -193,7 +202,10 @@ def _spawn(code: PackCode, limits: Limits, channel: int) -> "subprocess.Popen[by
             descriptors.append(descriptor := os.memfd_create("checks"))
             stack.callback(os.close, descriptor)
             os.pwrite(descriptor, content, 0)
-            arguments += ["--file", str(descriptor), path]
+            mode = "0755" if path.startswith(programs.FOLDER) else "0644"
+            arguments += ["--perms", mode, "--file", str(descriptor), path]
+        if code.checkers.package:
+            arguments += ["--setenv", "PATH", f"{programs.FOLDER}:{PATH}"]
         arguments += ["--remount-ro", "/", PYTHON, "-ISBu", f"{_ROOT}/main", json.dumps(settings)]
         return subprocess.Popen(
             [*launcher, "bwrap", *arguments],
@@ -236,6 +248,8 @@ def _files(code: PackCode) -> Iterator[tuple[str, bytes]]:
     yield f"{_ROOT}/main/__main__.py", b"from _deskcraft.serving import main\nmain()\n"
     yield "/etc/hosts", b"127.0.0.1 localhost\n"
     yield "/etc/passwd", b"user:x:1000:1000::/tmp:/bin/sh\n"
+    for name in programs.NAMES if code.checkers.package else ():
+        yield f"{programs.FOLDER}/{name}", _PROGRAM.encode()
     if code.script is not None:
         yield f"{_ROOT}/main/checks.py", code.script
 

@@ -24,6 +24,7 @@ class _Reply(BaseModel):
     error: str = ""
     expected: JsonValue = None
     actual: JsonValue = None
+    host_programs: Annotated[list[str], Field(max_length=10)] = []
 
 
 def source_of(row: Row, code: PackCode | None) -> str | None:
@@ -75,6 +76,9 @@ class CheckerProcess:
             self.close()
         if traffic.fatal:
             raise traffic.fatal
+        for name in sorted({*traffic.host_programs, *reply.host_programs}):
+            note = f"{row.metric} ran the host's {name[:80]}, so its score may vary by host."
+            warnings += [] if note in warnings else [note]
         subject = shorten(_subject(row.result))
         fault = self._fault(row, traffic, subject, warnings) or reply.error
         if reply.score is None and not fault:

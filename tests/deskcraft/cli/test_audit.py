@@ -38,5 +38,7 @@ def test_an_audit_finds_each_kind_of_fault_and_never_repeats_a_task(site, tmp_pa
     table = [" ".join(line.split()) for line in again.stdout.splitlines()]
     assert "os 3 3 3 3" in table
     assert "web 4 4 2 1 check cannot run (1); download failed (1); setup failed (1)" in table
+    one = json.loads(site.cli("pack", "audit", "office", "--domain", "os", "--json").stdout)
+    assert {each["key"] for each in one["tasks"]} == {"sound", "free", "unsolved"}
     assert exported(site, tmp_path / "out") == []
     assert leftovers(site) == []

@@ -46,7 +46,8 @@ def test_check_reports_a_blocked_task_as_json_and_stores_nothing(pack, tmp_path)
             "problems": [
                 {
                     "code": "unsupported_step",
-                    "message": "config step 2 (googledrive) is not supported",
+                    "message": "config step 2 (googledrive) is not supported, since it changes "
+                    "a real Google Drive with an account's keys",
                 }
             ],
         }

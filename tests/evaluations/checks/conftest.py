@@ -22,6 +22,5 @@ def dead_desktop(tmp_path_factory):
 @pytest.fixture
 def no_libraries(monkeypatch, tmp_path_factory):
     """For packages that need only the standard library: the real list is a large download."""
-    empty = tmp_path_factory.mktemp("libraries") / "libraries.txt"
-    empty.touch()
-    monkeypatch.setattr(environment, "_LIBRARIES", empty)
+    monkeypatch.setattr(environment, "_LIBRARIES", empty := tmp_path_factory.mktemp("libraries"))
+    return empty

@@ -49,6 +49,23 @@ def test_requirements_are_installed_once_and_run_only_in_the_sandbox(shelf, desk
     assert not (shelf / "ran").exists()
 
 
+@pytest.mark.slow
+def test_a_rare_library_is_installed_for_the_first_task_that_reaches_it(
+    shelf, desktop, tmp_path, no_libraries
+):
+    (no_libraries / "tiny.txt").write_text("# A note.\ntiny==1.0\n")
+    pack = {
+        "desktop_env/evaluators/getters.py": "def get_rule(env, config): pass",
+        "desktop_env/evaluators/metrics.py": (
+            "import tiny\ndef plain(_): return 1\ndef rare(_): return tiny.score"
+        ),
+    }
+    home = tmp_path / "checkers"
+    for func, score, folders in (("plain", 1, 0), ("rare", 0.5, 1)):
+        assert check_with(pack, home, desktop, {"func": func, "result": NOTHING}).score == score
+        assert len(list(home.glob("libraries-*/"))) == folders
+
+
 def test_a_package_without_a_wheel_is_not_built(shelf, tmp_path):
     pack = {"checks.py": SOURCE, "checks-requirements.txt": "unbuilt"}
     with pytest.raises(CheckerSetupError, match=r"cannot be installed.*unbuilt"):

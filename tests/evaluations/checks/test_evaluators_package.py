@@ -1,23 +1,27 @@
 """A package in the shape of OSWorld's `desktop_env/evaluators`, with its calling conventions."""
 
+import platform
+
 import pytest
 
 from evaluations.packs.steps import supplied_path
-from tests.support.checks.pack_code import NOTHING, check_with, each_of, rule, vm_file
+from tests.support.checks.pack_code import NOTHING, MemoryStore, check_with, each_of, rule, vm_file
 from tests.support.tasks import output_is
 
 ROOT = "desktop_env/evaluators"
 PACK = {
     f"{ROOT}/__init__.py": "from .metrics.heavy import unused\nby_name = {'unused': unused}",
     f"{ROOT}/metrics/__init__.py": """
-        from .plain import evaluates, equals, exact_match, forgiving as careless
+        from .plain import evaluates, equals, exact_match, forgiving as careless, imports
         from .heavy import unused
     """,
     f"{ROOT}/metrics/heavy.py": "raise RuntimeError('loaded')\nunused = None",
+    f"{ROOT}/metrics/lender.py": "from tiny import TimeoutError, score",
     f"{ROOT}/metrics/plain.py": """
         import logging, subprocess
         import cv2
         from borb.pdf import Document
+        from .lender import *
 
         def evaluates(expression, scale=1):
             return eval(expression) * scale
@@ -33,6 +37,17 @@ PACK = {
             try:
                 return eval(expression)
             except:
+                return 0
+
+        def imports(optional):
+            try:
+                import absent_extra
+            except ImportError:
+                if optional:
+                    return 1
+            try:
+                import absent_library
+            except Exception:
                 return 0
     """,
     f"{ROOT}/getters/__init__.py": "from desktop_env.evaluators.getters.all import *",
@@ -66,7 +81,9 @@ PACK = {
 
 @pytest.fixture
 def check(desktop, tmp_path, no_libraries):
-    return lambda evaluator, pack=PACK: check_with(pack, tmp_path, desktop, evaluator)
+    return lambda evaluator, pack=PACK, **more: check_with(
+        pack, tmp_path, desktop, evaluator, **more
+    )
 
 
 @pytest.mark.parametrize(
@@ -114,21 +131,71 @@ def test_faults_that_the_code_swallows_are_errors(check):
         assert cause in verdict.error
 
 
+def test_only_an_import_that_may_fail_is_allowed_to(check):
+    verdict = check(each_of("imports", [True, False]))
+    assert [item.score for item in verdict.items] == [1, None]
+    assert ("the library absent_library" in verdict.error, verdict.blame) == (True, "task")
+
+
+def test_a_library_is_loaded_on_first_use_and_is_the_real_one(check):
+    library = "score = 0.5\nclass TimeoutError(Exception): pass"
+    sources = [
+        f"open('/tmp/tiny.py', 'w').write({library!r}) "
+        "and not __import__('sys').path.append('/tmp')",
+        "'tiny' not in __import__('sys').modules",
+        "TimeoutError is __import__('tiny').TimeoutError",
+        "score",
+    ]
+    assert [item.score for item in check(each_of("evaluates", sources)).items] == [1, 1, 1, 0.5]
+
+
+def test_a_part_of_the_harness_that_is_not_offered_is_an_error(check):
+    getters = f"{ROOT}/getters/__init__.py"
+    pack = {**PACK, getters: "def get_it(env, _): return str(hasattr(env, 'setup_controller'))"}
+    verdict = check({"func": "evaluates", "result": {"type": "it"}}, pack)
+    assert (verdict.score, verdict.blame) == (None, "task")
+    assert "env.setup_controller, which Deskcraft does not offer" in verdict.error
+
+
+def test_a_fetched_file_is_described_by_the_desktops_program(check, desktop):
+    def describe(path):
+        return f"subprocess.check_output(['file', {path!r}], text=True)"
+
+    desktop.guest.put_file("~/film", b"#!/bin/sh\n")
+    fetch = "open('/tmp/copy', 'wb').write(env.controller.get_file('~/film')) and 1"
+    rows = [{"type": "expression", "source": f"str({fetch})"}]
+    rows.append(rule(f"'shell script' in {describe('/tmp/copy')}"))
+    store = MemoryStore()
+    verdict = check({"func": ["evaluates"] * 2, "result": rows}, store=store)
+    assert (verdict.score, verdict.warnings) == (1, ())
+    assert "shell script" in store[verdict.transcript].decode()
+
+    others = [f"'text' in {describe('/etc/hosts')}", "subprocess.call(['false'])"]
+    verdict = check(each_of("evaluates", others))
+    assert verdict.score == 1
+    assert [each.split(",")[0] for each in verdict.warnings] == [
+        "evaluates ran the host's file",
+        "evaluates ran the host's false",
+    ]
+
+
 def test_an_init_that_does_more_than_gather_names_is_run(check):
     path = f"{ROOT}/metrics/__init__.py"
     patching = "from .plain import evaluates\nfrom . import plain\nplain.limit = 0.5"
     assert check(each_of("evaluates", ["limit"]), {**PACK, path: patching}).score == 0.5
 
 
-def test_getters_reach_the_controller_and_the_devtools_port(check, desktop):
+@pytest.mark.parametrize(("name", "port"), [("chromium_port", 9222), ("vlc_port", 8080)])
+def test_getters_reach_the_controller_and_a_programs_port(check, desktop, name, port):
     desktop.guest.put_file("~/tree/leaf", b"")
-    serve = "import socket; s = socket.create_server(('', 9222)); open('/tmp/up', 'w')\n"
+    serve = f"import socket; s = socket.create_server(('', {port})); open('/tmp/{port}', 'w')\n"
     serve += "c = s.accept()[0]; c.sendall(c.recv(9).upper())"
     desktop.guest.launch(["python3", "-c", serve])
-    desktop.guest.run("until [ -e /tmp/up ]; do sleep 0.1; done", shell=True)
-    connect = "(s := socket.create_connection((env.vm_ip, env.chromium_port)))"
+    desktop.guest.run(f"until [ -e /tmp/{port} ]; do sleep 0.1; done", shell=True)
+    connect = f"(s := socket.create_connection((env.vm_ip, env.{name})))"
     wanted = {
         "env.vm_platform": "Linux",
+        "env.vm_machine": platform.machine(),
         "env.controller.get_vm_desktop_path()": "/home/user/Desktop",
         "env.controller.get_vm_screen_size()": {"width": 1280, "height": 720},
         "env.controller.get_vm_directory_tree('/home/user/tree')['children'][0]['name']": "leaf",
@@ -166,6 +233,8 @@ def test_the_pinned_libraries_load_within_the_limits(desktop, tmp_path):
         "playwright.sync_api pytz rapidfuzz requests scipy.spatial skimage.metrics tldextract "
         "xmltodict yaml"
     )
-    sources = [f"bool(__import__({name!r}))" for name in names.split()]
-    verdict = check_with(PACK, tmp_path, desktop, each_of("evaluates", sources))
+    rare = "PyPDF2 cv2 fastdtw imagehash librosa.feature mutagen odf.opendocument pdfplumber pypdf"
+    source = "".join(f"\n    import {name}" for name in f"{names} {rare}".split())
+    pack = {**PACK, f"{ROOT}/metrics/__init__.py": f"def loads(_):{source}\n    return 1"}
+    verdict = check_with(pack, tmp_path, desktop, each_of("loads", [None]))
     assert (verdict.score, verdict.error) == (1, "")

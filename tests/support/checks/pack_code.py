@@ -31,14 +31,14 @@ def pack_files(sources):
     return files
 
 
-def installed(sources, folder):
+def installed(sources, folder, spec=None):
     files = pack_files(sources)
-    return files, install(find_checkers(files), files, folder)
+    return files, install(find_checkers(files), files, spec or parse_task(task()), folder)
 
 
 def check_with(sources, folder, desktop, evaluator, **options):
-    files, code = installed(sources, folder)
     spec = parse_task(task(evaluator=evaluator))
+    files, code = installed(sources, folder, spec)
     return run_check(spec, files, desktop, agent_failed=False, code=code, **options)
 
 

@@ -4,12 +4,16 @@ import json
 from http.client import HTTPConnection
 from pathlib import Path
 from subprocess import CompletedProcess
-from typing import Any
+from typing import Any, NoReturn
 from urllib.parse import urlencode
+
+from . import absences
 
 ADDRESS = "127.0.0.1"
 SERVER_PORT = 5000
 DEVTOOLS_PORT = 9222
+VLC_PORT = 8080
+PORTS = (SERVER_PORT, DEVTOOLS_PORT, VLC_PORT)
 CACHE = Path("/tmp/cache")
 
 
@@ -82,6 +86,10 @@ class Controller:
     def get_vm_directory_tree(self, path: str) -> Any:
         return _value("POST", "/list_directory", "directory_tree", json.dumps({"path": path}))
 
+    def __getattr__(self, name: str) -> NoReturn:
+        absences.note_attribute(f"env.controller.{name}")
+        raise AttributeError(f"the controller has no {name}")
+
     def _platform(self, fact: str) -> str:
         reply = self.execute_python_command(f"import platform; print(platform.{fact}())")
         return str(reply["output"]).strip()
@@ -91,6 +99,7 @@ class Desktop:
     vm_ip = ADDRESS
     server_port = SERVER_PORT
     chromium_port = DEVTOOLS_PORT
+    vlc_port = VLC_PORT
     cache_dir = str(CACHE)
     current_use_proxy = False
     controller = Controller()
@@ -100,8 +109,16 @@ class Desktop:
         return self.controller.get_vm_platform()
 
     @property
+    def vm_machine(self) -> str:
+        return self.controller.get_vm_machine()
+
+    @property
     def vm_screen_size(self) -> Any:
         return self.controller.get_vm_screen_size()
+
+    def __getattr__(self, name: str) -> NoReturn:
+        absences.note_attribute(f"env.{name}")
+        raise AttributeError(f"the desktop has no {name}")
 
     def read(self, path: str) -> bytes | None:
         return self.controller.get_file(path)

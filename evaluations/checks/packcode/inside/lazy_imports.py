@@ -11,6 +11,8 @@ from importlib.machinery import ModuleSpec, PathFinder, SourceFileLoader
 from types import ModuleType
 from typing import Any
 
+from . import deferred_imports
+
 _PACKAGES = (
     "desktop_env.evaluators",
     "desktop_env.evaluators.getters",
@@ -21,7 +23,7 @@ _INERT = (ast.Constant, ast.Dict, ast.List, ast.Load, ast.Name, ast.Tuple)
 
 class _Finder:
     def find_spec(self, name: str, path: Any, target: object = None) -> ModuleSpec | None:
-        spec = PathFinder.find_spec(name, path) if name in _PACKAGES else None
+        spec = PathFinder.find_spec(name, path) if name.startswith("desktop_env.") else None
         if spec and spec.origin and isinstance(spec.loader, SourceFileLoader):
             spec.loader = _Loader(name, spec.origin)
         return spec
@@ -29,8 +31,11 @@ class _Finder:
 
 class _Loader(SourceFileLoader):
     def exec_module(self, module: ModuleType) -> None:
-        gathered = _gathered(ast.parse(self.get_data(self.path)))
+        gathered = (
+            _gathered(ast.parse(self.get_data(self.path))) if self.name in _PACKAGES else None
+        )
         if gathered is None:
+            deferred_imports.prepare(module)
             super().exec_module(module)
             return
         imported, assigned = gathered

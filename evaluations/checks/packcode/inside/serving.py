@@ -11,8 +11,8 @@ import sys
 import traceback
 from typing import Any
 
-from . import getters, lazy_imports, missing_libraries
-from .desktop import ADDRESS, CACHE, DEVTOOLS_PORT, SERVER_PORT, Desktop
+from . import absences, getters, lazy_imports
+from .desktop import ADDRESS, CACHE, PORTS, Desktop
 from .values import score_of, shown
 
 _PACKAGE = "desktop_env.evaluators"
@@ -29,7 +29,7 @@ def main() -> None:
     # It fails to fetch its list, at length, and then uses the copy that it comes with.
     logging.getLogger("tldextract").setLevel(logging.CRITICAL)
     lazy_imports.load_lazily()
-    missing_libraries.watch_for_programs()
+    absences.watch_for_programs()
     for folder in settings["folders"]:
         site.addsitedir(folder)
     for line in channel.makefile("rb"):
@@ -38,7 +38,7 @@ def main() -> None:
 
 
 def _hand_over_ports(channel: socket.socket) -> None:
-    listeners = [socket.create_server((ADDRESS, port)) for port in (SERVER_PORT, DEVTOOLS_PORT)]
+    listeners = [socket.create_server((ADDRESS, port)) for port in PORTS]
     socket.send_fds(channel, [b"\n"], [listener.fileno() for listener in listeners])
     for listener in listeners:
         listener.close()
@@ -59,7 +59,8 @@ def _limit_ourselves(settings: dict[str, Any]) -> None:
 
 def _answer(request: dict[str, Any]) -> dict[str, Any]:
     reply: dict[str, Any] = {}
-    missing_libraries.noted.clear()
+    absences.noted.clear()
+    absences.host_programs.clear()
     try:
         for name, content in request["cache"].items():
             (CACHE / name).parent.mkdir(parents=True, exist_ok=True)
@@ -67,9 +68,9 @@ def _answer(request: dict[str, Any]) -> dict[str, Any]:
         reply["score"] = _score(request, reply)
     except BaseException as error:  # noqa: BLE001 (even SystemExit is the checker's crash)
         reply["error"] = _describe(error)
-    if missing_libraries.noted:
-        reply["error"] = missing_libraries.noted[0]
-    return reply
+    if absences.noted:
+        reply["error"] = absences.noted[0]
+    return reply | {"host_programs": sorted(set(absences.host_programs))[:10]}
 
 
 def _score(request: dict[str, Any], reply: dict[str, Any]) -> float:
@@ -100,8 +101,6 @@ def _score(request: dict[str, Any], reply: dict[str, Any]) -> float:
 def _find(home: str, kind: str, name: str) -> Any:
     if home == "built-in":
         return getattr(getters, name)
-    if home == "package":
-        missing_libraries.stand_in_for_libraries()
     module = importlib.import_module("checks" if home == "script" else f"{_PACKAGE}.{kind}")
     return getattr(module, name)
 
