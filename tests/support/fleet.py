@@ -1,6 +1,7 @@
 """Hosts' rows, and a backend with little room."""
 
 import threading
+from dataclasses import replace
 from datetime import timedelta
 
 from django.conf import settings
@@ -43,7 +44,7 @@ class Cramped(SandboxBackend):
         self.parked = set()
         """They give their room back, though a sandbox goes on running."""
         self.may_park = lambda: True
-        self._images = {}
+        self._started = {}
 
     def capabilities(self, image=""):
         return frozenset({"checkpoints"} if image == "large" else ())
@@ -62,10 +63,13 @@ class Cramped(SandboxBackend):
     def images(self):
         return [ImageInfo(name, "") for name in self.sizes]
 
+    def software(self, image=""):
+        return super().software()
+
     def room(self, spec):
         if spec.image not in self.sizes:
             raise DesktopError(f"there is no image {spec.image!r}")
-        taken = sum(self.sizes[self._images[name]] for name in set(self.names()) - self.parked)
+        taken = sum(self.sizes[self._started[name]] for name in set(self.names()) - self.parked)
         return (2 - taken) // self.sizes[spec.image]
 
     def start(self, name, spec):
@@ -73,11 +77,11 @@ class Cramped(SandboxBackend):
             raise NoRoomError("full")
         self.booting.set()
         self.may_boot.wait()
-        self._images[name] = spec.image
-        return super().start(name, spec)
+        self._started[name] = spec.image
+        return super().start(name, replace(spec, image=""))
 
     def describe(self, name):
-        return {"image": self._images[name]}
+        return {"image": self._started[name]}
 
     def explain(self, name):
         return "its power was cut"

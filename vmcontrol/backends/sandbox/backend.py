@@ -82,7 +82,7 @@ class SandboxBackend:
     def start(self, name: str, spec: DesktopSpec) -> Desktop:
         folder = self._folder(name)
         check_size(spec)
-        self.room(spec)
+        check_rules(spec.network)
         try:
             self._state_dir.mkdir(mode=0o700, parents=True, exist_ok=True)
             if folder.path.exists():
