@@ -1,12 +1,10 @@
-from typing import cast, get_args
-
 from django.apps import AppConfig
 from django.conf import settings
 from django.core.exceptions import ImproperlyConfigured
 from django.db.backends.signals import connection_created
 from django.db.models.signals import pre_migrate
 
-from evaluations.download_policy import Policy, Reach, configure
+from evaluations import download_policy
 from evaluations.store import database_ownership
 
 
@@ -17,8 +15,15 @@ class EvaluationsConfig(AppConfig):
     def ready(self) -> None:
         connection_created.connect(database_ownership.admit)
         pre_migrate.connect(database_ownership.mark, sender=self)
-        reach, known = settings.DESKCRAFT_DOWNLOADS, get_args(Reach)
-        if reach not in known:
-            raise ImproperlyConfigured(f"DESKCRAFT_DOWNLOADS must be one of {', '.join(known)}")
         cache = settings.DESKCRAFT_HOME / "downloads"
-        configure(Policy(cast(Reach, reach), cache))
+        download_policy.configure(download_policy.Policy(cache=cache, stored=_stored_download))
+        try:
+            download_policy.allow(settings.DESKCRAFT_DOWNLOADS)
+        except ValueError as error:
+            raise ImproperlyConfigured(error) from None
+
+
+def _stored_download(url: str) -> bytes | None:
+    from evaluations.catalog import stored_downloads
+
+    return stored_downloads.read(url)

@@ -1,8 +1,9 @@
 """Where a task's downloads may come from. Every process sets it, and few load the checks."""
 
-from dataclasses import dataclass
+from collections.abc import Callable
+from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Literal
+from typing import Literal, cast, get_args
 
 Reach = Literal["off", "public", "any"]
 
@@ -11,6 +12,8 @@ Reach = Literal["off", "public", "any"]
 class Policy:
     reach: Reach = "public"
     cache: Path | None = None
+    stored: Callable[[str], bytes | None] = lambda url: None
+    """Gives what was fetched ahead."""
 
 
 current = Policy()
@@ -20,3 +23,10 @@ def configure(policy: Policy) -> None:
     """Set, for this process, where downloads may come from and where they are kept."""
     global current
     current = policy
+
+
+def allow(reach: str) -> None:
+    """Change only where they may come from. Raises `ValueError`."""
+    if reach not in get_args(Reach):
+        raise ValueError(f"DESKCRAFT_DOWNLOADS must be one of {', '.join(get_args(Reach))}")
+    configure(replace(current, reach=cast(Reach, reach)))

@@ -11,7 +11,7 @@ from celery.signals import heartbeat_sent, worker_ready, worker_shutting_down
 from django.conf import settings
 from redis.exceptions import LockError
 
-from evaluations.catalog import uploads
+from evaluations.catalog import stored_downloads, uploads
 from evaluations.exports import jobs as export_jobs
 from evaluations.fleet import health
 from evaluations.imports import jobs as import_jobs
@@ -26,7 +26,12 @@ from evaluations.studies.queue import next_work
 
 log = logging.getLogger(__name__)
 
-JOBS: tuple[JobKind[Any], ...] = (uploads.JOB, import_jobs.JOB, export_jobs.JOB)
+JOBS: tuple[JobKind[Any], ...] = (
+    uploads.JOB,
+    stored_downloads.JOB,
+    import_jobs.JOB,
+    export_jobs.JOB,
+)
 
 
 # Acknowledged early: the lease brings a lost session back, and the broker would run it twice.

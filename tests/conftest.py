@@ -12,6 +12,7 @@ gc.set_threshold(30_000)
 pytest_plugins = [
     "tests.support.scheduling",
     # The helpers whose fixtures serve more than one package.
+    "tests.support.file_site",
     "tests.support.pages",
     "tests.support.sessions.live",
     "tests.support.sessions.local_host",

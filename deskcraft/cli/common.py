@@ -59,6 +59,11 @@ python_option = click.option(
     metavar="PATH",
     help="The interpreter that has the class's own libraries. Default: Deskcraft's.",
 )
+subset_option = click.option(
+    "--subset",
+    metavar="INDEX",
+    help="Only the tasks that an index file lists: the pack's own, such as test_small, or a path.",
+)
 trust_option = click.option(
     "--trust-checkers",
     is_flag=True,

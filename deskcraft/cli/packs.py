@@ -1,13 +1,22 @@
 """`deskcraft pack`: validating, storing and auditing packs."""
 
 import json
+import shlex
 from collections.abc import Iterable
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import click
 
-from deskcraft.cli.common import Refused, desktop_option, open_home, printable, say, trust_option
+from deskcraft.cli.common import (
+    Refused,
+    desktop_option,
+    open_home,
+    printable,
+    say,
+    subset_option,
+    trust_option,
+)
 
 if TYPE_CHECKING:
     from evaluations.packs.provenance import Provenance
@@ -15,9 +24,15 @@ if TYPE_CHECKING:
 
 @click.group()
 def pack() -> None:
-    """Validate, store and audit packs of tasks."""
+    """Validate, store and audit packs of tasks, and fetch their downloads."""
 
 
+task_option = click.option(
+    "--task", "keys", multiple=True, metavar="KEY", help="Only this task. Repeatable."
+)
+domain_option = click.option(
+    "--domain", "domains", multiple=True, metavar="NAME", help="Only this domain. Repeatable."
+)
 revision_option = click.option(
     "--revision", metavar="REV", help="Of a git repository, read this branch, tag or commit."
 )
@@ -71,10 +86,11 @@ def import_(
     """
     open_home()
     from deskcraft.cli import task_batch
-    from evaluations.catalog import library
+    from evaluations.catalog import library, stored_downloads
     from evaluations.packs import PackError
     from evaluations.packs.git import is_url
     from evaluations.packs.report import summarize
+    from evaluations.text import counted
 
     if onto is not None and (revision or is_url(path)):
         raise Refused("An overlay is a zip or a folder, so --onto takes no URL or --revision.")
@@ -95,6 +111,10 @@ def import_(
             _print_task(task, (problem["message"] for problem in task.problems))
     _print_provenance(stored.provenance, {each["code"] for task in tasks for each in task.problems})
     click.echo(f"Stored {stored}. {summarize(task.status for task in tasks)}")
+    files = stored_downloads.standing(stored_downloads.urls_of(tasks))
+    if waiting := files.total - files.stored:
+        command = f"deskcraft pack fetch {shlex.quote(stored.name)}"
+        say(f"Its tasks download {counted(waiting, 'file')}. To store them now, run `{command}`.")
     if trust_checkers:
         task_batch.trust(stored)
     if stored.trusted:
@@ -108,10 +128,9 @@ def import_(
 
 @pack.command()
 @click.argument("pack")
-@click.option("--task", "keys", multiple=True, metavar="KEY", help="Only this task. Repeatable.")
-@click.option(
-    "--domain", "domains", multiple=True, metavar="NAME", help="Only this domain. Repeatable."
-)
+@task_option
+@subset_option
+@domain_option
 @desktop_option
 @click.option("--image", default="", metavar="NAME", help="An image, or an attached machine.")
 @click.option("--again", is_flag=True, help="Also repeat the tasks that have been audited.")
@@ -123,6 +142,7 @@ def audit(
     pack: str,
     keys: tuple[str, ...],
     domains: tuple[str, ...],
+    subset: str | None,
     desktop: str | None,
     image: str,
     again: bool,
@@ -142,11 +162,52 @@ def audit(
     from evaluations.sessions.control import default_desktop
 
     tasks = task_batch.choose_tasks(
-        task_batch.choose_pack(pack, trust_checkers=trust_checkers), keys
+        task_batch.choose_pack(pack, trust_checkers=trust_checkers), keys, subset
     )
     config = default_desktop(desktop, image)
     tasks = pack_audit.in_domains(tasks, domains)
     pack_audit.audit(tasks, config, again=again, static=static, as_json=as_json)
+
+
+@pack.command()
+@click.argument("pack")
+@task_option
+@subset_option
+@domain_option
+@click.option(
+    "--again", is_flag=True, help="Also fetch the files that are stored, and replace them."
+)
+@click.option("--remove", is_flag=True, help="Delete the stored files that no other pack uses.")
+@trust_option
+@click.option("--json", "as_json", is_flag=True, help="Print the report as JSON.")
+def fetch(
+    *,
+    pack: str,
+    keys: tuple[str, ...],
+    subset: str | None,
+    domains: tuple[str, ...],
+    again: bool,
+    remove: bool,
+    trust_checkers: bool,
+    as_json: bool,
+) -> None:
+    """Store the files that a pack's tasks download, so that they can run offline.
+
+    PACK is a stored pack's name, or a path. Files that are stored are skipped, so the same command
+    retries those that failed. The exit status is 1 if any did. For a trusted pack, this also
+    installs its checkers' libraries on this host.
+    """
+    if again and remove:
+        raise Refused("--again fetches files, and --remove deletes them. Choose one.")
+    open_home()
+    from deskcraft.cli import pack_audit, pack_fetch, task_batch
+
+    stored = task_batch.choose_pack(pack, trust_checkers=trust_checkers)
+    tasks = pack_audit.in_domains(task_batch.choose_tasks(stored, keys, subset), domains)
+    if remove:
+        pack_fetch.remove(stored, tasks, as_json=as_json)
+    else:
+        pack_fetch.fetch(stored, tasks, again=again, as_json=as_json)
 
 
 @pack.command()
@@ -162,7 +223,7 @@ def _refusal(error: Exception) -> Refused:
 
 
 def _print_provenance(provenance: "Provenance", problems: set[str]) -> None:
-    from evaluations.packs.provenance import IMPORT_THE_REPOSITORY
+    from evaluations.packs.provenance import IMPORT_THE_REPOSITORY, MISSING_FILE_CODES
 
     for found in provenance.recovered:
         click.echo(printable(f"restored {found.path}  (from {found.commit[:12]}:{found.found_at})"))
@@ -170,7 +231,7 @@ def _print_provenance(provenance: "Provenance", problems: set[str]) -> None:
         click.echo(printable(f"missing  {lost.path}: {lost.cause}"))
     if provenance.commit:
         click.echo(printable(provenance.summary))
-    elif problems & {"missing_gold", "missing_asset"}:
+    elif problems & MISSING_FILE_CODES:
         say(IMPORT_THE_REPOSITORY)
 
 

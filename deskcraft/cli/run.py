@@ -5,7 +5,13 @@ from typing import Literal
 
 import click
 
-from deskcraft.cli.common import desktop_option, open_home, python_option, trust_option
+from deskcraft.cli.common import (
+    desktop_option,
+    open_home,
+    python_option,
+    subset_option,
+    trust_option,
+)
 from evaluations.protocol.agent_kinds import spec_forms
 
 _SECONDS = click.IntRange(1, 7 * 86_400)
@@ -20,6 +26,7 @@ _SECONDS = click.IntRange(1, 7 * 86_400)
     metavar="KEY",
     help="A task to run, by its file's name without the extension. Repeatable. Default: all.",
 )
+@subset_option
 @click.option(
     "--name",
     metavar="NAME",
@@ -150,6 +157,7 @@ def run(
     *,
     pack: str,
     keys: tuple[str, ...],
+    subset: str | None,
     name: str | None,
     repeats: int,
     retry: bool,
@@ -203,7 +211,7 @@ def run(
         within=study,
         # Last, since it may import the pack.
         tasks=task_batch.choose_tasks(
-            task_batch.choose_pack(pack, trust_checkers=trust_checkers), keys
+            task_batch.choose_pack(pack, trust_checkers=trust_checkers), keys, subset
         ),
     )
     run_start.run_to_end(design, served, all_or_none=bool(keys), retry=retry, as_json=as_json)

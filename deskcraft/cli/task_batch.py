@@ -12,7 +12,7 @@ from deskcraft.launcher.stop_signals import interrupt_on_stop_signals
 from deskcraft.paths import HomeError
 from evaluations.agents.base import AgentConfigError
 from evaluations.agents.registry import create_agent
-from evaluations.catalog import library
+from evaluations.catalog import library, subsets
 from evaluations.models import Pack, Task
 from evaluations.packs import PackError
 from evaluations.protocol.plan import AgentConfig
@@ -39,8 +39,13 @@ def trust(pack: Pack) -> None:
         say(f"The pack {pack} is trusted from now on.")
 
 
-def choose_tasks(pack: Pack, keys: Sequence[str]) -> list[Task]:
-    """All of them, if no key is given."""
+def choose_tasks(pack: Pack, keys: Sequence[str], subset: str | None = None) -> list[Task]:
+    """All of them, if neither a key nor an index file is given."""
+    if subset is not None:
+        if keys:
+            raise Refused("--task and --subset each choose the tasks. Give one of them.")
+        with refusing(PackError):
+            return subsets.choose(pack, subset)
     tasks = {task.key: task for task in pack.tasks.all()}
     for key in keys:
         if key not in tasks:

@@ -4,6 +4,8 @@ import weakref
 from contextlib import ExitStack
 from pathlib import Path
 
+from deskcraft import variables
+from evaluations import download_policy
 from evaluations.packs import PackError, open_pack
 from evaluations.packs.checkers import find_checkers
 from evaluations.packs.reader import BUNDLED_FOLDER
@@ -28,6 +30,8 @@ _latest: dict[str, OpenPack] = {}
 
 def read_pack(source: str) -> OpenPack:
     """A bundled pack's name, or a path. Raises `PackError`."""
+    if reach := variables.text("DESKCRAFT_DOWNLOADS"):
+        download_policy.allow(reach)
     pack = OpenPack(source)
     _latest[pack.source] = pack
     return pack

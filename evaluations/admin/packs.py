@@ -1,4 +1,4 @@
-"""Uploading a pack, reading its report, trusting it and auditing it."""
+"""Uploading a pack, reading its report, trusting it, fetching its downloads and auditing it."""
 
 from collections import Counter
 from collections.abc import Callable
@@ -22,9 +22,11 @@ from evaluations.admin.base import (
 )
 from evaluations.audit import scheduling
 from evaluations.audit.results import Result, Tally, by_domain, read_results
-from evaluations.catalog import library, uploads
-from evaluations.models import Audit, Pack, Task, Upload
+from evaluations.catalog import library, stored_downloads, subsets, uploads
+from evaluations.checks import downloads
+from evaluations.models import Audit, Fetch, Pack, Task, Upload
 from evaluations.packs import PackError
+from evaluations.packs.provenance import MISSING_FILE_CODES
 from evaluations.packs.report import summarize
 
 _WORST_FIRST = ["invalid", "blocked", "ready"]
@@ -54,6 +56,7 @@ class PackAdmin(StoredAdmin[Pack]):
             "upload": ("uploads/<int:pk>/", self.upload_view),
             "overlay": ("<int:pk>/overlay/", self.overlay_view),
             "trust": ("<int:pk>/trust/", require_POST(self.trust_view)),
+            "fetch": ("<int:pk>/fetch/", require_POST(self.fetch_view)),
             "audit": ("<int:pk>/audit/", require_POST(self.audit_view)),
         }
 
@@ -77,6 +80,11 @@ class PackAdmin(StoredAdmin[Pack]):
         said = f"The pack {pack} is {'now' if pack.trusted else 'no longer'} trusted."
         self.log_change(request, pack, said)
         messages.success(request, said)
+        return redirect("admin:evaluations_pack_change", pk)
+
+    def fetch_view(self, request: HttpRequest, pk: int) -> HttpResponse:
+        require(self.has_add_permission(request))
+        stored_downloads.queue(get_object_or_404(Pack, pk=pk, placeholder=False))
         return redirect("admin:evaluations_pack_change", pk)
 
     def audit_view(self, request: HttpRequest, pk: int) -> HttpResponse:
@@ -105,6 +113,12 @@ class PackAdmin(StoredAdmin[Pack]):
             "pack/report",
             title=str(pack),
             pack=pack,
+            source=pack.provenance,
+            lacks_files=any(p["code"] in MISSING_FILE_CODES for t in tasks for p in t.problems),
+            subsets=_subsets(pack),
+            downloads=stored_downloads.standing(stored_downloads.urls_of(tasks)),
+            downloads_off=downloads.is_off(),
+            fetch=Fetch.objects.filter(pack=pack).first(),
             total=Tally("All", results),
             domains=by_domain(results),
             audited=Audit.objects.filter(task__pack=pack).exists(),
@@ -150,6 +164,13 @@ class PackAdmin(StoredAdmin[Pack]):
             messages.add_message(request, level, f"Stored {pack}. {summarize(statuses)}.")
             self.log_addition(request, pack, [{"added": {}}])
         return redirect("admin:evaluations_pack_change", pack.pk)
+
+
+def _subsets(pack: Pack) -> list[tuple[str, subsets.Index]]:
+    try:
+        return list(subsets.indexes(pack).items())
+    except (PackError, OSError):  # The report is of use even if storage has lost the files.
+        return []
 
 
 def _groups(result: Result) -> list[str]:

@@ -15,8 +15,9 @@ from evaluations.admin.base import (
     start_audits,
 )
 from evaluations.audit.results import label, read_results
-from evaluations.catalog import library
+from evaluations.catalog import library, stored_downloads
 from evaluations.models import Audit, Task
+from evaluations.packs.task_files import named_files
 
 
 @admin.register(Task)
@@ -58,6 +59,8 @@ class TaskAdmin(StoredAdmin[Task]):
     def show(self, request: HttpRequest, task: Task) -> HttpResponse:
         (result,) = read_results([task])
         audit = Audit.objects.filter(task=task).first()
+        spec = library.load_task(task) if task.status != Task.Status.INVALID else None
+        source, named = task.pack.provenance, named_files(spec) if spec else []
         context = {
             "title": task.key,
             "task": task,
@@ -65,8 +68,11 @@ class TaskAdmin(StoredAdmin[Task]):
             "findings": [(label(each.code), each.message) for each in result.findings],
             "audit": audit,
             "first_screen": _first_screen(audit),
-            "phases": library.load_task(task).phases if task.status != Task.Status.INVALID else (),
+            "phases": spec.phases if spec else (),
             "definition": json.dumps(task.definition, indent=2, ensure_ascii=False),
+            "recovered": [each for each in source.recovered if each.path in named],
+            "unrecovered": [each for each in source.unrecovered if each.path in named],
+            "downloads": stored_downloads.standing(task.downloads),
             "may_audit": self.has_audit_permission(request),
         }
         return self.page(request, "task/page", **context)

@@ -21,9 +21,9 @@ class UploadForm(forms.Form):
         label="File",
         widget=forms.FileInput(attrs={"accept": ".zip,.json,.jsonl,.ndjson"}),
         help_text=(
-            "A zip, such as a benchmark's repository as GitHub offers it, or one file of tasks. At "
-            f"most {limits.MAX_FILES:,} files and "
-            f"{megabytes(limits.MAX_PACK_BYTES)} unpacked."
+            f"A zip or one file of tasks. At most {limits.MAX_FILES:,} files and "
+            f"{megabytes(limits.MAX_PACK_BYTES)} unpacked. For a git repository, prefer the "
+            "command <code>deskcraft pack import URL</code>, which also reads its history."
         ),
     )
     name = _name("The file's name, if left empty. A stored pack's name makes its next version.")

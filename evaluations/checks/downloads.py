@@ -1,4 +1,4 @@
-"""Files that a task takes from the web: the pack's own copy, else the cache, else the address."""
+"""Files that a task takes from the web: the pack's copy, a stored or cached one, or anew."""
 
 import functools
 import hashlib
@@ -10,12 +10,13 @@ from contextlib import suppress
 from pathlib import Path
 from tempfile import NamedTemporaryFile
 from threading import Event
+from urllib.parse import urlsplit
 
 import httpx2
 
 from evaluations import download_policy
 from evaluations.packs import Assets, PackError
-from evaluations.packs.steps import supplied_path
+from evaluations.packs.tasks import own_copy
 from evaluations.text import megabytes
 from vmcontrol.guest.server.limits import MAX_FILE_BYTES
 
@@ -23,6 +24,8 @@ DOWNLOAD_SECONDS = 300.0
 MAX_REDIRECTS = 10
 MAX_CACHE_BYTES = 8 * 2**30
 _SILENCE_SECONDS = 30.0
+_OFF = "downloads are switched off (DESKCRAFT_DOWNLOADS)"
+_PRIVATE = "{} is a private address, which needs DESKCRAFT_DOWNLOADS=any"
 _NAT64 = ipaddress.ip_network("64:ff9b::/96")
 _GLOBAL_UNICAST = ipaddress.ip_network("2000::/3")
 
@@ -33,25 +36,63 @@ class DownloadError(Exception):
 
 def fetch(url: str, assets: Assets, cancel: Event | None = None) -> bytes:
     with suppress(PackError):
-        return assets.read(supplied_path(url))
-    cache = download_policy.current.cache
-    cached = cache and cache / hashlib.sha256(url.encode()).hexdigest()
-    if cached:
-        with suppress(OSError):
-            content = cached.read_bytes()
-            cached.touch()
+        return assets.read(own_copy(url))
+    for look in (download_policy.current.stored, cached):
+        if (content := look(url)) is not None:
             return content
     try:
-        content = _get(httpx2.URL(url), cancel or Event())
-    except (DownloadError, httpx2.HTTPError, httpx2.InvalidURL, OSError, UnicodeError) as error:
-        raise DownloadError(
-            f"cannot download {url[:300]}: {error or type(error).__name__}. "
-            f"The pack can supply it as {supplied_path(url)[:300]}"
-        ) from None
-    if cached:
+        content = get(url, cancel or Event())
+    except DownloadError as error:
+        remedy = f" The pack can supply it as {own_copy(url)}" if own_copy(url) else ""
+        raise DownloadError(f"cannot download {shown(url)}: {error}.{remedy}") from None
+    if folder := download_policy.current.cache:
         with suppress(OSError):  # A full disk costs only the next download.
-            _keep(content, cached)
+            _keep(content, folder / key_of(url))
     return content
+
+
+def get(url: str, cancel: Event) -> bytes:
+    """From the address itself. The error gives only the cause."""
+    try:
+        return _get(httpx2.URL(url), cancel)
+    except (httpx2.HTTPError, httpx2.InvalidURL, OSError, UnicodeError) as error:
+        raise DownloadError(str(error) or type(error).__name__) from None
+
+
+def cached(url: str) -> bytes | None:
+    if folder := download_policy.current.cache:
+        with suppress(OSError):
+            content = (path := folder / key_of(url)).read_bytes()
+            path.touch()
+            return content
+    return None
+
+
+def is_cached(url: str) -> bool:
+    folder = download_policy.current.cache
+    return folder is not None and (folder / key_of(url)).exists()
+
+
+def is_off() -> bool:
+    return download_policy.current.reach == "off"
+
+
+def why_barred(url: str) -> str:
+    """Why it may not be fetched, as far as that shows without looking its name up."""
+    with suppress(ValueError):
+        host = urlsplit(url).hostname or ""
+        is_private = host == "localhost" or not is_public(host)
+        if is_private and download_policy.current.reach == "public":
+            return _PRIVATE.format(host)
+    return _OFF if is_off() else ""
+
+
+def key_of(url: str) -> str:
+    return hashlib.sha256(url.encode()).hexdigest()
+
+
+def shown(url: str) -> str:
+    return url if len(url) <= 300 else f"{url[:300]}…"
 
 
 def is_public(address: str) -> bool:
@@ -67,8 +108,8 @@ def is_public(address: str) -> bool:
 
 
 def _get(url: httpx2.URL, cancel: Event) -> bytes:
-    if download_policy.current.reach == "off":
-        raise DownloadError("downloads are switched off (DESKCRAFT_DOWNLOADS)")
+    if is_off():
+        raise DownloadError(_OFF)
     deadline = time.monotonic() + DOWNLOAD_SECONDS
     for _ in range(MAX_REDIRECTS + 1):
         # No proxy, which would look the name up again; no connection shared between two names.
@@ -92,7 +133,7 @@ def _open(client: httpx2.Client, url: httpx2.URL) -> httpx2.Response:
     host = url.raw_host.decode()
     addresses = [str(found[4][0]) for found in socket.getaddrinfo(host, 0, type=socket.SOCK_STREAM)]
     if download_policy.current.reach != "any" and not all(map(is_public, addresses)):
-        raise DownloadError(f"{host} is a private address, which needs DESKCRAFT_DOWNLOADS=any")
+        raise DownloadError(_PRIVATE.format(host))
 
     def ask(address: str) -> httpx2.Response:
         request = client.build_request(

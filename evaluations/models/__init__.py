@@ -1,6 +1,7 @@
 # ruff: noqa: F401
 from evaluations.models.agents import RemoteSpelling, RemoteTurn, StoredAgent
 from evaluations.models.audits import Audit
+from evaluations.models.downloads import Download, Fetch
 from evaluations.models.exports import Export
 from evaluations.models.hosts import Host
 from evaluations.models.imports import Import, ImportEntry, ResultImport

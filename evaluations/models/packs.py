@@ -64,6 +64,9 @@ class Task(models.Model):
     status = models.CharField(max_length=10, choices=Status)
     needs = models.JSONField(default=list)
     image = models.CharField(max_length=64, blank=True, help_text="Its own choice, or its pack's.")
+    downloads = models.JSONField(
+        default=list, help_text="The addresses that its pack has no copy of."
+    )
     problems = models.JSONField(default=list)
     definition = OrderedJSONField(default=dict, help_text="The task's file, unknown keys included.")
     content_hash = models.CharField(max_length=64, help_text="Of the definition and its assets.")

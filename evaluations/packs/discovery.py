@@ -15,7 +15,7 @@ _ROOT_MARKS = {SETTINGS_FILE, checkers.SCRIPT, f"{checkers.PACKAGE}/metrics/__in
 def find_tasks(files: PackFiles, *, rooted: bool = False) -> tuple[str, list[Candidate]]:
     """The pack's root within `files`, and its tasks. With `rooted`, nothing wraps the pack."""
     candidates: list[Candidate] = []
-    for path in filter(_may_be_task, files):
+    for path in filter(may_be_task, files):
         candidates += read_candidates(path, files.read(path, limits.MAX_JSON_BYTES + 1))
         if len(candidates) > limits.MAX_TASKS:
             raise PackError(f"{files.label}: a pack holds at most {limits.MAX_TASKS:,} tasks")
@@ -36,7 +36,7 @@ def find_tasks(files: PackFiles, *, rooted: bool = False) -> tuple[str, list[Can
     return root, [task for task in tasks if task.path not in asset_paths]
 
 
-def _may_be_task(path: str) -> bool:
+def may_be_task(path: str) -> bool:
     parts = path.split("/")
     hidden = any(part.startswith(".") for part in parts)
     return path.lower().endswith(TASK_SUFFIXES) and not hidden and "assets" not in parts[:-1]

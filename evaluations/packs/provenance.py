@@ -6,6 +6,7 @@ from pydantic import BaseModel, ConfigDict
 
 from evaluations.text import counted
 
+MISSING_FILE_CODES = {"missing_gold", "missing_asset"}
 IMPORT_THE_REPOSITORY = (
     "If the pack comes from a git repository, import its URL or a full clone: "
     "the history may hold the missing files."

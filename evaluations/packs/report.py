@@ -42,6 +42,7 @@ class TaskReport:
     status: Status
     needs: list[str]
     image: str
+    downloads: list[str]
     problems: list[Problem]
     definition: dict[str, JsonValue]
     content_hash: str
@@ -49,7 +50,7 @@ class TaskReport:
     def as_json(self) -> dict[str, JsonValue]:
         fields = asdict(self)
         del fields["definition"], fields["content_hash"]
-        for optional in ("image", "scenario_type", "uses_pack_code"):
+        for optional in ("image", "downloads", "scenario_type", "uses_pack_code"):
             if not fields[optional]:
                 del fields[optional]
         return fields
@@ -85,6 +86,7 @@ def report_task(
         status=status,
         needs=["windows"] if placed.needs_windows else find_needs(definition, files),
         image=(named_image(definition) or pack_image) if spec else "",
+        downloads=spec.downloads(files) if spec else [],
         problems=problems,
         definition=definition,
         content_hash=hash_json([definition, {path: digests.get(path) for path in inputs}]),

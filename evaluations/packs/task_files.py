@@ -2,7 +2,6 @@
 
 import re
 from collections import Counter
-from contextlib import suppress
 from dataclasses import dataclass
 from itertools import islice
 from pathlib import PurePosixPath
@@ -12,10 +11,8 @@ from pydantic import JsonValue
 from evaluations.packs import limits
 from evaluations.packs.errors import InvalidTaskError
 from evaluations.packs.jsontext import JsonError, find_line, parse_json, parse_json_lines
-from evaluations.packs.paths import pack_path
 from evaluations.packs.settings import named_image
-from evaluations.packs.steps import Download, supplied_path
-from evaluations.packs.tasks import TaskSpec, parse_task
+from evaluations.packs.tasks import TaskSpec, own_copy, parse_task
 
 LINES_SUFFIXES = (".jsonl", ".ndjson")
 TASK_SUFFIXES = (".json", *LINES_SUFFIXES)
@@ -52,13 +49,7 @@ class Candidate:
 
 def named_files(task: TaskSpec) -> list[str]:
     """All that the task may take from its pack, code aside."""
-    steps = [step.parameters for step in (*task.config, *task.evaluator.postconfig)]
-    urls = [file.url for step in steps if isinstance(step, Download) for file in step.files]
-    supplied = []
-    for url in urls:
-        with suppress(ValueError):  # No pack can hold a file of that name.
-            supplied.append(pack_path(supplied_path(url)))
-    return [*task.assets, *task.gold_files, *supplied]
+    return [*task.assets, *task.gold_files, *filter(None, map(own_copy, task.downloads()))]
 
 
 def read_candidates(path: str, content: bytes) -> list[Candidate]:

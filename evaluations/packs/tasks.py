@@ -93,12 +93,31 @@ class TaskSpec:
         uploads = [file for step in steps if isinstance(step, UploadFile) for file in step.files]
         return sorted({upload.local_path for upload in uploads})
 
+    def downloads(self, paths: Container[str] = ()) -> list[str]:
+        """The addresses that the host fetches for it, in a pack that has these files."""
+        steps = [step.parameters for step in (*self.config, *self.evaluator.postconfig)]
+        urls = [file.url for step in steps if isinstance(step, Download) for file in step.files]
+        for each in self.evaluators:
+            remote, names = (each.cache_names("cloud_file", key) for key in ("path", "dest"))
+            for url, name in zip(remote, names, strict=False):
+                if normpath(f"{self.cache_folder}/{name}") not in paths:
+                    urls.append(url)
+        return [url for url in dict.fromkeys(urls) if own_copy(url) not in paths]
+
     @property
     def input_names(self) -> set[str]:
         """The names, without folders, that the files put on the desktop have at their source."""
         steps = [step.parameters for step in self.config]
         urls = [file.url for step in steps if isinstance(step, Download) for file in step.files]
         return {basename(path) for path in (*self.assets, *map(supplied_path, urls))}
+
+
+def own_copy(url: str) -> str:
+    """Where a pack may hold the download. Empty if no pack can hold a file of that name."""
+    try:
+        return pack_path(supplied_path(url))
+    except ValueError:
+        return ""
 
 
 def _not_blank(text: str) -> str:

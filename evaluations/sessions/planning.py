@@ -5,7 +5,7 @@ from typing import Literal, get_args
 from django.conf import settings
 
 from evaluations import models
-from evaluations.catalog import library
+from evaluations.catalog import library, stored_downloads
 from evaluations.checks.display import shorten
 from evaluations.fleet import routing
 from evaluations.fleet.choice import Obstacle
@@ -102,6 +102,8 @@ def plan_session(
         barred=_barred(study) if study else (),
         metered=bool(study and (study.budget_tokens or study.budget_cost)),
     )
+    if lack := stored_downloads.obstacle(task):
+        raise SessionRefusedError(lack, "download not stored")
     require_prices(plan, study)
     require_judge(plan)
     return plan

@@ -61,6 +61,8 @@ DELIVERABLES = HashedFiles("deliverables")
 EXCHANGES = HashedFiles("exchanges", (".json",))
 """What agents sent to their models, and the replies."""
 HASHED_FOLDERS = {each.folder: each for each in (IMAGES, EVIDENCE, DELIVERABLES, EXCHANGES)}
+DOWNLOADS = HashedFiles("downloads")
+"""What `pack fetch` stored. No trace names these, so a purge leaves them alone."""
 
 
 class RedactedEvidence(HashedFiles):

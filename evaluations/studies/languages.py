@@ -25,6 +25,7 @@ _DETECTED = ("en", "zh", "ja", "ko", "ru", "ar", "he", "el", "th", "hi")
 # Quotations, paths and formulas are often in another language than the sentence around them.
 _NOT_PROSE = re.compile(r"""“[^”]*”|‘[^’]*’|"[^"]*"|(?<![!-~])(?:'[^']*'|[!-~]*[/_\\=.][!-~]+)""")
 _LETTER_BEYOND_LATIN = re.compile(r"[^\W\0-\u036f\u1e00-\u1eff]")
+_ENGLISH_GRAMMAR = re.compile(r"\b(?:the|an?|to|in|into|as|and|of|for|with|called|named)\b")
 _READ_CHARACTERS = 4000
 
 
@@ -40,7 +41,14 @@ def language_of(task: Task) -> str:
     text = " ".join(phase.instruction for phase in phases)[:_READ_CHARACTERS]
     prose = _NOT_PROSE.sub(" ", text).strip() or text
     # The model takes most of a second to load, and a lone dash can mislead it.
-    return str(_identifier().classify(prose)[0]) if _LETTER_BEYOND_LATIN.search(prose) else "en"
+    return "en" if _is_english(prose) else str(_identifier().classify(prose)[0])
+
+
+def _is_english(prose: str) -> bool:
+    """In the Latin script, or an English sentence that has a few words of another in it."""
+    opening, *rest = _LETTER_BEYOND_LATIN.split(prose)
+    latin_words = len(re.findall(r"[A-Za-z]+", prose))
+    return not rest or (bool(_ENGLISH_GRAMMAR.search(opening)) and len(rest) <= 2 * latin_words)
 
 
 def name_of(code: str) -> str:

@@ -16,6 +16,7 @@ from evaluations.exports.formats import Format
 from evaluations.exports.partial_export import PartialExport
 from evaluations.exports.pyautogui_source import source_of
 from evaluations.exports.repeat_layout import Repeats
+from evaluations.models import Task
 from evaluations.protocol.calls import AgentAction, Ask, Code, EndTurn, Invalid
 from evaluations.protocol.events import SessionEnded
 from evaluations.protocol.setups import Setup
@@ -40,11 +41,19 @@ def _write(episodes: Iterable[Episode], draft: PartialExport) -> None:
             draft.tally.left_out[reason] += 1
             continue
         task = episode.session.task
-        names = map(_folder_name, (task.domain or "other", task.key))
+        names = map(_folder_name, (task.domain or "other", _task_folder(task)))
         path = "/".join([agents[episode.counted.setup], *names])
         repeat = repeats.add(path.casefold(), episode)
         place = f"results/run-{repeat.number}{repeat.suffix}/pyautogui/screenshot/{path}"
         draft.tally.count(episode, _write_run(episode, place, draft, png))
+
+
+def _task_folder(task: Task) -> str:
+    """Its bare name, as upstream, unless that is also another's in its domain."""
+    if task.name == task.key:
+        return task.key
+    others = task.pack.tasks.filter(domain=task.domain, key__endswith=task.name).exclude(pk=task.pk)
+    return task.key if any(other.name == task.name for other in others) else task.name
 
 
 def _why_left_out(episode: Episode) -> str | None:

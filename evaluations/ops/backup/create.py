@@ -30,11 +30,11 @@ from evaluations.ops.backup.folder import (
 from evaluations.ops.backup.verification import Verdict
 from evaluations.packs.files import Progress
 from evaluations.sessions import stored_files
-from evaluations.store.hashed_files import DIGEST, EVIDENCE, HASHED_FOLDERS, digest_in
+from evaluations.store.hashed_files import DIGEST, DOWNLOADS, EVIDENCE, HASHED_FOLDERS, digest_in
 from evaluations.studies import purging, withdrawal_marks
 from vmcontrol.files import locked
 
-_STORED = (*HASHED_FOLDERS, "packs", withdrawal_marks.FOLDER)
+_STORED = (*HASHED_FOLDERS, "packs", DOWNLOADS.folder, withdrawal_marks.FOLDER)
 _ORIGIN = "origin"
 _PURGE_WAITS = "A purge has yet to finish, so the backup holds that work. Back up again afterwards"
 _FROM_THE_HOME = ("secret_key", "recipes/*.toml")

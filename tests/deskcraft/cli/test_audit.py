@@ -6,23 +6,22 @@ from tests.support.commands import exported, leftovers
 from tests.support.pack_samples import step, write_folder
 from tests.support.tasks import output_is, task
 
-GONE = "http://127.0.0.1/gone"
 SOLVED = [{"action": "done"}]
 PACK = {
     "os/sound.json": task(evaluator={"func": "infeasible"}, solution=[{"action": "fail"}]),
     "os/free.json": task(),
     "os/unsolved.json": task(evaluator=output_is("echo a", "b"), solution=SOLVED),
     "web/no-setup.json": task(config=[step("launch", command="no-such-program")]),
-    "web/no-file.json": task(config=[step("download", files=[{"url": GONE, "path": "/tmp/a"}])]),
     "web/no-check.json": task(evaluator=output_is("echo ${a:1}", "")),
     "web/grumbles.json": task(evaluator=output_is("echo a; no-such-program", "b")),
 }
 
 
 @pytest.mark.slow
-def test_an_audit_finds_each_kind_of_fault_and_never_repeats_a_task(site, tmp_path):
-    site.env["DESKCRAFT_DOWNLOADS"] = "off"
-    pack = write_folder(tmp_path / "office", PACK)
+def test_an_audit_finds_each_kind_of_fault_and_never_repeats_a_task(site, file_site, tmp_path):
+    site.env["DESKCRAFT_DOWNLOADS"] = "any"
+    gone = step("download", files=[{"url": f"{file_site.url}/gone", "path": "/tmp/a"}])
+    pack = write_folder(tmp_path / "office", PACK | {"web/no-file.json": task(config=[gone])})
     report = json.loads(site.cli("pack", "audit", pack, "--json").stdout)
     assert {t["key"]: [found["code"] for found in t["findings"]] for t in report["tasks"]} == {
         "sound": [],

@@ -8,6 +8,7 @@ from evaluations.models import Pack, Task
 from evaluations.packs import PackError
 from evaluations.protocol.plan import AgentConfig
 from evaluations.sessions.control import SessionRefusedError, plan_session, start_session
+from tests.support.git_repositories import commit
 from tests.support.pack_samples import SCORED_BY_CODE, uploading, write_folder, write_zip
 from tests.support.tasks import task
 
@@ -111,3 +112,25 @@ def test_a_name_that_is_also_a_folder_says_how_to_choose(store, tmp_path, monkey
     )
     newer = task_batch.choose_pack("./office", trust_checkers=True)
     assert (newer.version, Pack.objects.get(trusted=True)) == (2, newer)
+
+
+def test_a_clones_provenance_is_kept_shown_and_passed_on(tmp_path, admin_client):
+    repo = tmp_path / "office"
+    held = commit(repo, LACKING | {"assets/deep/x.txt": b"x"})
+    head = commit(repo, {"assets/deep/x.txt": None})
+    pack = library.import_pack(repo)
+    commit(repo, {})
+    assert library.import_pack(repo.as_uri()) == pack
+    assert Pack.objects.get().provenance.commit == head
+    for page in (f"pack/{pack.pk}", f"task/{pack.tasks.get(key='a').pk}"):
+        assert held[:12] in admin_client.get(f"/admin/evaluations/{page}/change/").text
+    later = library.import_overlay(write_zip(tmp_path / "o.zip", {"assets/deep/x.txt": b"y"}), pack)
+    assert later.source == {"commit": head, "changed": 1}
+
+
+def test_tasks_that_an_earlier_release_took_for_duplicates_become_usable(store):
+    pack = store({"a/a.json": task(), "b/b.json": task(), "b2/b.json": task(id="b2")})
+    pack.tasks.filter(key="b2/b").update(key="./b2/b.json", status="invalid")
+    Pack.objects.update(judged_by="0.3")
+    tasks = library.resolve_pack("office").tasks.values_list("key", "status", "domain")
+    assert list(tasks) == [(key, "ready", "office") for key in ("a", "b", "b2/b")]

@@ -3,6 +3,8 @@ import json
 import pytest
 
 from evaluations.catalog import library, solutions
+from evaluations.exports.selection import Selection
+from evaluations.exports.writer import write_export
 from evaluations.imports import limits
 from evaluations.imports.errors import ImportRefusedError
 from evaluations.models import Session
@@ -193,6 +195,23 @@ def test_a_stored_task_is_linked_by_its_id(bring, folder, tmp_path):
     pack = library.import_pack(write_pack(tmp_path / "office", photos=task(id="rename")))
     assert bring(folder(run())).without_task == 0
     assert Session.objects.get().task == pack.tasks.get()
+
+
+@pytest.mark.parametrize(
+    ("folders", "key"),
+    [
+        (["os", "word"], "rename"),
+        (["calc", "os"], "os/rename"),
+        (["a/os", "b/os"], "rename"),
+    ],
+)
+def test_namesakes_are_told_apart_by_domain(bring, folder, tmp_path, folders, key):
+    files = {f"{each}/rename.json": task(id="rename", title=each) for each in folders}
+    library.import_pack(write_folder(tmp_path / "office", files))
+    bring(folder(run()))
+    assert Session.objects.get().task.key == key
+    write_export("osworld", Selection(), tmp_path / "export")
+    assert len(list(tmp_path.glob("export/**/os/rename/result.txt"))) == 1
 
 
 def test_an_imported_session_is_no_source_of_branches_or_solutions(bring, folder, admin_user):

@@ -165,6 +165,8 @@ def test_raters_are_counted_for_each_language(tmp_path, design, needed):
         ({"instruction": "把 /home/user/Desktop/quarterly_report.xlsx 中的 Sheet1 排序"}, "zh"),
         ({"instruction": "Type “你好世界” in the editor."}, "en"),
         ({"instruction": "在 VS Code 中安装 Python extension"}, "zh"),
+        ({"instruction": "Rename the file to 年度报告"}, "en"),
+        ({"instruction": "把标题改成 Welcome to the Show"}, "zh"),
         ({"instruction": "Sort A–Z"}, "en"),
         ({"instruction": "写真を全部削除して"}, "ja"),
         ({"instruction": "Удалите файл a.txt"}, "ru"),
