@@ -5,7 +5,7 @@ COPY vmcontrol/guest/packages.txt /tmp/desktop.txt
 COPY vmcontrol/backends/libvirt/packages.txt /tmp/vms.txt
 RUN apt-get update \
     && DEBIAN_FRONTEND=noninteractive apt-get install -y --no-install-recommends \
-        bubblewrap ca-certificates python3-venv squid $(cat /tmp/desktop.txt /tmp/vms.txt) \
+        bubblewrap ca-certificates git python3-venv squid $(cat /tmp/desktop.txt /tmp/vms.txt) \
     && apt-get clean
 
 WORKDIR /src
