@@ -26,6 +26,8 @@ def take_inventory(root: Path) -> Software:
     """Of a desktop of ours whose files are under `root`."""
     programs = {name for folder in _PROGRAM_FOLDERS for name in _names(_resolve(root, folder))}
     programs |= {name for name, real in _OTHER_NAMES.items() if real in programs}
+    if (root / "opt/code-server").is_dir() and "chromium" in programs:
+        programs.add("code")
     if not _asked_for_systemd(root):
         programs -= NEED_SYSTEMD
     folders = [folder for pattern in _MODULE_FOLDERS for folder in root.glob(pattern)]
