@@ -14,7 +14,7 @@ def test_every_slow_test_has_a_part_and_no_part_is_empty(pytestconfig):
 @pytest.mark.parametrize(
     ("test", "part"),
     [
-        ("vmcontrol/conformance/test_pointer.py::test_a[libvirt-size0]", "vm-input"),
+        ("vmcontrol/conformance/test_pointer.py::test_a[libvirt-size0]", "vm-pointer"),
         ("vmcontrol/conformance/test_pointer.py::test_a[attached-size0]", "attached"),
         ("frontend/browser/test_story_on_a_vm.py::test_a", "vm-sessions"),
         ("elsewhere/test_new.py::test_a", None),
@@ -25,7 +25,7 @@ def test_the_first_part_that_matches_has_the_test(test, part):
 
 
 def test_a_part_installs_only_what_it_needs():
-    assert (needs_of(["browser"]), needs_of(["vm-input", "team"])) == ([], ["image", "servers"])
+    assert (needs_of(["browser"]), needs_of(["vm-pointer", "team"])) == ([], ["image", "servers"])
     assert needs_of([]) == ["consumers", "disks", "image", "programs", "servers", "trainers"]
     with pytest.raises(SystemExit, match="no part 'vm'"):
         needs_of(["vm"])

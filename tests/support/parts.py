@@ -20,10 +20,13 @@ _CLI, _LIBVIRT = "deskcraft/cli/", "vmcontrol/backends/libvirt/"
 
 # A test belongs to the first part that matches it. Keep each under 20 minutes without KVM.
 PARTS = {
-    "vm-input": Part(
-        "The keyboard and the pointer of virtual machines",
-        ["vmcontrol/conformance/test_(keyboard|pointer).*libvirt"],
+    "vm-keyboard": Part(
+        "The keyboard of virtual machines",
+        ["vmcontrol/conformance/test_keyboard.*libvirt"],
         "image",
+    ),
+    "vm-pointer": Part(
+        "The pointer of virtual machines", ["vmcontrol/conformance/test_pointer.*libvirt"], "image"
     ),
     "vm-conformance": Part(
         "The rest of the conformance suite on virtual machines",
@@ -44,9 +47,10 @@ PARTS = {
     "vm-starter": Part(
         "Every starter solution on a virtual machine", [f"{_CLI}test_vm_sessions"], "image"
     ),
+    "vm-inspect": Part("Inspect on virtual machines", ["deskcraft/inspect/.*libvirt"], "image"),
     "vm-sessions": Part(
-        "Sessions, branches and Inspect on virtual machines",
-        [r".*_on_a_vm\.py", f"{_CLI}test_queue.*virtual", "deskcraft/inspect/.*libvirt"],
+        "Sessions and branches on virtual machines",
+        [r".*_on_a_vm\.py", f"{_CLI}test_queue.*virtual"],
         "image",
     ),
     "attached": Part(
