@@ -148,7 +148,7 @@ class Row:
             problems.append(Problem("missing_getter", f"{self.metric} is given no result"))
         for name in sorted(self.libraries(checkers) & _ONLINE_LIBRARIES.keys()):
             cause = f"{name}, which {_ONLINE_LIBRARIES[name]}, and checkers have no network"
-            problems.append(Problem("online_library", f"the check {self.metric} uses {cause}"))
+            problems.append(Problem("online_library", f"the check uses {cause}"))
         return problems
 
 
