@@ -1,11 +1,13 @@
 FROM debian:bookworm-slim
 
-# apt's lists stay in the image: `deskcraft image build` finds its sources in them.
+# apt's lists stay in the image: `deskcraft image build` finds its mirrors in them.
 COPY vmcontrol/guest/packages.txt /tmp/desktop.txt
+COPY vmcontrol/images/packages.txt /tmp/images.txt
 COPY vmcontrol/backends/libvirt/packages.txt /tmp/vms.txt
 RUN apt-get update \
     && DEBIAN_FRONTEND=noninteractive apt-get install -y --no-install-recommends \
-        bubblewrap ca-certificates git python3-venv squid $(cat /tmp/desktop.txt /tmp/vms.txt) \
+        bubblewrap ca-certificates git python3-venv squid \
+        $(cat /tmp/desktop.txt /tmp/images.txt /tmp/vms.txt) \
     && apt-get clean
 
 WORKDIR /src

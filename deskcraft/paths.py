@@ -58,7 +58,7 @@ def _in_home(variable: str, default: str) -> Path:
 
 
 vm_images = partial(_in_home, "DESKCRAFT_VM_IMAGES", "vm-images")
-"""The folder for virtual machines' images."""
+"""The folder for the images of sandboxes and virtual machines."""
 vm_state = partial(_in_home, "DESKCRAFT_VM_STATE", "vms")
 """The folder for virtual machines' disks and checkpoints."""
 checkers = partial(_in_home, "DESKCRAFT_CHECKERS", "checkers")

@@ -49,9 +49,14 @@ install_proxy() {
     install_packages squid
 }
 
+install_image_packages() {
+    # shellcheck disable=SC2046
+    install_runtime_packages $(listed_packages vmcontrol/images/packages.txt) "$@"
+}
+
 install_vm_packages() {
     # shellcheck disable=SC2046
-    install_runtime_packages $(listed_packages vmcontrol/backends/libvirt/packages.txt) "$@"
+    install_image_packages $(listed_packages vmcontrol/backends/libvirt/packages.txt) "$@"
 }
 
 find_python() {
@@ -97,6 +102,9 @@ install_trainers() {
     cp requirements-training.txt "$folder/installed.txt"
 }
 
+# A snap cannot run in a sandbox.
+chromium_is_a_snap() { grep -qsE '^ID="?ubuntu' /etc/os-release; }
+
 studio_list() {
     .venv/bin/python -c 'import sys, tomllib; print(*tomllib.load(sys.stdin.buffer)[sys.argv[1]])' \
         "$1" <vmcontrol/images/recipes/studio.toml
@@ -105,8 +113,10 @@ studio_list() {
 # The Python packages go to a folder that only desktops have on their path. Needs .venv.
 install_studio() {
     local folder=/usr/local/lib/desktop-python wanted draft
-    # shellcheck disable=SC2046
-    install_packages $(studio_list packages)
+    wanted=$(studio_list packages)
+    if chromium_is_a_snap; then wanted=${wanted/ chromium / }; fi
+    # shellcheck disable=SC2086
+    install_packages $wanted
     wanted=$(studio_list python)
     [ "$(cat "$folder/.installed" 2>/dev/null)" = "$wanted" ] && return
     say "Installing Python packages for desktops into $folder…"

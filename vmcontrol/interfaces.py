@@ -58,7 +58,7 @@ class Software:
 
 @dataclass(frozen=True)
 class ImageInfo:
-    """Something that a desktop can be started from: a VM's disk, or a machine to attach to."""
+    """Something that a desktop can be started from: an image, or a machine to attach to."""
 
     name: str
     detail: str
@@ -67,6 +67,7 @@ class ImageInfo:
     added_at: datetime | None = None
     problem: str = ""
     """Why it cannot be used, if so."""
+    build: str = ""
 
 
 @dataclass(frozen=True)

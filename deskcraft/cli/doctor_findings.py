@@ -14,6 +14,7 @@ from evaluations.fleet import backends, health, hosts, routing
 from evaluations.fleet.offers import probe
 from evaluations.sessions import queueing
 from vmcontrol.errors import DesktopError
+from vmcontrol.images.diagnosis import diagnose as diagnose_images
 from vmcontrol.interfaces import Diagnosis
 from vmcontrol.proxy import control
 
@@ -39,6 +40,7 @@ def findings() -> Iterator[Diagnosis]:
     yield Diagnosis("Services", not problems, detail or "running", f"See {paths.home() / 'logs'}.")
     for name in backends.KINDS:
         yield from _diagnose_backend(name)
+    yield from diagnose_images(backends.image_store())
     yield control.diagnose()
     yield _diagnose_default()
 

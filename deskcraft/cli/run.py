@@ -40,6 +40,11 @@ _SECONDS = click.IntRange(1, 7 * 86_400)
     help="Go on with the latest such run, even a finished one, and try each open trial once more.",
 )
 @click.option(
+    "--mix-builds",
+    is_flag=True,
+    help="Go on with the run even though its image has been built again since it began.",
+)
+@click.option(
     "--agent",
     required=True,
     metavar="SPEC",
@@ -161,6 +166,7 @@ def run(
     name: str | None,
     repeats: int,
     retry: bool,
+    mix_builds: bool,
     agent: str,
     agent_python: str | None,
     agent_url: str,
@@ -214,4 +220,6 @@ def run(
             task_batch.choose_pack(pack, trust_checkers=trust_checkers), keys, subset
         ),
     )
-    run_start.run_to_end(design, served, all_or_none=bool(keys), retry=retry, as_json=as_json)
+    run_start.run_to_end(
+        design, served, all_or_none=bool(keys), retry=retry, mix_builds=mix_builds, as_json=as_json
+    )

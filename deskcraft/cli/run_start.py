@@ -29,12 +29,20 @@ _GOES_ON = "The same command goes on from here."
 
 
 def run_to_end(
-    design: RunDesign, served: Offer | None, *, all_or_none: bool, retry: bool, as_json: bool
+    design: RunDesign,
+    served: Offer | None,
+    *,
+    all_or_none: bool,
+    retry: bool,
+    mix_builds: bool,
+    as_json: bool,
 ) -> None:
     """With `all_or_none`, a task that cannot run is refused. Otherwise it is passed over, aloud."""
     try:
         with contextlib.ExitStack() as stack:
             found = _claim_earlier(design, stack, retry) or _preview(design, all_or_none)
+            if isinstance(found, Study):
+                runs.require_same_builds(found, mix=mix_builds)
             # The site outlasts the workers, so that a remote agent can still learn of the end.
             site = stack.enter_context(_site_for(design))
             workers = stack.enter_context(task_batch.workers(design.agent, design.user_model))

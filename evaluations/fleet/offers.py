@@ -32,6 +32,7 @@ class Offer(BaseModel):
     detail: str = ""
     size_bytes: int | None = None
     added_at: datetime | None = None
+    build: str = ""
 
     def lacks(self, needs: list[str], network: str = "default") -> list[str]:
         return unmet(needs, self.capabilities, self.software, network)
@@ -109,6 +110,7 @@ def _report(name: str) -> BackendReport:
                     "detail": image.detail,
                     "size_bytes": image.size_bytes,
                     "added_at": image.added_at,
+                    "build": image.build,
                 }
             )
             for image in backends.backend(name).images()

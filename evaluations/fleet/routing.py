@@ -35,7 +35,7 @@ def usual() -> tuple[str, str]:
 def choices() -> dict[str, str]:
     """What a study can ask for, with the labels."""
     offered = choice.choices()
-    images = dict.fromkeys(each.offer.image for each in offered if each.backend == _MACHINE)
+    images = dict.fromkeys(e.offer.image for e in offered if e.backend in (_SANDBOX, _MACHINE))
     routed = [f"{AUTO}:{image}".removesuffix(":") for image in ("", *images)]
     return {value: label(value) for value in routed} | {each.value: each.label for each in offered}
 

@@ -72,6 +72,8 @@ class Frozen(Value):
     rules_edition: int = 1
     routes: dict[str, str] = {}
     """If the desktop is `auto`, where each task was sent, by its pack and key."""
+    builds: dict[str, list[str]] = {}
+    """For each image that its sessions have used, the builds that they may have."""
 
     def desktop_of(self, task: Task) -> DesktopConfig:
         route = self.routes.get(_route_key(task))
@@ -89,7 +91,10 @@ class Frozen(Value):
     @property
     def desktop_in_words(self) -> str:
         wanted = routing.label(routing.value_of(self.desktop))
-        return f"{wanted} ({routing.in_words(self.tasks_by_desktop)})" if self.routes else wanted
+        if self.routes:
+            wanted += f" ({routing.in_words(self.tasks_by_desktop)})"
+        builds = (f"{image} is build {' or '.join(each)}" for image, each in self.builds.items())
+        return "; ".join((wanted, *builds))
 
     omissions: tuple[Omission, ...] | None = None
     """None if the launch kept no record of them."""

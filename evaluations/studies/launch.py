@@ -11,7 +11,7 @@ from evaluations.models import Assignment, Session, Study
 from evaluations.protocol.plan import Plan
 from evaluations.sessions import control
 from evaluations.sessions.planning import limits_of
-from evaluations.studies import design, enrolment
+from evaluations.studies import design, enrolment, pinned_builds
 from evaluations.studies.design import Arm, Frozen, StudyRefusedError
 from evaluations.studies.preview import Preview, preview
 
@@ -78,7 +78,7 @@ def plan_attempt(assignment: Assignment) -> Plan:
     arm = Arm(assignment.agent, assignment.user_kind)
     if assignment.kind == Assignment.Kind.PRACTICE:
         arm = design.practice_arm(study, assignment.task)
-    return control.plan_session(
+    plan = control.plan_session(
         assignment.task,
         frozen.agent_of(arm),
         with_rater=arm.needs_rater,
@@ -87,6 +87,10 @@ def plan_attempt(assignment: Assignment) -> Plan:
         user_model=frozen.user_model_of(arm),
         study=study.governing,
     )
+    pinned_builds.pin(study, plan.desktop)
+    if pinned_builds.pause_if_changed(study):
+        raise control.SessionRefusedError(pinned_builds.change(study), "not running")
+    return plan
 
 
 def start_attempt(assignment: Assignment, rater: User | None) -> Session:

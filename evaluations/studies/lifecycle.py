@@ -8,7 +8,7 @@ from django.utils import timezone
 
 from evaluations.models import Assignment, Release, Study
 from evaluations.sessions import budget, control, trials
-from evaluations.studies import launch, scheduler
+from evaluations.studies import launch, pinned_builds, scheduler
 from evaluations.studies.design import StudyRefusedError
 from evaluations.studies.queue import claims, work_reports
 
@@ -32,6 +32,7 @@ def resume(study: Study) -> None:
     with _while(study, *Study.UNDER_WAY):
         if cause := budget.exhaustion(study.governing):
             raise StudyRefusedError(f"{cause} Raise it under Design, and then resume.")
+        pinned_builds.accept_if_told(study)
         _become(study, State.RUNNING)
 
 

@@ -18,7 +18,7 @@ from evaluations.protocol.plan import AgentConfig, DesktopConfig, Limits
 from evaluations.protocol.rule_defaults import agent_under
 from evaluations.protocol.rules import EDITION, rules_of
 from evaluations.sessions import planning, trials
-from evaluations.studies import launch, lifecycle, scheduler
+from evaluations.studies import launch, lifecycle, pinned_builds, scheduler
 from evaluations.studies.design import Frozen, Rules, StudyRefusedError
 from evaluations.studies.preview import Preview, with_tasks
 from evaluations.studies.queue import claims
@@ -115,6 +115,17 @@ def start(design: RunDesign, planned: Preview) -> Study:
         run.save()
         Assignment.objects.bulk_create(launch.assignments_of(planned), batch_size=500)
     return run
+
+
+def require_same_builds(run: Study, *, mix: bool) -> None:
+    """With `mix`, it goes on with its images as they are now. Raises `StudyRefusedError`."""
+    if mix:
+        pinned_builds.accept(run)
+    elif change := pinned_builds.change(run):
+        raise StudyRefusedError(
+            f"The run {run} cannot go on as it was. {change} "
+            "Add --mix-builds to go on with the new one, or start another run with a new --name."
+        )
 
 
 def resume(run: Study, *, retry: bool = False) -> None:

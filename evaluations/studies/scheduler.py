@@ -17,7 +17,7 @@ from evaluations.packs import PackError
 from evaluations.protocol.plan import AgentConfig
 from evaluations.sessions import budget, control, parking, trials
 from evaluations.sessions.pool_slots import NoSlotError
-from evaluations.studies import enrolment, launch, pooled_agents
+from evaluations.studies import enrolment, launch, pinned_builds, pooled_agents
 from evaluations.studies.queue import claims
 
 log = logging.getLogger(__name__)
@@ -31,6 +31,7 @@ _FAULTS = (trials.Standing.PROVIDER_FAULT, trials.Standing.SYSTEM_FAULT)
 def feed() -> None:
     """Safe to call at any time, on any host. The sweep does, and so does each session's end."""
     settle()
+    _pause_if_rebuilt()
     if settings.DESKCRAFT_FEEDS_STUDIES:
         _fill_slots(fed_by_workers())
 
@@ -46,6 +47,13 @@ def feed_run(run: Study) -> None:
         with probing_once():
             for assignment in _due(run.pk):
                 _start(assignment, [run], needs_room=False)
+
+
+def _pause_if_rebuilt() -> None:
+    """For raters' sessions, whose refused start undoes its own pause."""
+    waiting = Assignment.objects.filter(study=OuterRef("pk"), kind=Kind.LIVE, status=Status.OPEN)
+    for study in _running().filter(Exists(waiting), frozen__has_key="builds"):
+        pinned_builds.pause_if_changed(study)
 
 
 def fed_by_workers() -> list[Study]:

@@ -4,7 +4,6 @@ import functools
 import signal
 import sys
 from contextlib import contextmanager
-from dataclasses import replace
 
 import platformdirs
 import pytest
@@ -30,17 +29,6 @@ def libvirt_backend(state_dir, images=IMAGES, **options):
     built()
     # Far more than they touch, so that a small machine can run these tests too.
     return LibvirtBackend(state_dir, images, **{"memory_mib": 16_384, **options})
-
-
-def image_sandbox_backend(state_dir):
-    """Its desktops are of the base image, unless another is named."""
-    built()
-
-    class OfBase(SandboxBackend):
-        def start(self, name, spec):
-            return super().start(name, replace(spec, image=spec.image or "base"))
-
-    return OfBase(state_dir, IMAGES)
 
 
 @contextmanager

@@ -17,6 +17,7 @@ from vmcontrol.images.qcow import ImageError
 MAX_BYTES = 32 * 2**30
 MAX_MEMBERS = 1_000_000
 _MAX_LINK_BYTES = 4096
+_MAX_PADDING_BYTES = 2**24
 _DAMAGE = (tarfile.TarError, zipfile.BadZipFile, lzma.LZMAError, zlib.error, EOFError, RuntimeError)
 
 _Members = Iterator[tuple[tarfile.TarInfo, IO[bytes] | None]]
@@ -81,6 +82,8 @@ def _members(archive: Path) -> _Members:
         with tarfile.open(archive) as tar:
             for member in tar:
                 yield member, tar.extractfile(member) if member.isfile() else None
+            # tarfile takes a damaged header for the end. The compression's own check comes after.
+            tar.fileobj.read(_MAX_PADDING_BYTES)
     else:
         raise ValueError("it is neither a zip nor a tar archive (plain, gzip, bzip2 or xz)")
 

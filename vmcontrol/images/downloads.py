@@ -9,38 +9,42 @@ from vmcontrol.files import require_space
 from vmcontrol.images.progress import Report
 from vmcontrol.images.qcow import ImageError
 from vmcontrol.images.recipe import Download, checksum
+from vmcontrol.images.sources import Sources
 
 MAX_BYTES = 8 * 2**30
 _SILENCE_SECONDS = 30
 
 
-def obtain(
-    name: str, download: Download, cache: Path, report: Report, supplied: Path | None = None
-) -> Path:
+def obtain(name: str, download: Download, cache: Path, report: Report, sources: Sources) -> Path:
     """The download's file, with its checksum verified. The caller has `cache` to itself."""
-    kept = cache / download.sha256
-    if supplied:
-        draft = kept.with_suffix(".part")
-        _verify(name, download, supplied, str(supplied))
-        require_space(cache, supplied.stat().st_size, f"keeping {name}")
-        shutil.copyfile(supplied, draft)
-        return draft.replace(kept)
     if download.file:
         return _verify(name, download, download.file, str(download.file))
-    if kept.is_file() and checksum(kept) == download.sha256:
-        return kept
+    kept = cache / download.sha256
     draft = kept.with_suffix(".part")
+    if supplied := sources.supplied.get(name):
+        require_space(cache, supplied.stat().st_size, f"keeping {name}")
+        shutil.copyfile(supplied, draft)
+    elif kept.is_file() and checksum(kept) == download.sha256:
+        return kept
+    else:
+        _download(name, download.url, draft, report, sources)
     try:
-        _fetch(download.url, draft, f"Downloading {name} (MiB)", report)
-    except (httpx2.HTTPError, httpx2.InvalidURL, UnicodeError, ImageError) as error:
-        raise ImageError(
-            f"cannot download {name} from {download.url}: {error or type(error).__name__}. "
-            f"Build again to go on, or get the file another way and add `--file {name}=FILE`"
-        ) from None
-    try:
-        return _verify(name, download, draft, download.url).replace(kept)
+        return _verify(name, download, draft, str(supplied or download.url)).replace(kept)
     finally:
         draft.unlink(missing_ok=True)
+
+
+def _download(name: str, url: str, draft: Path, report: Report, sources: Sources) -> None:
+    try:
+        if not sources.may_download:
+            raise ImageError("downloads are switched off (DESKCRAFT_DOWNLOADS)")
+        _fetch(url, draft, f"Downloading {name} (MiB)", report)
+    except (httpx2.HTTPError, httpx2.InvalidURL, UnicodeError, ImageError) as error:
+        going_on = "Building again goes on from here. " * draft.exists()
+        raise ImageError(
+            f"cannot download {name} from {url}: {str(error).rstrip('.') or type(error).__name__}. "
+            f"{going_on}If you have the file, add `--file {name}=FILE`"
+        ) from None
 
 
 def _verify(name: str, download: Download, file: Path, origin: str) -> Path:
@@ -59,7 +63,7 @@ def _fetch(url: str, draft: Path, stage: str, report: Report) -> None:
     with httpx2.stream(
         "GET", url, headers=headers, follow_redirects=True, timeout=_SILENCE_SECONDS
     ) as response:
-        if done and response.status_code == httpx2.codes.REQUESTED_RANGE_NOT_SATISFIABLE:
+        if done and response.status_code == httpx2.codes.RANGE_NOT_SATISFIABLE:
             return  # All of it had arrived.
         if response.status_code == httpx2.codes.OK:
             done = 0

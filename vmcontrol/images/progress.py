@@ -1,4 +1,4 @@
-"""Turning a build's log into stages and counts."""
+"""Turning a build's log into stages and counts, and the cause of a failure."""
 
 import re
 from collections.abc import Callable
@@ -41,3 +41,9 @@ class BuildProgress:
             # A few are set up early, because others cannot be unpacked without them.
             if self._unpacked >= self._total:
                 self._report("Setting packages up", min(self._set_up, self._total), self._total)
+
+
+def cause_of(lines: list[str]) -> str:
+    """What comes after the first error is only cleaning up."""
+    first = next((n for n, line in enumerate(lines) if line.startswith("E: ")), len(lines) - 1)
+    return "\n".join(f"  {line[:300]}" for line in lines[max(0, first - 4) : first + 1])

@@ -89,8 +89,9 @@ class ImageStore:
         return image
 
     def verify(self, name: str) -> Image:
-        """`get`, and a check of the disk's structure."""
-        image = self.get(name)
+        """`get`, and a check of the disk's structure and of the tree."""
+        if (image := self.get(name)).contents:
+            self.with_tree(name)
         try:
             qcow.check(self.files(image)[DISK])
         except ImageError as error:
@@ -132,6 +133,7 @@ class ImageStore:
                 tree.rename(trash / "old")
 
     def retired(self) -> int:
+        """How many such trees are left."""
         return len(list(self.root.glob(f"{_RETIRED}*")))
 
     def files(self, image: Image) -> dict[str, Path]:

@@ -8,6 +8,8 @@ import psutil
 import pytest
 
 from deskcraft.cli.progress import Progress
+from tests.support.images import hollow_image
+from vmcontrol.images import ImageStore
 
 
 @pytest.fixture
@@ -31,6 +33,17 @@ def test_an_image_is_added_listed_and_removed_and_its_file_is_kept(site, disk):
     assert disk.exists()
 
 
+@pytest.mark.slow
+def test_a_built_image_is_listed_with_its_desktops_and_shows_its_versions(site):
+    store = ImageStore(site.home / "vm-images")
+    image = hollow_image(store, packages={"gimp": "2.10.34-1"})
+    hollow_image(store, "old", by_0_3=True)
+    listed = json.loads(site.cli("image", "list", "--json").stdout)["images"]
+    assert [each["desktops"] for each in listed] == [["sandbox", "libvirt"], ["libvirt"]]
+    shown = site.cli("image", "show", "lab").stdout.split()
+    assert shown[:4] + shown[-2:] == ["image", "lab", "build", image.build, "gimp", "2.10.34"]
+
+
 def test_a_file_that_is_no_qcow2_is_refused(site, disk):
     disk.write_text("words")
     assert "not qcow2" in site.cli("image", "add", "mine", disk, status=2).stderr
@@ -40,6 +53,7 @@ def test_a_bad_recipe_exits_with_2_and_a_failed_build_with_1(site):
     (site.home / "recipes").mkdir()
     (site.home / "recipes/mine.toml").write_text("pakages = []")
     assert "mine.toml: pakages" in site.cli("image", "build", "mine", status=2).stderr
+    assert "no file absent" in site.cli("image", "build", "--file", "a=absent", status=2).stderr
     (site.home / "vm-images").write_text("a file where the folder should be")
     assert "was not built" in site.cli("image", "build", status=1).stderr
 
@@ -55,9 +69,10 @@ def test_run_names_a_missing_image_once_and_starts_nothing(site):
 def test_without_libvirt_python_doctor_only_notes_it_and_run_says_how_to_get_it(site, tmp_path):
     (tmp_path / "libvirt.py").write_text("raise ImportError")
     site.env["PYTHONPATH"] = str(tmp_path)
+    hollow_image(ImageStore(site.home / "vm-images"))
     report = site.cli("doctor").stdout
     assert "note  libvirt: libvirt-python is not installed" in report
-    assert "note  Images: none yet\n      Fix: deskcraft image build" in report
+    assert "ok    Image lab: build " in report
     site.env["DESKCRAFT_DESKTOP"] = "libvirt"
     assert "scripts/install-vms" in site.cli("run", "starter", "--agent", "noop", status=2).stderr
 

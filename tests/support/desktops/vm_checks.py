@@ -7,6 +7,7 @@ import pytest
 from tests.support.desktops.probing import step
 from tests.support.vms import IMAGES, built
 from vmcontrol.images import ImageStore
+from vmcontrol.images.store import TREE
 
 ON_REAL_GUESTS = [pytest.mark.slow, pytest.mark.timeout(1500)]
 
@@ -34,7 +35,9 @@ def copy_of_images(folder):
         except OSError:
             shutil.copy2(source, target)
 
-    shutil.copytree(IMAGES.folder("base"), folder / "base", copy_function=share)
+    no_tree = shutil.ignore_patterns(TREE)
+    shutil.copytree(IMAGES.folder("base"), folder / "base", copy_function=share, ignore=no_tree)
+    (folder / "base" / TREE / "usr/bin").mkdir(parents=True)
     for memo in IMAGES.root.glob(".kvm"):
         shutil.copy(memo, folder)
     return ImageStore(folder)

@@ -1,4 +1,4 @@
-"""Finding out whether this machine can run virtual machines, and from which images."""
+"""Finding out whether this machine can run virtual machines."""
 
 import shutil
 from collections.abc import Iterator
@@ -8,7 +8,6 @@ from vmcontrol.backends.libvirt.hypervisor import INSTALL, Hypervisor
 from vmcontrol.backends.libvirt.kvm_probe import KvmProbe
 from vmcontrol.errors import DesktopError
 from vmcontrol.images import ImageError, ImageStore
-from vmcontrol.images.builder import missing_packages
 from vmcontrol.images.store import DISK
 from vmcontrol.interfaces import Capability, Diagnosis, ImageInfo
 
@@ -28,20 +27,34 @@ def describe_image(store: ImageStore, name: str, network: bool) -> ImageInfo:
     }
     what = image.description or ("Built from a recipe" if image.is_built else str(image.source))
     detail = f"{what}; {image.memory_mib:,} MiB, {image.cpus} CPU{'s' * (image.cpus > 1)}"
-    return ImageInfo(name, detail, frozenset(filter(offered.get, offered)), size, image.added_at)
+    capabilities = frozenset(filter(offered.get, offered))
+    return ImageInfo(name, detail, capabilities, size, image.added_at, build=image.build)
 
 
 def diagnose(
     hypervisor: Hypervisor, kvm: KvmProbe, store: ImageStore, state_dir: Path
 ) -> list[Diagnosis]:
-    """Until there is an image or a URI, nobody has asked for virtual machines."""
-    unwanted = hypervisor.is_private and not store.names()
+    unwanted = not _is_wanted(hypervisor, store)
     return [
         *_check_libvirt(hypervisor, kvm, unwanted),
-        _check_builder(),
         *(_check_disk(label, path, unwanted) for label, path in _disks(store, state_dir)),
-        *_check_images(store),
     ]
+
+
+def _is_wanted(hypervisor: Hypervisor, store: ImageStore) -> bool:
+    """An image that sandboxes can run does not by itself ask for virtual machines."""
+    if not hypervisor.is_private:
+        return True
+    try:
+        for name in store.names():
+            store.with_tree(name)
+    except ImageError:
+        return True
+    try:
+        hypervisor.require_programs()
+    except DesktopError:
+        return False
+    return bool(store.names())
 
 
 def _check_libvirt(hypervisor: Hypervisor, kvm: KvmProbe, optional: bool) -> Iterator[Diagnosis]:
@@ -65,13 +78,6 @@ def _check_libvirt(hypervisor: Hypervisor, kvm: KvmProbe, optional: bool) -> Ite
     )
 
 
-def _check_builder() -> Diagnosis:
-    missing = missing_packages()
-    detail = f"missing: {', '.join(missing)}" if missing else "installed"
-    remedy = f"sudo apt-get install {' '.join(missing)}"
-    return Diagnosis("Image builder", not missing, detail, remedy, optional=True)
-
-
 def _disks(store: ImageStore, state_dir: Path) -> Iterator[tuple[str, Path]]:
     machines, images = (
         next(path for path in (folder, *folder.parents) if path.exists())
@@ -87,13 +93,3 @@ def _check_disk(label: str, path: Path, optional: bool) -> Diagnosis:
     detail = f"{free / 2**30:.1f} GiB free in {path}"
     remedy = f"Free at least {_LOW_DISK_BYTES >> 30} GiB."
     return Diagnosis(label, free >= _LOW_DISK_BYTES, detail, remedy, optional)
-
-
-def _check_images(store: ImageStore) -> Iterator[Diagnosis]:
-    if not store.names():
-        yield Diagnosis("Images", False, "none yet", "deskcraft image build", optional=True)
-    for name in store.names():
-        try:
-            yield Diagnosis(f"Image {name}", True, f"build {store.verify(name).build}, checked")
-        except ImageError as error:
-            yield Diagnosis(f"Image {name}", False, str(error))

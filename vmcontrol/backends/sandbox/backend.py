@@ -71,7 +71,8 @@ class SandboxBackend:
         )
 
     def images(self) -> list[ImageInfo]:
-        return [self._describe_image(name) for name in self._images.names()] if self._images else []
+        names = self._images.names() if self._images else []
+        return [info for name in names if (info := self._describe_image(name))]
 
     def room(self, spec: DesktopSpec) -> int | None:
         check_rules(spec.network)
@@ -175,12 +176,16 @@ class SandboxBackend:
             raise DesktopError("this sandbox backend was given no folder of images")
         return self._images
 
-    def _describe_image(self, name: str) -> ImageInfo:
+    def _describe_image(self, name: str) -> ImageInfo | None:
+        """None for an added disk."""
         try:
+            if not self._store().get(name).is_built:
+                return None
             image = self._store().with_tree(name)
         except (DesktopError, OSError) as error:
             return ImageInfo(name, "", problem=str(error))
-        return ImageInfo(name, image.description or "Built from a recipe", added_at=image.added_at)
+        detail = image.description or "Built from a recipe"
+        return ImageInfo(name, detail, added_at=image.added_at, build=image.build)
 
     def _folder(self, name: str) -> DesktopFolder:
         return DesktopFolder(self._state_dir / check_name(name))

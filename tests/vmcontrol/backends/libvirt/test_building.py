@@ -1,9 +1,12 @@
+import subprocess
+import tarfile
 import time
 
 import pytest
 
 from tests.support.desktops.probing import SMALL, eventually, running, shell
 from tests.support.vms import IMAGES, built
+from vmcontrol.backends.sandbox import SandboxBackend
 from vmcontrol.images import ImageError, ImageStore, build, load_recipe
 from vmcontrol.interfaces import DesktopSpec
 
@@ -18,10 +21,19 @@ def recipe(folder, text):
 def test_a_researchers_recipe_is_built_once_and_boots(make_backend, tmp_path):
     (tmp_path / "my tool").write_text("#!/bin/sh\necho tool\n")
     (tmp_path / "my tool").chmod(0o700)
+    with tarfile.open(tmp_path / "tools.tar.xz", "w:xz") as tar:
+        tar.add(tmp_path / "my tool", "tools-1/bin/tool")
+    (tmp_path / "editor/DEBIAN").mkdir(parents=True)
+    (tmp_path / "editor/DEBIAN/control").write_text(
+        "Package: code\nVersion: 1.2-3\nArchitecture: all\nDepends: bc\n"
+    )
+    subprocess.run(["dpkg-deb", "--build", tmp_path / "editor"], check=True, capture_output=True)
     text = """extends = "base"
         packages = ["tree"]
         run = ["'/opt/a b/tool' > \\"/etc/it's\\""]
-        files = { "/opt/a b/tool" = "my tool" }
+        files = { "/opt/a b/tool" = "my tool", "/home/user/mine" = "my tool" }
+        downloads.tools = { file = "tools.tar.xz", unpack = "/opt/tools", version = "1" }
+        downloads.vscode = { file = "editor.deb", install = true }
     """
     store, reports = ImageStore(tmp_path / "my images, é"), []
     image, was_built = build(recipe(tmp_path, text), store, report=lambda *r: reports.append(r))
@@ -30,8 +42,11 @@ def test_a_researchers_recipe_is_built_once_and_boots(make_backend, tmp_path):
     assert (stage, done) == ("Setting packages up", total)
     again, was_built = build(recipe(tmp_path, text + "memory_mib = 1024"), store)
     assert (was_built, again.build, again.memory_mib) == (False, image.build, 1024)
-    with running(make_backend(images=store), DesktopSpec(800, 600, "lab")) as desktop:
-        assert shell(desktop, "command -v tree; cat /etc/it?s") == "/usr/bin/tree\ntool\n"
+    assert image.facts().items() >= {"tools": "1", "vscode": "Microsoft’s 1.2"}.items()
+    look = "command -v tree; cat /etc/it?s; /opt/tools/bin/tool; ./mine; echo 1+1 | bc"
+    for backend in (SandboxBackend(tmp_path / "sandboxes", store), make_backend(images=store)):
+        with running(backend, DesktopSpec(800, 600, "lab")) as desktop:
+            assert shell(desktop, look).split() == ["/usr/bin/tree", *["tool"] * 3, "2"]
 
 
 def test_a_package_that_does_not_exist_is_named_and_nothing_is_stored(tmp_path):

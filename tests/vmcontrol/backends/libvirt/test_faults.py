@@ -23,6 +23,7 @@ from vmcontrol.backends.libvirt.hypervisor import Hypervisor
 from vmcontrol.backends.libvirt.kvm_probe import find_obstacle
 from vmcontrol.errors import DesktopError, NoRoomError
 from vmcontrol.images import ImageError, qcow
+from vmcontrol.images.diagnosis import diagnose
 from vmcontrol.interfaces import DesktopSpec
 
 pytestmark = ON_REAL_GUESTS
@@ -53,7 +54,7 @@ def test_a_corrupt_image_is_named(make_backend, images, same_size, cause):
     backend = make_backend(images=images)
     with pytest.raises(ImageError, match=f"'base' is damaged: .*{cause}.*--force base"):
         backend.start("one", SMALL, warm=False)
-    assert [f.subject for f in backend.diagnose() if not (f.ok or f.optional)] == ["Image base"]
+    assert [f.subject for f in diagnose(images) if not (f.ok or f.optional)] == ["Image base"]
 
 
 def test_a_failed_boot_shows_the_end_of_the_serial_log(make_backend, images, tmp_path):

@@ -33,6 +33,24 @@ def test_a_recipe_adds_to_the_one_that_it_extends(tmp_path):
     assert recipe.disk_digest() != digest
 
 
+def test_a_download_is_replaced_or_dropped_by_its_name(tmp_path):
+    (tmp_path / "code.deb").write_text("1")
+    text = """extends = "benchmarks"
+        [downloads]
+        blender = false
+        vscode = { file = "code.deb", install = true }
+    """
+    recipe = load(tmp_path, text)
+    assert list(recipe.downloads) == ["vscode"]
+    assert (recipe.downloads["vscode"].file, recipe.downloads["vscode"].conda) == (
+        tmp_path / "code.deb",
+        "",
+    )
+    digest = recipe.disk_digest()
+    (tmp_path / "code.deb").write_text("2")
+    assert recipe.disk_digest() != digest
+
+
 def test_a_folders_recipe_can_replace_and_extend_a_bundled_one(tmp_path):
     (tmp_path / "base.toml").write_text('extends = "base"\npackages = ["vim"]')
     assert load_recipe("base", [tmp_path]).packages == ("vim",)
@@ -59,6 +77,13 @@ def test_a_recipe_reads_the_same_however_it_was_saved(tmp_path, encoding, line_e
         ('name = "x"', "file's name"),
         ('[files]\n"/opt/x" = "absent"', "no file .*absent"),
         ('[files]\n"relative" = "lab.toml"', "files.relative"),
+        ('downloads.a = {url = "http://a.test/", path = "/a"}', "needs its sha256"),
+        ('downloads.a = {url = "file:///a", path = "/a"}', "downloads.a.url"),
+        ('downloads.a = {file = "lab.toml"}', "one of unpack, path and install"),
+        ('downloads.a = {file = "absent", path = "/a"}', "no file .*absent"),
+        ('downloads.a = {conda = "a", unpack = "/a"}', "needs version"),
+        ('downloads.a = {path = "/a"}', "one of url, file and conda"),
+        ("downloads.a = false", "no 'a' to drop"),
         ("#" * 2**21, "at most 1 MiB"),
     ],
     ids=lambda value: str(value)[:20],
@@ -74,9 +99,11 @@ def test_an_unknown_recipe_lists_the_known():
 
 
 VALUES = st.sampled_from(
-    ["1", "-1", '""', '"base"', '["a"]', "[[]]", "{}", '{"/a"=""}', '"\\u0000.toml"']
+    ["1", "-1", '""', '"base"', '["a"]', "[[]]", "{}", '{"/a"=""}', "{a=false}", '"\\u0000.toml"']
 )
-KEYS = st.sampled_from(["extends", "packages", "run", "files", "cpus", "description", "x"])
+KEYS = st.sampled_from(
+    ["extends", "packages", "run", "files", "cpus", "description", "downloads", "x"]
+)
 
 
 @settings(derandomize=True, deadline=None, max_examples=200)

@@ -1,0 +1,66 @@
+"""Keeping a study to the builds of its images that it began with, until a researcher says so."""
+
+import json
+
+from evaluations.fleet import builds
+from evaluations.models import Event, Study
+from evaluations.protocol.plan import DesktopConfig
+from evaluations.studies.queue import claims
+
+
+def pin(study: Study, desktop: DesktopConfig) -> None:
+    """At the study's first session of each image."""
+    image = builds.image_of(desktop)
+    if image and image not in _pinned(study):
+        _add(study, {image: _recorded(study, image) or builds.on_offer(image)})
+
+
+def change(study: Study) -> str:
+    """Which of its images has another build now, in words. Empty if none has."""
+    for image, pinned in _pinned(study).items():
+        if new := builds.on_offer(image).difference(pinned):
+            now, before = ", ".join(sorted(new)), ", ".join(pinned)
+            return f"The image {image} has a new build, {now}. Its sessions so far had {before}."
+    return ""
+
+
+def pause_if_changed(study: Study) -> bool:
+    if cause := change(study):
+        claims.pause_for(study.pk, _pause_cause(cause))
+    return bool(cause)
+
+
+def accept_if_told(study: Study) -> None:
+    """Resuming accepts only the change that the pause named."""
+    if (cause := change(study)) and study.pause_cause == _pause_cause(cause):
+        accept(study)
+
+
+def accept(study: Study) -> None:
+    _add(study, {image: builds.on_offer(image) for image in _pinned(study)})
+
+
+def _pause_cause(change: str) -> str:
+    return f"{change} If you resume, the results will mix the builds."
+
+
+def _pinned(study: Study) -> dict[str, list[str]]:
+    return dict(study.frozen.get("builds", {}))
+
+
+def _recorded(study: Study, image: str) -> set[str]:
+    """A study that was launched by 0.3 has sessions, but has pinned nothing."""
+    ready = Event.objects.filter(session__in=study.own_sessions, kind="desktop_ready")
+    facts = (json.loads(body).get("desktop", {}) for body in ready.values_list("body", flat=True))
+    return {each["build"] for each in facts if each.get("image") == image and "build" in each}
+
+
+def _add(study: Study, more: dict[str, set[str]]) -> None:
+    with claims.locked(study.pk):
+        study.refresh_from_db(fields=["frozen"])
+        pinned = _pinned(study)
+        pinned |= {
+            image: sorted({*pinned.get(image, ()), *new}) for image, new in more.items() if new
+        }
+        study.frozen["builds"] = pinned
+        study.save(update_fields=["frozen"])
