@@ -60,6 +60,7 @@ nav:
           - guides/raters/console.md
       - Operators:
           - guides/operators/installing.md
+          - guides/operators/images.md
           - guides/operators/vms.md
           - guides/operators/own-machines.md
           - guides/operators/network.md

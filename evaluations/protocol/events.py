@@ -113,8 +113,9 @@ class DesktopReady(BaseEvent):
     kind: Literal["desktop_ready"] = "desktop_ready"
     warnings: tuple[str, ...] = ()
     desktop: dict[str, str] = {}
-    """A virtual machine's `image`, `build`, `acceleration` (`KVM` or `emulation`), `started_from`
-    and `network`, or an attached machine's `machine` and `reset`."""
+    """Its `image` and `build` if it has one, its `system`, and the version of each professional
+    program, such as `blender` or `vscode`. A virtual machine adds `acceleration` (`KVM` or
+    `emulation`), `started_from` and `network`. An attached machine has `machine` and `reset`."""
     size: tuple[int, int] | None = None
     """The screen's size, which on someone else's machine may differ from the plan's."""
     outputs: tuple[KeptFile, ...] = ()

@@ -2,7 +2,9 @@
 
 import io
 import json
+import os
 import subprocess
+import sys
 
 import psutil
 import pytest
@@ -68,7 +70,7 @@ def test_run_names_a_missing_image_once_and_starts_nothing(site):
 
 def test_without_libvirt_python_doctor_only_notes_it_and_run_says_how_to_get_it(site, tmp_path):
     (tmp_path / "libvirt.py").write_text("raise ImportError")
-    site.env["PYTHONPATH"] = str(tmp_path)
+    site.env["PYTHONPATH"] = os.pathsep.join([str(tmp_path), *sys.path])
     hollow_image(ImageStore(site.home / "vm-images"))
     report = site.cli("doctor").stdout
     assert "note  libvirt: libvirt-python is not installed" in report
