@@ -42,8 +42,7 @@ class _Desktops(click.Choice[str]):
 
     @property
     def choices(self) -> Sequence[str]:  # type: ignore[override]
-        from evaluations.fleet.backends import KINDS
-        from evaluations.fleet.routing import AUTO
+        from evaluations.fleet.backends import AUTO, KINDS
 
         return (AUTO, *KINDS)
 

@@ -16,6 +16,9 @@ from vmcontrol.interfaces import Backend
 
 log = logging.getLogger(__name__)
 
+AUTO = "auto"
+"""In place of a backend, in what a user asks for. A session's plan never holds it."""
+
 
 @dataclass(frozen=True)
 class Kind:

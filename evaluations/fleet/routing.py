@@ -7,12 +7,11 @@ from django.conf import settings
 from django.db.models import QuerySet
 
 from evaluations.fleet import backends, choice
+from evaluations.fleet.backends import AUTO as AUTO
 from evaluations.fleet.choice import Obstacle
 from evaluations.models import Host, Task
 from evaluations.protocol.plan import DesktopConfig
 
-AUTO = "auto"
-"""In place of a backend, in what a user asks for. A session's plan never holds it."""
 _SANDBOX, _MACHINE = "sandbox", "libvirt"
 
 

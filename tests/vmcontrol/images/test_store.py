@@ -52,8 +52,12 @@ def test_the_record_names_the_programs_that_would_run(store, packages, download,
     packages = {"blender": "3.4.1+dfsg-2", "libreoffice-core": "4:7.4.7-1", "a": "1", **packages}
     image = hollow_image(store, packages=packages, downloads={"blender": "5.0", "vscode": download})
     assert store.get("lab").facts() == {
-        "image": "lab", "build": image.build, "system": "Debian 12",
-        "blender": "5.0", "libreoffice": "7.4.7", "vscode": editor,
+        "image": "lab",
+        "build": image.build,
+        "system": "Debian 12",
+        "blender": "5.0",
+        "libreoffice": "7.4.7",
+        "vscode": editor,
     }
 
 
