@@ -61,7 +61,7 @@ PARTS = {
     "studio": Part("The studio pack in the real programs", [f"{_CLI}test_studio"], "programs"),
     "programs": Part(
         "Checks, targets and the proxy with real programs",
-        ["evaluations/checks/", "vmcontrol/"],
+        ["evaluations/checks/", "vmcontrol/", f"{_CLI}test_network_task"],
         "programs",
     ),
     "team": Part(
