@@ -18,13 +18,10 @@ _AN_IMAGE = (
     "and a recipe can add more."
 )
 _ON_THE_HOST = "Without an image, scripts/install-studio gives the sandbox the usual programs."
-_REMEDIES = {
-    "network": (
-        "A policy can give it one: use --policy, or a study's guardrails. "
-        "Virtual machines also have one where DESKCRAFT_VM_NETWORK is set."
-    ),
-    "windows": "Attach a machine that runs it, or register its disk.",
-}
+_A_NETWORK = (
+    "A policy can give it one: use --policy, or a study's guardrails. "
+    "Virtual machines also have one where DESKCRAFT_VM_NETWORK is set."
+)
 
 
 @dataclass(frozen=True)
@@ -123,4 +120,4 @@ def _remedy(need: str, backend: str) -> str:
         return "Declare what a machine has with `deskcraft machine add --can`."
     if backend == "sandbox" and needs_a_machine(need):
         return _A_MACHINE
-    return _REMEDIES.get(need, _AN_IMAGE)
+    return _A_NETWORK if need == "network" else _AN_IMAGE

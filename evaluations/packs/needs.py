@@ -1,7 +1,6 @@
 """What a task asks of its desktop, as far as its files show.
 
-A need is `network`, `sudo`, `windows`, `program:NAME`, `python:MODULE`, `package:NAME` or
-`blender:VERSION`.
+A need is `network`, `sudo`, `program:NAME`, `python:MODULE`, `package:NAME` or `blender:VERSION`.
 """
 
 import re
@@ -96,7 +95,6 @@ def describe_need(need: str) -> str:
         "program": f"the program {name}",
         "python": f"the Python module {name}",
         "package": f"the package {name} or a network to install it",
-        "windows": "Windows",
         "blender": f"Blender {name} or later",
     }
     return wording.get(kind, need)
@@ -119,12 +117,10 @@ def _is_met(
         has = (*software.programs, *software.modules) if software else ()
         is_there = _KNOWN_BY.get(name.lower(), name) in has
         return is_there or _is_met("network", capabilities, software, network)
-    if need in ("network", "sudo"):
+    if not name:
         return need in capabilities
     if software is None:
         return True
-    if need == "windows":
-        return False
     if kind == "blender":
         return not software.blender or _version(software.blender) >= _version(name)
     return name in (software.modules if kind == "python" else software.programs)

@@ -87,10 +87,3 @@ def test_a_package_needs_no_network_where_it_is_installed():
     assert unmet(needs, (), software, "default") == ["package:jq"]
     assert unmet(needs, (), software, "open") == unmet(needs, ["network"], None, "default") == []
     assert unmet(needs, (), None, "default") == needs
-
-
-def test_only_a_desktop_whose_software_is_unknown_may_be_windows():
-    assert [unmet(["windows"], (), each, "open") for each in (Software(), None)] == [
-        ["windows"],
-        [],
-    ]
