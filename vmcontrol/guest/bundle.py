@@ -15,6 +15,7 @@ ENVIRONMENT = {
     "DBUS_SESSION_BUS_ADDRESS": "unix:path=/run/user/1000/bus",
     "DISPLAY": ":1",
     "GSETTINGS_BACKEND": "keyfile",
+    "GSK_RENDERER": "cairo",
     "GTK_OVERLAY_SCROLLING": "0",
     "HOME": "/home/user",
     "LANG": "C.UTF-8",

@@ -16,7 +16,7 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import NoReturn
 
-from . import commands
+from . import commands, favourites
 
 _FOLDERS = ("Desktop", "Documents", "Downloads", "Music", "Pictures", "Videos")
 _PR_SET_DUMPABLE = 4
@@ -33,9 +33,10 @@ def start(size: str, screen_socket: int) -> "subprocess.Popen[bytes]":
     # Keeps the desktop's programs from tracing us or reading our descriptors.
     ctypes.CDLL(None).prctl(_PR_SET_DUMPABLE, 0, 0, 0, 0)
     _furnish_home()
+    panel = favourites.choose(Path.home())
     os.environ.update(_ACCESSIBLE if _ACCESSIBILITY_SERVICE.exists() else {"NO_AT_BRIDGE": "1"})
     x_server = _start_x_server(size, screen_socket)
-    _start_shell()
+    _start_shell(panel)
     return x_server
 
 
@@ -76,7 +77,7 @@ def _start_x_server(size: str, screen_socket: int) -> "subprocess.Popen[bytes]":
     return server
 
 
-def _start_shell() -> None:
+def _start_shell(panel: Path) -> None:
     bus = os.environ["DBUS_SESSION_BUS_ADDRESS"]
     managing = _RUNTIME / "openbox-ready"
     _keep_running(["dbus-daemon", "--session", "--nofork", f"--address={bus}"])
@@ -84,7 +85,7 @@ def _start_shell() -> None:
     _wait_for("the session bus", (_RUNTIME / "bus").exists)
     _wait_for("the window manager", managing.exists)
     _keep_running(["pcmanfm", "--desktop"])
-    _keep_running(["tint2", "-c", "/etc/xdg/tint2/tint2rc"])
+    _keep_running(["tint2", "-c", str(panel)])
     _wait_for("the panel and the wallpaper", lambda: _count_windows() >= 2)
 
 

@@ -19,8 +19,8 @@
   <keyboard>
     <!-- Typing binds spare keys, and none of the shortcuts below. -->
     <rebindOnMappingNotify>no</rebindOnMappingNotify>
-    <keybind key="C-A-t"><action name="Execute"><command>lxterminal</command></action></keybind>
-    <keybind key="W-e"><action name="Execute"><command>pcmanfm /home/user</command></action></keybind>
+    <keybind key="C-A-t"><action name="Execute"><command>sh -c 'exec ${TERMINAL:-lxterminal}'</command></action></keybind>
+    <keybind key="W-e"><action name="Execute"><command>sh -c 'exec ${FILE_MANAGER:-pcmanfm} /home/user'</command></action></keybind>
     <keybind key="W-d"><action name="ToggleShowDesktop"/></keybind>
     <keybind key="W-Up"><action name="Maximize"/></keybind>
     <keybind key="W-Down"><action name="Unmaximize"/></keybind>
