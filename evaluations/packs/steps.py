@@ -177,6 +177,14 @@ def _parse(data: JsonValue, place: str) -> Step:
             return Step(place, entry.type[:80], None)
         cause = unknown_name("step", entry.type, [*STEP_TYPES, *UNSUPPORTED_STEP_TYPES])
         raise InvalidTaskError("unknown_step", f"{place}: {cause}", unknown_type=entry.type)
-    model = STEP_TYPES[entry.type]
-    parameters = parse_part(model, entry.parameters, f"{place} ({entry.type})", "bad_step")
-    return Step(place, entry.type, parameters)
+    kind = "upload_file" if _downloads_from_its_pack(entry) else entry.type
+    parameters = parse_part(STEP_TYPES[kind], entry.parameters, f"{place} ({kind})", "bad_step")
+    return Step(place, kind, parameters)
+
+
+def _downloads_from_its_pack(entry: _Entry) -> bool:
+    """A public task does, and it can mean only an upload."""
+    match entry.type, entry.parameters:
+        case "download", {"files": [{"local_path": _} as first, *_]}:
+            return "url" not in first
+    return False
