@@ -1,6 +1,5 @@
 """What the commands share."""
 
-import gc
 import os
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
@@ -8,6 +7,7 @@ from contextlib import contextmanager
 import click
 
 from deskcraft.launcher.locks import is_held, lock
+from deskcraft.loading import loading
 from deskcraft.paths import HomeError, port_file
 from deskcraft.refusal import Refused as Refused
 from deskcraft.refusal import printable as printable
@@ -73,13 +73,8 @@ trust_option = click.option(
 
 def open_home() -> None:
     """Set Django up, creating and migrating `DESKCRAFT_HOME` on first use."""
-    # Loading makes objects that last, so looking for garbage among them is wasted time.
-    gc.disable()
-    try:
+    with loading():
         _set_up_django()
-    finally:
-        gc.freeze()
-        gc.enable()
 
 
 def _set_up_django() -> None:
@@ -87,7 +82,7 @@ def _set_up_django() -> None:
     from django.core.exceptions import ImproperlyConfigured
     from django.db import DatabaseError, connection
 
-    from evaluations.store.unapplied_migrations import any_unapplied
+    from evaluations.store import schema
 
     # A shell that is set up for another Django project must not lend it its database.
     os.environ["DJANGO_SETTINGS_MODULE"] = "deskcraft.settings"
@@ -97,10 +92,7 @@ def _set_up_django() -> None:
             if connection.vendor == "postgresql":
                 # The file lock does not reach other hosts.
                 connection.cursor().execute("SELECT pg_advisory_lock(hashtext('migrate'))")
-            if any_unapplied():
-                from django.core.management import call_command
-
-                call_command("migrate", verbosity=0)
+            schema.bring_up_to_date()
             if connection.vendor == "postgresql":
                 connection.cursor().execute("SELECT pg_advisory_unlock(hashtext('migrate'))")
     except (HomeError, ImproperlyConfigured, VariableError) as error:

@@ -35,7 +35,9 @@ from deskcraft.cli.common import Refused, open_home, printable, say
     multiple=True,
     metavar="KEY",
     help="Print only this table: success, agents, interactive, causes, apart, budget, costs, "
-    "pass-any, pass-all, collaboration, paired, ranking, gap, order or confusion.",
+    "pass-any, pass-all, collaboration, paired, ranking, gap, order or confusion. Or paper, "
+    "which is printed only on request, also with --json: a benchmark's own figures beside "
+    "Deskcraft's, and a statement for a paper's appendix.",
 )
 @click.option(
     "--format",
@@ -66,12 +68,12 @@ def report(
         _require(f"{name} that have trials", filters[name], known)
     results = Results(Scope(**filters, viewer=None))
     if as_json:
-        click.echo(json.dumps(tables.report(results, by)))
+        click.echo(json.dumps(tables.report(results, by, keys)))
     elif not results.everything:
         say("There are no trials yet.")
     else:
         # Several tables in one CSV file would be no table.
-        shown = keys or (["success"] if style == "csv" else tables.TABLES)
+        shown = keys or (["success"] if style == "csv" else tables.USUAL)
         built = (tables.TABLES[key](results, by) for key in shown)
         click.echo(
             "\n".join(FORMATS.get(style, as_text)(t) for t in built if t.rows or keys), nl=False

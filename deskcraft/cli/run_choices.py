@@ -13,10 +13,10 @@ from deskcraft.cli.common import Refused, refusing
 from deskcraft.serving import offers
 from deskcraft.serving.hidden_keys import HiddenKeys, is_key
 from deskcraft.serving.offers import Offer
-from evaluations.admin.pasted_keys import holds_a_key
 from evaluations.agents.base import AgentConfigError
 from evaluations.agents.registry import check_config
 from evaluations.agents.shared.api_keys import hidden
+from evaluations.agents.shared.pasted_keys import holds_a_key
 from evaluations.catalog.stored_agents import resolve_agent, resolve_user
 from evaluations.guardrails.choice import PolicyChoice, PolicyError, parse_policy
 from evaluations.models import Study

@@ -63,7 +63,8 @@ def workers(*, hand_on: bool) -> list[Program]:
     Without `hand_on` they are killed, for a caller that ends their sessions itself.
     """
     host = settings.DESKCRAFT_HOST
-    worker = [*_CELERY, "worker", "--loglevel=WARNING", "--without-gossip", "--without-mingle"]
+    worker = [*PYTHON, "deskcraft.launcher.worker", "--loglevel=WARNING"]
+    worker += ["--without-gossip", "--without-mingle"]
     session_options = [
         f"--hostname=sessions@{host}",
         f"--queues={dispatch.host_queue(host)},{dispatch.NEW_SESSIONS_QUEUE}",

@@ -4,10 +4,12 @@ It is a process of its own, so that no command's end is the end of another's ses
 """
 
 import contextlib
+import os
 import time
 
 from deskcraft.launcher.locks import hold_for_life, is_held, lock, lock_soon
 from deskcraft.launcher.stop_signals import interrupt_on_stop_signals
+from deskcraft.loading import loading
 from deskcraft.paths import HomeError
 
 READY = "ready"
@@ -38,9 +40,9 @@ def keep() -> None:
 
 
 if __name__ == "__main__":
-    import django
+    with loading():
+        import django
 
-    import deskcraft.celery  # noqa: F401 (the app that sessions are sent to)
-
-    django.setup()
+        os.environ["DJANGO_SETTINGS_MODULE"] = "deskcraft.settings"
+        django.setup()
     keep()

@@ -7,9 +7,9 @@ from typing import Any
 from django import forms
 from pydantic import ValidationError
 
-from evaluations.admin.pasted_keys import holds_a_key
 from evaluations.agents import registry
 from evaluations.agents.base import AgentConfigError
+from evaluations.agents.shared.pasted_keys import holds_a_key
 from evaluations.catalog import stored_agents
 from evaluations.models import StoredAgent
 from evaluations.protocol.agent_kinds import kind_of

@@ -66,8 +66,6 @@ def paired(results: Results, by: str) -> Table:
 
 
 def ranking(results: Results, by: str) -> Table:
-    from evaluations.analysis.bradley_terry import strengths
-
     checked = {trial.id: trial for trial in results.trials if trial.is_checked}
     wins: dict[tuple[str, str], float] = defaultdict(float)
     judged: dict[str, dict[object, TrialRow]] = defaultdict(dict)
@@ -81,6 +79,13 @@ def ranking(results: Results, by: str) -> Table:
             for trial in (left, right):
                 judged[trial.agent][trial.id] = trial
                 games[trial.agent] += 1
+    title, columns = "Bradley–Terry ranking", ("Agent", "Strength", "Wins", "Comparisons")
+    note = "The log-odds of beating an average agent. A tie, or both bad, is half a win."
+    if not wins:
+        return Table("ranking", title, columns, {}, note, "No rater has compared two sessions yet.")
+    # SciPy takes longer to load than all the rest of a report.
+    from evaluations.analysis.bradley_terry import strengths
+
     found = strengths(wins)
     reach = max((abs(end) for each in found for end in each.interval), default=1)
     is_split = any(each.group > 1 for each in found)
@@ -95,12 +100,9 @@ def ranking(results: Results, by: str) -> Table:
             Cell(f"{won:g}", trials),
             Cell(f"{played:,}", trials),
         ]
-    note = "The log-odds of beating an average agent. A tie, or both bad, is half a win."
     note += " One side never lost, so each pair was given a tie." * any(e.smoothed for e in found)
     note += " No comparison joins the groups, so they cannot be ordered." * is_split
-    columns = ("Agent", "Strength", "Wins", "Comparisons")
-    empty = "No rater has compared two sessions yet."
-    return Table("ranking", "Bradley–Terry ranking", columns, rows, note, empty)
+    return Table("ranking", title, columns, rows, note)
 
 
 def _are_comparable(one: Setup, other: Setup) -> bool:

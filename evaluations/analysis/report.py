@@ -1,6 +1,6 @@
 """The tables of the results page, and the same as data."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from dataclasses import dataclass
 from typing import Any
 
@@ -26,6 +26,13 @@ class Section:
     tables: dict[str, Builder]
 
 
+def _paper(results: Results, by: str) -> Table:
+    # It reads traces, and so loads far more than the other tables need.
+    from evaluations.analysis.paper.table import paper_table
+
+    return paper_table(results)
+
+
 SECTIONS = {
     "success": Section(
         "Success",
@@ -37,6 +44,7 @@ SECTIONS = {
             "apart": success_tables.shown_apart,
         },
     ),
+    "paper": Section("For a paper", {"paper": _paper}),
     "effort": Section(
         "Effort",
         {
@@ -60,15 +68,24 @@ SECTIONS = {
     ),
 }
 TABLES = {key: build for section in SECTIONS.values() for key, build in section.tables.items()}
+USUAL = [key for key in TABLES if key != "paper"]
+"""What a report holds unless more is asked for."""
 
 
-def report(results: Results, by: str) -> dict[str, Any]:
+def report(results: Results, by: str, asked: Collection[str] = ()) -> dict[str, Any]:
     """What `deskcraft report --json` prints."""
-    return {
+    found: dict[str, Any] = {
         "by": by,
         "pooled": list(results.scope.pools),
         "total": summarise("all", results.trials),
         "groups": [summarise(name, trials) for name, trials in grouped(results.trials, by).items()],
         "shown_apart": sum(map(len, success_tables.not_unaided(results).values())),
-        "tables": [as_data(build(results, by)) for build in TABLES.values()],
+        "tables": [as_data(TABLES[key](results, by)) for key in USUAL],
     }
+    if "paper" in asked:
+        from evaluations.analysis.paper.table import entries_of, table_of
+
+        entries = entries_of(results)
+        found["tables"].append(as_data(table_of(entries)))
+        found["paper"] = [entry.as_data() for entry in entries]
+    return found

@@ -24,6 +24,7 @@ _LATEX = {
     "–": "--",
     "·": r"\textperiodcentered{}",
     "≥": r"$\geq$",
+    "×": r"$\times$",
     **{character: f"\\{character}" for character in "&%$#_{}"},
 }
 
@@ -46,25 +47,27 @@ def as_csv(table: Table) -> str:
 
 
 def as_markdown(table: Table) -> str:
-    head, *body = _grid(table, lambda text: re.sub(r"[\\`*_\[\]<>|&~$!]", r"\\\g<0>", text))
+    head, *body = _grid(table, _in_markdown, "&emsp;")
     rule = ["---", *["--:"] * (len(head) - 1)]
-    return "".join(f"| {' | '.join(line)} |\n" for line in (head, rule, *body))
+    grid = "".join(f"| {' | '.join(line)} |\n" for line in (head, rule, *body))
+    return grid + _prose(table, _in_markdown, "**{}**")
 
 
 def as_latex(table: Table) -> str:
     """For the booktabs package."""
-    grid = _grid(table, lambda text: "".join(_LATEX.get(each, each) for each in text))
-    head, *body = (f"{' & '.join(line)} \\\\" for line in grid)
+    head, *body = (f"{' & '.join(line)} \\\\" for line in _grid(table, _in_latex, r"\quad "))
     columns = "l" + "r" * (len(table.columns) - 1)
     lines = [rf"\begin{{tabular}}{{{columns}}}", r"\toprule", head, r"\midrule", *body]
-    return "\n".join([*lines, r"\bottomrule", r"\end{tabular}", ""])
+    grid = "\n".join([*lines, r"\bottomrule", r"\end{tabular}", ""])
+    return grid + _prose(table, _in_latex, r"\paragraph{{{}}}")
 
 
 def as_text(table: Table) -> str:
-    grid = _grid(table, lambda text: "".join(c if c.isprintable() else "?" for c in text))
-    lines = tabulate(grid, tablefmt="plain", disable_numparse=True).splitlines()
+    grid = _grid(table, _in_terminal, "  ")
+    lines = tabulate(grid, tablefmt="plain", disable_numparse=True, preserve_whitespace=True)
     note = [table.note if table.rows else table.when_empty]
-    return "\n".join([table.title, *filter(None, note), *(lines if table.rows else ()), ""])
+    head = [table.title, *filter(None, note), *(lines.splitlines() if table.rows else ()), ""]
+    return "\n".join(head) + _prose(table, _in_terminal, "{}")
 
 
 def as_data(table: Table) -> dict[str, Any]:
@@ -80,9 +83,37 @@ def as_data(table: Table) -> dict[str, Any]:
 FORMATS = {"csv": as_csv, "markdown": as_markdown, "latex": as_latex}
 
 
-def _grid(table: Table, escape: Callable[[str], str]) -> list[list[str]]:
-    lines = [table.columns, *([name, *map(str, cells)] for name, cells in table.rows.items())]
-    return [[escape(" ".join(text.split())) for text in line] for line in lines]
+def _in_markdown(text: str) -> str:
+    return re.sub(r"[\\`*_\[\]<>|&~$!]", r"\\\g<0>", text)
+
+
+def _in_latex(text: str) -> str:
+    return "".join(_LATEX.get(each, each) for each in text)
+
+
+def _in_terminal(text: str) -> str:
+    return "".join(each if each.isprintable() else "?" for each in text)
+
+
+def _grid(table: Table, escape: Callable[[str], str], indent: str) -> list[list[str]]:
+    def shown(text: object) -> str:
+        return escape(" ".join(str(text).split()))
+
+    body = [
+        [indent + shown(part) if part else shown(name), *map(shown, cells)]
+        for name, part, cells in table.lines
+    ]
+    return [[*map(shown, table.columns)], *body]
+
+
+def _prose(table: Table, escape: Callable[[str], str], heading: str) -> str:
+    """A paragraph is one line, so that it can be pasted."""
+    blocks = []
+    for statement in table.statements:
+        texts = (statement.title, *statement.paragraphs)
+        title, *paragraphs = (escape(" ".join(text.split())) for text in texts)
+        blocks += [heading.format(title), *paragraphs]
+    return "".join(f"\n{block}\n" for block in blocks)
 
 
 def _estimate_numbers(cell: Cell) -> list[object]:

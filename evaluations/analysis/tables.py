@@ -32,6 +32,16 @@ class Cell:
 
 
 @dataclass(frozen=True)
+class Statement:
+    """Prose about some of a table's rows."""
+
+    title: str
+    paragraphs: Sequence[str]
+    mixed: Sequence[str] = ()
+    """What its sessions do not have in common, though they share a row."""
+
+
+@dataclass(frozen=True)
 class Table:
     key: str
     title: str
@@ -42,6 +52,14 @@ class Table:
     when_empty: str = "There are no such trials."
     curve: Sequence[int] = ()
     """If the rows are lines in a chart, where each column lies along its axis."""
+    parts: Mapping[str, str] = field(default_factory=dict)
+    """The rows that break down one above them, each with its name there."""
+    statements: Sequence[Statement] = ()
+
+    @property
+    def lines(self) -> list[tuple[str, str, Sequence[Cell]]]:
+        """Each row's name, its name as a part if it is one, and its cells."""
+        return [(name, self.parts.get(name, ""), cells) for name, cells in self.rows.items()]
 
 
 Layout = tuple[Sequence[str], Callable[[Sequence[TrialRow]], list[Cell]]]

@@ -20,6 +20,8 @@ class TaskRow(NamedTuple):
     level: str
     scenario: str
     interactive: bool
+    pack: int
+    """The primary key of its pack's version."""
 
 
 class TrialRow(NamedTuple):
@@ -58,6 +60,9 @@ class TrialRow(NamedTuple):
     rejections: int = 0
     unmeasured: Sequence[str] = ()
     flags: Sequence[str] = ()
+    end_reason: str = ""
+    planned_by: int | None = None
+    """The primary key of its run or study."""
     rechecked: bool = False
     """A later check changed its outcome."""
     endings: Sequence[str] = ()
@@ -96,12 +101,13 @@ class TrialRow(NamedTuple):
 
 
 _STORED = TrialRow._fields[TrialRow._fields.index("agent") : TrialRow._fields.index("rechecked")]
+_RELATED = {"study": "study__name", "planned_by": "assignment__study"}
 _RECHECK = ("recheck__outcome", "recheck__score", "recheck__task__content_hash")
 
 
 def read_started(sessions: QuerySet[Session]) -> list[TrialRow]:
     """A branch is a row of its own."""
-    names = ["study__name" if name == "study" else name for name in _STORED]
+    names = [_RELATED.get(name, name) for name in _STORED]
     chosen = with_standing(sessions).order_by("-created_at")
     rows = list(chosen.values_list("trial", "task", "setup", *_RECHECK, *names))
     tasks = _tasks_of(sessions)
@@ -149,13 +155,14 @@ def _planned(study: Study, agent: str, user_kind: str) -> dict[str, Any]:
         "agent": setup.agent,
         "created_at": study.launched_at,
         "study": study.governing.name,
+        "planned_by": study.pk,
         "user_kind": user_kind,
         "rules": setup.conditions["rules"],
     }
 
 
 def _tasks_of(work: QuerySet[Any]) -> dict[int, tuple[TaskRow, str]]:
-    columns = ("domain", "difficulty", "scenario_type", "interactive")
+    columns = ("domain", "difficulty", "scenario_type", "interactive", "pack")
     used = Task.objects.filter(pk__in=work.values("task")).order_by()
     rows = used.values_list("pk", "content_hash", "pack__name", "key", *columns)
     return {pk: (TaskRow((pack, key), *rest), content) for pk, content, pack, key, *rest in rows}

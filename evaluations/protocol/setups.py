@@ -114,6 +114,11 @@ def setup_of(state: "State") -> Setup:
     )
 
 
+def version_of(agent: AgentConfig) -> str:
+    """As `Setup.agent_version`."""
+    return _digest(_behaviour(agent))
+
+
 def labels(setups: Iterable[Setup]) -> dict[Setup, str]:
     """The agent's name, and only what tells each setup from the others. No two are the same."""
     distinct = list(dict.fromkeys(setups))

@@ -29,7 +29,6 @@ from evaluations.ratings.rubric import (
     compared_question,
     rubric_of,
 )
-from evaluations.store import traces
 from evaluations.text import storable
 
 # Answers on neighbouring points of a scale do not count as a dispute.
@@ -106,6 +105,8 @@ def _defies_check(verdict: str, ratings: Sequence[Rating | Given], rubric: Rubri
 
 def rule(session: Session, researcher: User, answers: Mapping[str, object], reason: str) -> Ruling:
     """Store a ruling beside the ratings and any earlier ruling. A resend is stored once."""
+    from evaluations.store import traces  # Slow to load, and every report loads this module.
+
     if not is_researcher(researcher):
         raise RatingRefusedError("Only a researcher can rule.")
     if session.stage != "ended":

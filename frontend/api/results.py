@@ -1,4 +1,4 @@
-from typing import Any
+from typing import Any, Literal
 
 from django.http import HttpRequest
 from ninja import Field, Query, Router, Schema
@@ -21,6 +21,7 @@ class Filters(Schema):
     pack: list[str] = []
     user: list[str] = []
     pool: list[str] = Field([], description=", ".join(POOLS))
+    table: list[Literal["paper"]] = Field([], description="Adds the figures for a paper.")
 
 
 @router.get("/report")
@@ -43,7 +44,7 @@ def get_report(request: HttpRequest, filters: Query[Filters]) -> dict[str, Any]:
         raise HttpError(400, f"pool: use any of {', '.join(POOLS)}.")
     scope = Scope(filters.study, filters.agent, filters.pack, filters.user, viewer, filters.pool)
     results = Results(scope)
-    return report(results, by) | {"hidden": results.hidden}
+    return report(results, by, filters.table) | {"hidden": results.hidden}
 
 
 def _names(model: type[Study | StoredAgent | Pack]) -> list[str]:

@@ -36,7 +36,7 @@ def results(request: HttpRequest) -> HttpResponse:
         "results": found,
         "sections": SECTIONS,
         "current": current,
-        "tables": [(table, list(table.rows.items())[:MOST_ROWS_SHOWN]) for table in tables],
+        "tables": [(table, table.lines[:MOST_ROWS_SHOWN]) for table in tables],
         "dimensions": DIMENSIONS,
         "by": by,
         "pools": POOLS,

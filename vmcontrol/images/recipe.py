@@ -6,7 +6,6 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Annotated, Any, Self
 
-import chardet
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field, ValidationError, model_validator
 
 from vmcontrol.actions import describe_problems
@@ -169,6 +168,8 @@ def _load(path: Path, folders: Sequence[Path], children: tuple[Path, ...]) -> Re
 
 
 def _read_toml(path: Path) -> dict[str, Any]:
+    import chardet  # Slow to load, and every worker loads this module.
+
     try:
         with path.open("rb") as file:
             content = file.read(_MAX_BYTES + 1)

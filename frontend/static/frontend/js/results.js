@@ -1,4 +1,4 @@
-/** Copies a table. Where the browser allows no copying, its link downloads it. */
+/** Copies a table or a statement. Without a clipboard, one is downloaded and the other selected. */
 
 const SAID_MS = 2500;
 
@@ -16,5 +16,21 @@ for (const link of document.querySelectorAll("a[data-copy]")) {
     }
     status.textContent = `Copied as ${link.textContent}`;
     setTimeout(() => (status.textContent = "Copy as"), SAID_MS);
+  });
+}
+
+for (const button of document.querySelectorAll("button[data-copy-text]")) {
+  button.addEventListener("click", async () => {
+    const status = button.parentElement?.querySelector("[role=status]");
+    const statement = document.getElementById(button.getAttribute("data-copy-text") ?? "");
+    if (!(status && statement)) return;
+    try {
+      await navigator.clipboard.writeText(statement.innerText);
+      status.textContent = "Copied";
+    } catch {
+      getSelection()?.selectAllChildren(statement);
+      status.textContent = "Selected, for you to copy";
+    }
+    setTimeout(() => (status.textContent = ""), SAID_MS);
   });
 }
