@@ -18,14 +18,16 @@ def test_a_purge_discards_the_checkpoints_of_a_virtual_machine(start, settings):
     env = vm_environment(DESKCRAFT_DATABASE_URL=os.environ["DESKCRAFT_DATABASE_URL"])
     study = Study.objects.create(name="pilot")
     script = [*map(typing, "abcdefghijkl"), {"action": "ask", "text": "So?"}]
+    backend = backends.backend("libvirt")
+    # Earlier tests of this process share its home.
+    others = {each.name for each in backend.checkpoints()}
     with Installation(settings.DESKCRAFT_HOME, env):
         live = start(script, note_is("never"), on="libvirt", study=study)
         place = enrol(study, live.session.rater).enrolments.get()
         wait_for(lambda: live.events("question"), "the question", 900)
         saved = {each.checkpoint for each in live.events("checkpointed")}
-        backend = backends.backend("libvirt")
-        assert saved == {each.name for each in backend.checkpoints()} != set()
+        assert saved == {each.name for each in backend.checkpoints()} - others != set()
         # The session still runs, so a worker has to finish the purge.
         assert not purging.purge(place)
         wait_for(lambda: not Session.objects.exists(), "the purge", 600)
-        assert backend.checkpoints() == []
+        assert {each.name for each in backend.checkpoints()} == others

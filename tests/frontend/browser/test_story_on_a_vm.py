@@ -56,5 +56,6 @@ def test_the_desktop_is_parked_while_nobody_stirs_and_returns_with_the_mouse(ope
     expect(tab.conversation).to_contain_text("The desktop is back")
     expect(tab.page.locator("#source")).to_have_text("Live")
     tab.say("The first")
-    tab.sees("the agent says it is done")
+    # It may be on its way to the disk again, and must then come back first.
+    expect(tab.banner).to_contain_text("the agent says it is done", timeout=8 * PATIENCE_MS)
     tab.photograph("unparked")
