@@ -12,6 +12,7 @@ from deskcraft.cli.common import (
     subset_option,
     trust_option,
 )
+from deskcraft.launcher.worker_keeper import standing_by
 from evaluations.protocol.agent_kinds import spec_forms
 
 _SECONDS = click.IntRange(1, 7 * 86_400)
@@ -158,6 +159,7 @@ _SECONDS = click.IntRange(1, 7 * 86_400)
     help="Print a line of JSON for each trial, in the planned order, including a resumed run's "
     "earlier trials. A line has the deciding session's export fields, up to `cause`.",
 )
+@standing_by()
 def run(
     *,
     pack: str,

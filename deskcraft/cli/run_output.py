@@ -26,8 +26,8 @@ from evaluations.store import traces
 from evaluations.studies import pooled_agents, runs, scheduler
 from evaluations.text import counted
 
-_POLL_SECONDS = 0.1
-_POLLS_A_ROUND = 10
+_POLL_SECONDS = 0.05
+_POLLS_A_ROUND = 20
 _OVER = (Assignment.Status.DONE, Assignment.Status.BROKEN)
 
 

@@ -9,6 +9,7 @@ import click
 
 from deskcraft import paths
 from deskcraft.cli.common import Refused, open_home
+from deskcraft.launcher.service_process import environment
 
 _HEARTBEATS = {"worker": ("sessions", "sweep"), "scheduler": ("scheduler",)}
 
@@ -59,11 +60,9 @@ def _become_worker() -> NoReturn:
 
 
 def _become(arguments: list[str], variables: dict[str, str]) -> NoReturn:
-    from deskcraft.launcher import programs
-
-    environment = programs.environment(variables)
+    with_ours = environment(variables)
     os.chdir(paths.home() / "run")
-    os.execve(arguments[0], arguments, environment)
+    os.execve(arguments[0], arguments, with_ours)
 
 
 def _check_sandbox() -> None:

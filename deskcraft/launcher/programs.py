@@ -1,21 +1,20 @@
 """The processes of a local installation, as supervisord's configuration."""
 
-import os
 import shlex
 import shutil
-import sys
 from dataclasses import dataclass
 from pathlib import Path
 
 from django.conf import settings
 
 from deskcraft import paths
+from deskcraft.launcher.service_process import PYTHON
 from evaluations.jobs import dispatch
 
 COMMAND_VARIABLE = "DESKCRAFT_COMMAND_{}"
 """Internal: hands supervisord a command, since an INI file cannot hold every path."""
-PYTHON = [sys.executable, "-P", "-m"]
-SUPERVISORD = [*PYTHON, "deskcraft.launcher.supervisord", "-c", "supervisord.conf"]
+SUPERVISORD_OPTIONS = ["-c", "supervisord.conf"]
+SUPERVISORD = [*PYTHON, "deskcraft.launcher.supervisord", *SUPERVISORD_OPTIONS]
 
 _CELERY = [*PYTHON, "celery", "--quiet", "--app=deskcraft.celery"]
 # The default keeps a file, which a full disk or a kill can spoil.
@@ -29,13 +28,6 @@ class Program:
     stop_signal: str = "TERM"
     stops_its_children: bool = False
     """It alone gets the signal, and has a minute."""
-
-
-def environment(variables: dict[str, str]) -> dict[str, str]:
-    """For a service, whose log is read by machines more than by people."""
-    # Django's checks would load every page, and so delay a worker that sessions are waiting for.
-    ours = {"DESKCRAFT_HOME": str(paths.home()), "CELERY_SKIP_CHECKS": "1"}
-    return {"DESKCRAFT_LOG_FORMAT": "json", **os.environ, **variables, **ours}
 
 
 def redis_server() -> str | None:

@@ -1,14 +1,12 @@
 """Workers for a command: those that are up, or else some that a keeper runs meanwhile."""
 
-import subprocess
 import time
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 
 from django.conf import settings
 
-from deskcraft import paths
-from deskcraft.launcher import programs, worker_keeper
+from deskcraft.launcher import worker_keeper
 from deskcraft.launcher.locks import is_held, lock
 from deskcraft.launcher.services import ServicesError
 from evaluations.models import Host
@@ -41,22 +39,8 @@ class Workers:
         if is_held("services"):
             return
         self._before_starting()
-        with (paths.home() / "logs/supervisord.log").open("ab") as log:
-            process = subprocess.Popen(
-                [*programs.PYTHON, worker_keeper.__name__],
-                cwd=paths.home() / "run",
-                env=programs.environment({}),
-                stdin=subprocess.DEVNULL,
-                stdout=subprocess.PIPE,
-                stderr=log,
-                text=True,
-                start_new_session=True,
-            )
-        assert process.stdout
-        with process.stdout:
-            said = process.stdout.readline().strip()
-        if said != worker_keeper.READY:
-            raise ServicesError(said or f"The workers did not start. See {log.name}.")
+        if (said := worker_keeper.start()) != worker_keeper.READY:
+            raise ServicesError(said)
 
 
 @contextmanager
@@ -71,7 +55,7 @@ def borrowed(before_starting: Callable[[], None]) -> Iterator[Workers]:
             yield workers
     finally:
         while is_held("keeper") and not _is_borrowed():
-            time.sleep(0.05)
+            time.sleep(0.02)
 
 
 def _is_borrowed() -> bool:

@@ -1,24 +1,76 @@
 """Runs the workers for commands that found none, until the last of those commands has ended.
 
-It is a process of its own, so that no command's end is the end of another's sessions.
+It is a process of its own, so that no command's end is the end of another's sessions. It loads the
+workers' code and then waits for a line from its starter, so that both can load at the same time.
 """
 
 import contextlib
-import os
+import subprocess
+import sys
 import time
+from collections.abc import Iterator
 
+from deskcraft import paths
+from deskcraft.launcher import worker
 from deskcraft.launcher.locks import hold_for_life, is_held, lock, lock_soon
+from deskcraft.launcher.service_process import PYTHON, environment
 from deskcraft.launcher.stop_signals import interrupt_on_stop_signals
-from deskcraft.loading import loading
-from deskcraft.paths import HomeError
 
 READY = "ready"
+_POLL_SECONDS = 0.05
+_standing_by: list[subprocess.Popen[str]] = []
 
 
-def keep() -> None:
-    """Prints one line for its starter: `READY`, or what is wrong."""
+@contextlib.contextmanager
+def standing_by() -> Iterator[None]:
+    """Meanwhile a keeper loads, for a command that is likely to need one. It starts nothing."""
+    # The command itself refuses such a home.
+    with contextlib.suppress(paths.HomeError):
+        if not is_held("services"):
+            _standing_by.append(_spawn())
+    try:
+        yield
+    finally:
+        while _standing_by:
+            with _standing_by.pop() as unused:
+                unused.kill()
+
+
+def start() -> str:
+    """Gives `READY`, or what is wrong."""
+    keeper = _standing_by.pop() if _standing_by else _spawn()
+    assert keeper.stdin
+    assert keeper.stdout
+    with contextlib.suppress(BrokenPipeError), keeper.stdin:
+        print("go", file=keeper.stdin)
+    with keeper.stdout:
+        said = keeper.stdout.readline().strip()
+    return said or f"The workers did not start. See {paths.home() / 'logs/supervisord.log'}."
+
+
+def _spawn() -> subprocess.Popen[str]:
+    # These workers last only as long as their commands, and would cut a study's sessions short.
+    variables = {"DESKCRAFT_FEEDS_STUDIES": "0", "DJANGO_SETTINGS_MODULE": "deskcraft.settings"}
+    with (paths.home() / "logs/supervisord.log").open("ab") as log:
+        return subprocess.Popen(
+            [*PYTHON, "deskcraft.launcher.worker_keeper"],
+            cwd=paths.home() / "run",
+            env=environment(variables),
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            stderr=log,
+            text=True,
+            start_new_session=True,
+        )
+
+
+def _keep() -> None:
+    """Prints one line for its starter."""
+    worker.load()
     from deskcraft.launcher import services
 
+    if not sys.stdin.readline():
+        return
     interrupt_on_stop_signals()
     # In this order, so that no command joins between the workers' end and the lock's.
     with contextlib.ExitStack() as closing, lock_soon("services") as alone:
@@ -27,22 +79,17 @@ def keep() -> None:
             return
         hold_for_life("keeper")
         try:
-            with services.running(port=None) as supervisor:
+            with services.running(port=None, forking=True) as supervisor:
                 print(READY, flush=True)
                 while supervisor.poll() is None:
                     closing.enter_context(lock("joining"))
                     if not is_held("borrowers"):
                         break
                     closing.close()
-                    time.sleep(0.1)
-        except (services.ServicesError, HomeError) as error:
+                    time.sleep(_POLL_SECONDS)
+        except (services.ServicesError, paths.HomeError) as error:
             print(error, flush=True)
 
 
 if __name__ == "__main__":
-    with loading():
-        import django
-
-        os.environ["DJANGO_SETTINGS_MODULE"] = "deskcraft.settings"
-        django.setup()
-    keep()
+    _keep()
