@@ -67,14 +67,10 @@ def open_pack(source: Path | str, revision: str | None = None) -> Iterator[PackC
             with _named_failures(path):
                 contents = _read_task_file(path, label)
             yield contents
+        elif folder:
+            yield _read_clone(path, folder, stack)
         else:
-            files = stack.enter_context(open_files(path))
-            try:
-                clone = stack.enter_context(git.open_clone(folder, None, label)) if folder else None
-            except git.GitError as error:  # Such as a new repository, with no commit yet.
-                log.warning("%s. It is read as a plain folder.", str(error).rstrip("."))
-                clone = None
-            yield _read_repository(files, clone, as_it_lies=True) if clone else read_files(files)
+            yield read_files(stack.enter_context(open_files(path)))
 
 
 def source_name(source: Path | str) -> str:
@@ -126,6 +122,19 @@ def _rooted_tasks(files: PackFiles, rooted: bool) -> tuple[str, list[Candidate]]
             "with an evaluator and an instruction or phases."
         )
     return root, [replace(task, path=task.path.removeprefix(f"{root}/")) for task in tasks]
+
+
+def _read_clone(path: Path, folder: Path, stack: ExitStack) -> PackContents:
+    try:
+        files = stack.enter_context(open_files(path))
+    except PackError as error:  # A clone that was worked in can hold disks, links and the like.
+        raise PackError(f"{error}. `--revision HEAD` reads only what is committed.") from None
+    try:
+        repository = stack.enter_context(git.open_clone(folder, None, files.label))
+    except git.GitError as error:  # Such as a new repository, with no commit yet.
+        log.warning("%s. It is read as a plain folder.", str(error).rstrip("."))
+        return read_files(files)
+    return _read_repository(files, repository, as_it_lies=True)
 
 
 def _read_repository(

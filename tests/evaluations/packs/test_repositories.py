@@ -118,6 +118,9 @@ def test_a_clone_is_read_as_it_lies_unless_a_revision_is_named(repo, lost):
     write_folder(repo, {GOLD: b"mine", "README": b"Edited."})
     content, provenance = read(repo)
     assert (content, provenance.changed, provenance.recovered) == (b"mine", 2, ())
+    (repo / "link").symlink_to("README")
+    with pytest.raises(PackError, match=r"symbolic link.*--revision HEAD"):
+        read(repo)
     content, provenance = read(repo, "HEAD^")
     assert (content, provenance.changed, provenance.commit) == (b"gold", 0, lost)
     with pytest.raises(PackError, match="no branch, tag or commit '--all'"):
