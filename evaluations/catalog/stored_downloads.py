@@ -1,5 +1,6 @@
 """Downloads that are stored ahead. Every host has them, and they stay until they are removed."""
 
+import shlex
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
@@ -65,7 +66,8 @@ def obstacle(task: Task) -> str:
     more = f" and {counted(len(lacking) - 1, 'more file')}" if lacking[1:] else ""
     return (
         f"The task {task.key} needs {downloads.shown(lacking[0])}{more}, not yet stored, and "
-        f"{barred[lacking[0]]}. Run `deskcraft pack fetch` where it is allowed."
+        f"{barred[lacking[0]]}. Allow the download for one run of "
+        f"`deskcraft pack fetch {shlex.quote(task.pack.name)}`."
     )
 
 

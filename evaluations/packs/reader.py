@@ -152,11 +152,13 @@ def _read_repository(
     edited = _edited(files, committed, repository) if as_it_lies else 0
     recovered, unrecovered = recover(files, tasks, repository, root)
     gone -= {each.path for each in recovered}
+    held = repository.sizes(committed[path] for path in gone)
+    deleted = sum(committed[path] in held for path in gone)
     provenance = Provenance(
         url=repository.url,
         commit=repository.commit,
-        changed=edited + len(gone) if as_it_lies else 0,
-        absent=0 if as_it_lies else len(gone),
+        changed=edited + deleted,
+        absent=len(gone) - deleted,
         recovered=tuple(recovered),
         unrecovered=tuple(unrecovered),
     )
