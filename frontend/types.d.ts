@@ -74,6 +74,8 @@ interface Status {
   worker_lost: boolean;
   parked: boolean;
   hold: { reason: HoldReason; seq: number; phase_due: boolean; seconds_left: number } | null;
+  /** What the check is waiting for. */
+  delay: CheckDelayed | null;
   acting: boolean;
   drives: boolean;
   allowed: CommandKind[];

@@ -20,7 +20,8 @@ from evaluations.analysis.trial_groups import Results, Scope
 from evaluations.catalog import pools
 from evaluations.exports.jsonl import result_row
 from evaluations.models import Assignment, Event, Session, Study
-from evaluations.sessions import trials
+from evaluations.protocol.rules import is_superseded
+from evaluations.sessions import planning, trials
 from evaluations.sessions.remote import tokens
 from evaluations.store import traces
 from evaluations.studies import pooled_agents, runs, scheduler
@@ -87,7 +88,9 @@ def resuming(study: Study) -> str:
     left = planned.filter(status__in=Assignment.UNFINISHED).count()
     noun = "run" if study.run_key else "study"
     total = counted(planned.count(), "trial")
-    return f"Resuming the {noun} {study}: {left:,} of {total} unfinished."
+    is_old = is_superseded(study.rule_set, planning.edition_of(study.governing))
+    old = " It keeps the benchmark rules of 0.3." * is_old
+    return f"Resuming the {noun} {study}: {left:,} of {total} unfinished.{old}"
 
 
 def _awaited(run: Study) -> str:

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from inspect_ai.model import ChatMessageTool, ModelOutput
 from inspect_ai.tool import ToolCall, ToolCallError, ToolInfo, ToolParam, ToolParams
 
-from deskcraft.inspect.tool_actions import split
+from deskcraft.inspect.tool_actions import grouped
 from evaluations.agents.shared.action_parts import native_action
 from evaluations.protocol import events as ev
 from evaluations.protocol.calls import AgentAction, Ask, Call, CallResult, EndTurn, Invalid
@@ -44,6 +44,8 @@ class Part:
     action: AgentAction
     tool_call: ToolCall | None = None
     """What performs just this part."""
+    continues: bool = False
+    """It is a later part of one of the model's actions."""
     outcome: ChatMessageTool | None = None
 
 
@@ -58,9 +60,15 @@ class Step:
         if not self.parts and self.message.text.strip() and output.stop_reason != "max_tokens":
             self.parts = [Part(EndTurn(action="done", text=self.message.text))]
 
-    def event(self, number: int) -> ev.StepTaken:
+    def event(self, number: int, *, ends_in_words: bool = False) -> ev.StepTaken:
+        """With `ends_in_words`, saying done or fail is none of this model's actions."""
         calls = (Call(id=f"{number}-{n}", action=part.action) for n, part in enumerate(self.parts))
-        return ev.StepTaken(number=number, calls=tuple(calls), halt=self._halt)
+        uncounted = tuple(
+            index
+            for index, part in enumerate(self.parts)
+            if part.continues or (ends_in_words and isinstance(part.action, EndTurn))
+        )
+        return ev.StepTaken(number=number, calls=tuple(calls), uncounted=uncounted, halt=self._halt)
 
     def replies(self, results: Sequence[CallResult]) -> list[ChatMessageTool]:
         """One for each tool call: its first part that went wrong, or else its last."""
@@ -119,11 +127,11 @@ def _parts(call: ToolCall, view: View) -> list[Part]:
     if call.function != "computer":
         return [Part(Invalid(error=f"there is no tool {call.function!r}"))]
     try:
-        actions = split(call.arguments)
+        actions = [pair for group in grouped(call.arguments) for pair in enumerate(group)]
         ids = [call.id, *(f"{call.id}-{n}" for n in range(1, len(actions)))]
         return [
-            Part(native_action(given, view), replace(call, id=own_id, arguments=given))
-            for own_id, given in zip(ids, actions, strict=True)
+            Part(native_action(given, view), replace(call, id=own_id, arguments=given), place > 0)
+            for own_id, (place, given) in zip(ids, actions, strict=True)
         ]
     except InvalidActionError as error:
         return [Part(Invalid(error=str(error)))]

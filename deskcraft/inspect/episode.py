@@ -9,10 +9,12 @@ from deskcraft.inspect.packs import OpenPack
 from evaluations.checks import run_check, set_up
 from evaluations.checks.milestones import check_milestones
 from evaluations.checks.packcode import PackCode, install, try_sandbox
+from evaluations.checks.waiting import CheckWait
 from evaluations.packs import parse_task
 from evaluations.protocol import events as ev
 from evaluations.protocol.fold import advance, fold
 from evaluations.protocol.plan import Plan
+from evaluations.protocol.rule_defaults import limits_under
 from evaluations.protocol.state import State
 from vmcontrol.interfaces import Desktop
 
@@ -67,12 +69,29 @@ class Episode:
             step=self.state.steps, actions=self.state.actions, reached=reached, errors=errors
         )
 
+    def wait(self, cancel: Event, *, had_input: bool) -> list[ev.Event]:
+        """Before the check, and with Deskcraft's own rules after any other solver."""
+        assert self._ready_at, "the setup comes first"
+        state, now = self.state, datetime.now(UTC)
+        wait = CheckWait(
+            state.plan.limits if state else limits_under("collaborative", {}),
+            self.task,
+            had_input=had_input,
+            ready_at=self._ready_at,
+            seen_at=now,
+            ended_at=(state and state.work_ended_at) or now,
+        )
+        events: list[ev.Event] = []
+        ended = wait.run(self._desktop.guest, cancel, events.append)
+        return [*events, ended] if ended else events
+
     def check(self, cancel: Event, *, had_input: bool) -> ev.CheckFinished:
+        is_infeasible = self.task.evaluator.infeasible
         return run_check(
             self.task,
             self.pack.files,
             self._desktop,
-            agent_failed=self.state is not None and self.state.claim == "fail",
+            agent_failed=bool(self.state and self.state.gave_up(task_is_infeasible=is_infeasible)),
             had_input=had_input,
             ready_at=self._ready_at,
             code=self._code,

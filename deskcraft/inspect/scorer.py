@@ -2,6 +2,7 @@
 
 from functools import partial
 
+from inspect_ai.log import transcript
 from inspect_ai.scorer import Score, Scorer, Target, mean, scorer, stderr
 from inspect_ai.solver import TaskState
 
@@ -44,7 +45,11 @@ async def _checked(environment: DesktopEnvironment, episode: Episode) -> Score:
         raise DesktopError(environment.lost.cause)
     # Another solver's last command may still be taking effect.
     await environment.observe()
-    verdict = await cancellable(partial(episode.check, had_input=environment.input_at is not None))
+    had_input = environment.input_at is not None
+    for event in await cancellable(partial(episode.wait, had_input=had_input)):
+        facts = event.model_dump(mode="json", exclude={"seq", "at", "version"})
+        transcript().info(facts, source="deskcraft")
+    verdict = await cancellable(partial(episode.check, had_input=had_input))
     # As in Deskcraft's own rates, a fault that may be the agent's is a miss.
     if verdict.score is None and verdict.blame != "unknown":
         raise CheckError(f"The check could not be evaluated: {verdict.error}")

@@ -3,6 +3,7 @@
 import hashlib
 from datetime import UTC, datetime
 from threading import Event
+from typing import Any
 
 from inspect_ai.log import transcript
 from inspect_ai.model import (
@@ -10,6 +11,7 @@ from inspect_ai.model import (
     ChatMessageTool,
     ChatMessageUser,
     ContentText,
+    GenerateConfig,
     execute_tools,
     get_model,
 )
@@ -21,11 +23,13 @@ from deskcraft.inspect.episode import Episode
 from deskcraft.inspect.threads import cancellable, in_thread
 from deskcraft.inspect.tool import computer, screenshot
 from deskcraft.inspect.tool_actions import view_of
+from evaluations.guardrails.briefing import briefing
 from evaluations.guardrails.releasing import release
 from evaluations.protocol import events as ev
 from evaluations.protocol import moves
 from evaluations.protocol.commands import apply_command
 from evaluations.protocol.plan import Plan
+from evaluations.protocol.rule_defaults import is_gpt_5_4
 from evaluations.protocol.state import State
 from evaluations.users.base import Cue
 from evaluations.users.script import ScriptUser
@@ -93,13 +97,18 @@ class SessionLoop:
                 messages.append(ChatMessageUser(content=said))
         else:
             await self._open(state)
+        options: dict[str, Any] = state.plan.agent.options
         output = await get_model().generate(
-            messages, [self._computer, *user_tools(may_ask=state.may_ask)]
+            messages,
+            [self._computer, *user_tools(may_ask=state.may_ask)],
+            config=GenerateConfig(
+                reasoning_effort=options.get("effort"), temperature=options.get("temperature")
+            ),
         )
         self._sample.output = output
         messages.append(output.message)
         self._step = Step(output, self._view)
-        return self._step.event(state.steps + 1)
+        return self._step.event(state.steps + 1, ends_in_words=is_gpt_5_4(state.plan.agent))
 
     async def _open(self, state: State) -> None:
         """The sample's input is the first instruction. It gains the screen."""
@@ -108,7 +117,7 @@ class SessionLoop:
         content = [ContentText(text=prompt.text), await screenshot(self._view, seen)]
         messages[messages.index(prompt)] = ChatMessageUser(content=content, source="input")
         rules = system_prompt(self._view, may_ask=state.may_ask)
-        messages.insert(0, ChatMessageSystem(content=rules))
+        messages.insert(0, ChatMessageSystem(content=f"{rules}\n\n{briefing(state.plan)}".strip()))
 
     async def _act(self, intent: ev.ActionStarted) -> ev.ActionFinished:
         """Through Inspect, so that its approvers see the action and its log shows it."""

@@ -4,6 +4,8 @@ from functools import partial
 from typing import Any, Literal
 
 from inspect_ai.log import transcript
+from inspect_ai.model import get_model
+from inspect_ai.model._generate_config import active_generate_config
 from inspect_ai.solver import Generate, Solver, TaskState, solver
 from pydantic import ValidationError
 
@@ -13,12 +15,10 @@ from deskcraft.inspect.episode import Episode
 from deskcraft.inspect.packs import pack_of_sample
 from deskcraft.inspect.session_loop import SessionLoop
 from deskcraft.inspect.threads import cancellable, in_thread
-from evaluations.protocol.plan import AgentConfig, Limits, Plan
-from evaluations.protocol.rules import RULES
+from evaluations.protocol.plan import AgentConfig, Plan
+from evaluations.protocol.rule_defaults import agent_under, gui_only_in, limits_under
+from evaluations.protocol.rules import EDITION, RULES
 from vmcontrol.actions import describe_problems
-
-# Inspect's own limits count time, since only it knows how long a provider kept us waiting.
-_UNTIMED = 7 * 86_400
 
 
 @solver
@@ -50,27 +50,39 @@ def desktop_agent(
     rules: Literal["collaborative", "benchmark"] = "collaborative",
     max_steps: int = 100,
     scaled: bool = True,
+    check_wait: float | None = None,
 ) -> Solver:
-    """Have the model do the task, while the task's script plays the user."""
+    """Have the model do the task, while the task's script plays the user.
+
+    `check_wait` is the seconds before the check, if not those of the rules.
+    """
     if rules not in RULES:
         raise ValueError(f"rules must be {' or '.join(RULES)}, not {rules!r}")
+    # Inspect's own limits count time, since only it knows how long a provider kept us waiting.
+    given: dict[str, object] = {"steps": max_steps, "working_seconds": None}
+    if check_wait is not None:
+        given["check_wait_seconds"] = check_wait
     try:
-        limits = Limits(steps=max_steps, working_seconds=_UNTIMED)
+        limits = limits_under(rules, given)
     except ValidationError as error:
-        raise ValueError(f"max_{describe_problems(error)}") from None
+        problems = describe_problems(error).replace("steps", "max_steps", 1)
+        raise ValueError(problems.replace("check_wait_seconds", "check_wait")) from None
 
     async def solve(state: TaskState, generate: Generate) -> TaskState:
         environment = current_environment()
         episode = episode_on(environment)
+        agent = agent_under(RULES[rules], _agent(state))
         plan = Plan(
             pack=episode.pack.name,
             task=state.metadata["task"],
             task_hash=state.metadata["task_hash"],
             interactive=episode.task.interactive,
             phases=episode.task.phases,
-            agent=AgentConfig(kind="inspect", model=str(state.model)),
+            agent=agent,
             user="script",
             rules=rules,
+            rules_edition=EDITION,
+            gui_only_in=gui_only_in(RULES[rules], agent, episode.task.related_apps),
             limits=limits,
             milestones=tuple(each.milestone for each in episode.task.milestones),
         )
@@ -78,6 +90,14 @@ def desktop_agent(
         return state
 
     return solve
+
+
+def _agent(state: TaskState) -> AgentConfig:
+    """With the settings that the user gave the model, the task or the eval."""
+    config = get_model().config.merge(active_generate_config())
+    given = {"effort": config.reasoning_effort, "temperature": config.temperature}
+    options = {name: value for name, value in given.items() if value is not None}
+    return AgentConfig(kind="inspect", model=str(state.model), options=options)
 
 
 def episode_on(environment: DesktopEnvironment) -> Episode:

@@ -26,6 +26,7 @@ def pack(
     scaled: bool = True,
     trust_checkers: bool = False,
     skip_refused: bool = False,
+    check_wait: float | None = None,
 ) -> Task:
     """A pack's tasks, each on a desktop of its own."""
     desktop = {"backend": backend, "image": image, "allow": listed(allow)}
@@ -40,7 +41,7 @@ def pack(
             skip_refused=skip_refused,
         ),
         setup=desktop_setup(),
-        solver=desktop_agent(rules, max_steps, scaled),
+        solver=desktop_agent(rules, max_steps, scaled, check_wait),
         scorer=desktop_check(),
         # The other samples still run, and the log does not call the run a success.
         continue_on_fail=True,

@@ -40,11 +40,15 @@ def picture(screen: Image, view: View, after: Action | None = None) -> Image:
 
 
 def split(arguments: Mapping[str, Any]) -> list[Arguments]:
+    return [action for group in grouped(arguments) for action in group]
+
+
+def grouped(arguments: Mapping[str, Any]) -> list[list[Arguments]]:
     """One call may hold a list of actions, and `type` may click first and press Return after."""
     batch = arguments.get("actions") or [arguments]
     if not (isinstance(batch, list) and all(isinstance(each, Mapping) for each in batch)):
         raise InvalidActionError("actions must be a list of objects")
-    return [action for each in batch for action in _single_actions(each)]
+    return list(map(_single_actions, batch))
 
 
 def _single_actions(arguments: Mapping[str, Any]) -> list[Arguments]:

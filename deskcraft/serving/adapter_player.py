@@ -151,6 +151,8 @@ def _step(decision: Decision, *, is_free: bool) -> dict[str, Any]:
     calls = _within_one_step(decision.calls)
     # A step needs an action, and this one does nothing.
     step["actions"] = [_action(call) for call in calls] or [{"action": "screenshot"}]
+    if uncounted := [index for index in decision.uncounted if index < len(calls)]:
+        step["uncounted"] = uncounted
     if any(call.safety_checks for call in calls):
         step["safety_checks"] = [call.safety_checks for call in calls]
     return step

@@ -53,7 +53,8 @@ class Briefer:
         parts = [task, observation["briefing"] if is_ours else "", self.history]
         told = Told(
             instruction="\n\n".join(filter(None, [*parts, NOTES if notes else "", *notes])),
-            messages=[words for words, _ in news],
+            # The benchmark's hook gets the user's words, and the instruction has the phase's own.
+            messages=[words if is_ours else words.removesuffix(f"\n\n{task}") for words, _ in news],
             must_be_read=is_ours
             and not self.takes_messages
             and (task, notes) != (self.task, self.notes),

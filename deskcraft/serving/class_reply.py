@@ -38,7 +38,8 @@ def step_of(returned: dict[str, Any], hide: Callable[[str], str] = str) -> dict[
     raw = hide(_text_of(reply))
     words = words_of(raw)
     commands = [_command(each, number) for number, each in enumerate(returned["actions"], 1)]
-    if details.get("state_correct") is False and "CALL_USER" not in commands:
+    only_says = details.get("state_correct") is False and "CALL_USER" not in commands
+    if only_says:
         # That runner takes one more action at most, and then ends the turn.
         commands = [*commands[:1], "FAIL" if _GIVES_UP.search(raw) else "DONE"]
     actions = _actions(commands)
@@ -49,6 +50,8 @@ def step_of(returned: dict[str, Any], hide: Callable[[str], str] = str) -> dict[
         last["text"] = clean(words.answer) or message
     thought = _first_text(details, "reasoning_content", "reasoning") or words.reasoning
     step: dict[str, Any] = {"actions": actions, "message": message, "reasoning": clean(thought)}
+    if only_says:
+        step["uncounted"] = [len(actions) - 1]
     if clean(raw) != message:
         step["raw_reply"] = clean(raw)
     if usage := _usage(details.get("model_usage") or details.get("usage")):

@@ -100,6 +100,7 @@ class Decision:
     without_model: bool = False
     restarted: bool = False
     exchange: Exchange | None = None
+    uncounted: Sequence[int] = ()
 
     def event(self, number: int, **stored: object) -> StepTaken:
         """`stored` has the fields that change once the exchange is in the store."""

@@ -64,7 +64,7 @@ class Command(Value):
 
 def allowed_commands(state: State) -> list[CommandKind]:
     """What the present user may do. `replace_user` is for someone else to do."""
-    if state.stage == "preparing":
+    if state.stage == "preparing" or state.delay:
         return ["stop"]
     if state.stage != "working":
         return []
@@ -217,7 +217,7 @@ def _message(state: State, command: Command) -> list[ev.Event]:
     phase_due = state.hold is not None and state.hold.phase_due
     advance = command.advance or (phase_due and not state.rules.user_judges_work)
     scripted_text = ""
-    if advance and state.rules.agent_reads_script:
+    if advance and state.agent_reads_script:
         scripted_text = state.plan.phases[state.phase].instruction
     spoke = ev.UserSpoke(
         actor=command.actor,

@@ -163,6 +163,9 @@ class StepTaken(AgentEvent):
     message: str = ""
     reasoning: str = ""
     calls: tuple[Call, ...] = ()
+    uncounted: tuple[int, ...] = ()
+    """The indices of the calls that are no actions of the model's own: the later parts of one,
+    and a `done` or `fail` that it only said in words. A budget of actions passes over them."""
     halt: Halt | None = None
     usage: Usage = Usage()
     record: Annotated[JsonValue, StoredFile("images", "mentions")] = None
@@ -480,6 +483,27 @@ class WorkEnded(BaseEvent):
     reason: WorkEnd
 
 
+class CheckDelayed(BaseEvent):
+    """The check waits: for a fixed time, or for a program that is still at work."""
+
+    kind: Literal["check_delayed"] = "check_delayed"
+    seconds: float
+    """The fixed time, or the most that the program is given."""
+    program: str = ""
+    file: str = ""
+    """What the program was writing, if that is known."""
+
+
+class DelayEnded(BaseEvent):
+    """The check waits no longer."""
+
+    kind: Literal["delay_ended"] = "delay_ended"
+    seconds: float
+    """Since the work ended."""
+    unfinished: bool = False
+    """A program was still at work when its time ran out."""
+
+
 class CheckStarted(BaseEvent):
     """The task's check began."""
 
@@ -593,6 +617,8 @@ Event = (
     | Parked
     | Unparked
     | WorkEnded
+    | CheckDelayed
+    | DelayEnded
     | CheckStarted
     | CheckFinished
     | MilestonesChecked

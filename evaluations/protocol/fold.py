@@ -132,7 +132,9 @@ def _screen_observed(state: State, event: ev.ScreenObserved) -> State:
         for result in state.results
     )
     state = replace(state, gesture_is_open=state.driving_since > 0)
-    return replace(state, screen=event.image, screen_is_fresh=True, results=results)
+    return replace(
+        state, screen=event.image, screen_is_fresh=True, seen_at=state.at, results=results
+    )
 
 
 def _user_spoke(state: State, event: ev.UserSpoke) -> State:
@@ -183,6 +185,7 @@ def _step_taken(state: State, event: ev.StepTaken) -> State:
     return replace(
         state,
         calls=event.calls,
+        uncounted=_uncounted(state, event),
         results=(),
         messages=(),
         marks=state.marks if only_looks else (),
@@ -195,6 +198,17 @@ def _step_taken(state: State, event: ev.StepTaken) -> State:
         steps_toward_trigger=state.steps_toward_trigger + 1,
         attempts=state.attempts + (not event.calls),
         usage=state.usage + token_metering.of_step(state, event),
+    )
+
+
+def _uncounted(state: State, step: ev.StepTaken) -> frozenset[int]:
+    """Only a step that ends the turn can be free, or an agent could go on for ever."""
+    if not state.rules.follows_authors_agents:
+        return frozenset()
+    return frozenset(
+        index
+        for index, call in enumerate(step.calls)
+        if index in step.uncounted and (index or isinstance(call.action, EndTurn))
     )
 
 
@@ -260,11 +274,12 @@ def _action_finished(state: State, event: ev.ActionFinished) -> State:
         state = replace(state, held=state.held.after(state.next_action))
     if state.snippet and event.part:
         return _part_finished(state, state.snippet, event)
+    attempts = state.attempts + state.next_call_counts
     state = _resolve(state, status=event.status, text=event.text, typed=event.typed)
     if event.status == "skipped":
         return state
     refusals = state.refusals + (event.status == "refused")
-    return replace(state, attempts=state.attempts + 1, screen_is_fresh=False, refusals=refusals)
+    return replace(state, attempts=attempts, screen_is_fresh=False, refusals=refusals)
 
 
 def _part_finished(state: State, snippet: Snippet, event: ev.ActionFinished) -> State:
@@ -373,9 +388,11 @@ def _question_asked(state: State, event: ev.QuestionAsked) -> State:
 
 
 def _turn_ended(state: State, event: ev.TurnEnded) -> State:
+    counts = state.next_call_counts
+    state = replace(state, attempts=state.attempts + counts, claim_is_action=counts)
     # A person who does the task themselves makes no calls.
     state = _hold(state if state.plan.agent.is_human else _resolve(state, status="ok"), event.claim)
-    return replace(state, claim=event.claim, attempts=state.attempts + 1, awaits_question=False)
+    return replace(state, claim=event.claim, awaits_question=False)
 
 
 def _trigger_fired(state: State, event: ev.TriggerFired) -> State:
@@ -396,7 +413,7 @@ def _trigger_fired(state: State, event: ev.TriggerFired) -> State:
 def _session_ended(state: State, event: ev.SessionEnded) -> State:
     if event.end_reason in token_metering.CRASHES:
         state = token_metering.after_crash(state)
-    return replace(state, stage="ended", hold=None, driving_since=0, end=event)
+    return replace(state, stage="ended", hold=None, driving_since=0, delay=None, end=event)
 
 
 # An event that is not listed only moves the clocks.
@@ -451,8 +468,15 @@ _EFFECTS: dict[type[ev.BaseEvent], Callable[[State, Any], State]] = {
     ev.Parked: lambda state, _: replace(state, parked=True),
     ev.Unparked: lambda state, _: _look_again(replace(state, parked=False)),
     ev.WorkEnded: lambda state, event: replace(
-        state, stage="checking", hold=None, driving_since=0, work_end=event.reason
+        state,
+        stage="checking",
+        hold=None,
+        driving_since=0,
+        work_end=event.reason,
+        work_ended_at=event.at,
     ),
+    ev.CheckDelayed: lambda state, event: replace(state, delay=event),
+    ev.DelayEnded: lambda state, _: replace(state, delay=None, has_waited=True),
     ev.CheckStarted: lambda state, _: replace(state, check_started=True),
     ev.CheckFinished: lambda state, event: replace(state, check=event),
     ev.MilestonesChecked: lambda state, event: replace(

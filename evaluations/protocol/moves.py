@@ -82,7 +82,7 @@ class CheckMilestones:
 
 @dataclass(frozen=True)
 class Check:
-    pass
+    """Wait as the limits say, if that is still to do. Then score the desktop."""
 
 
 @dataclass(frozen=True)
@@ -227,7 +227,8 @@ def _working(state: State, now: datetime) -> Move:
         return _end_work(state, limit)
     if flag := _repetition(state):
         return Record([flag])
-    if _budget_is_spent(state) and (state.budget_counts_actions or not state.pending_calls):
+    is_paid_for = not (state.budget_counts_actions and state.next_call_counts)
+    if _budget_is_spent(state) and not (state.pending_calls and is_paid_for):
         return _end_work(state, "step_limit")
     if state.pending_calls:
         return _next_call(state, now)
@@ -317,7 +318,7 @@ def _refuse_call(state: State, why: str) -> Record:
 
 
 def _ask(state: State, ask: Ask) -> Record:
-    if not state.may_ask or state.questions >= state.plan.limits.questions:
+    if not state.answers_questions:
         return _refuse_call(state, NO_QUESTIONS)
     if _budget_is_spent(state):
         # No step is left in which to use the answer, so the user is not troubled.
@@ -338,7 +339,7 @@ def _end_turn(state: State, end: EndTurn) -> Record:
     ]
     trigger = state.current_phase.trigger.type
     on_cue = trigger in ("agent_done", "llm_judge") or _trigger_is_due(state)
-    used = state.budget_used + state.budget_counts_actions
+    used = state.budget_used + (state.budget_counts_actions and state.next_call_counts)
     if state.in_last_phase:
         if not state.rules.user_judges_work:
             events.append(ev.WorkEnded(reason=end.action))

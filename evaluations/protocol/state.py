@@ -8,6 +8,7 @@ from evaluations.protocol.calls import AgentAction, Call, CallResult, Code, Usag
 from evaluations.protocol.events import (
     ActionFinished,
     ActionScreened,
+    CheckDelayed,
     CheckFinished,
     Halt,
     Imported,
@@ -116,6 +117,8 @@ class State:
 
     calls: tuple[Call, ...] = ()
     """The latest step's. Those past `results` are still to be run."""
+    uncounted: frozenset[int] = frozenset()
+    """The indices of those that a budget of actions passes over."""
     results: tuple[CallResult, ...] = ()
     action_running: bool = False
     """An action, which may be a snippet's. The snippet itself is none."""
@@ -130,7 +133,9 @@ class State:
     screen: str | None = None
     screen_size: tuple[int, int] | None = None
     screen_is_fresh: bool = False
+    seen_at: datetime | None = None
     claim: Literal["done", "fail"] | None = None
+    claim_is_action: bool = True
     halt: Halt | None = None
 
     screening: ActionScreened | None = None
@@ -193,6 +198,10 @@ class State:
     setup_outputs: tuple[KeptFile, ...] = ()
 
     work_end: WorkEnd | None = None
+    work_ended_at: datetime | None = None
+    delay: CheckDelayed | None = None
+    """What the check is waiting for."""
+    has_waited: bool = False
     check_started: bool = False
     check: CheckFinished | None = None
     end: SessionEnded | None = None
@@ -317,6 +326,25 @@ class State:
         """Fixed for the whole session, since a model's tools cannot change under it."""
         expected = any(phase.trigger.type == "agent_asks" for phase in self.plan.phases)
         return self.plan.limits.questions > 0 and (self.rules.always_may_ask or expected)
+
+    @property
+    def answers_questions(self) -> bool:
+        is_heard = self.may_ask or (self.rules.answers_uninvited and self.plan.interactive)
+        return is_heard and self.questions < self.plan.limits.questions
+
+    @property
+    def agent_reads_script(self) -> bool:
+        """The authors' agent for OpenAI's models reads only the user's words after the first."""
+        is_exempt = self.rules.follows_authors_agents and self.plan.agent.kind == "openai"
+        return self.rules.agent_reads_script and not is_exempt
+
+    def gave_up(self, *, task_is_infeasible: bool) -> bool:
+        """For the check. As in the authors' harness, only an action forfeits a feasible task."""
+        return self.claim == "fail" and (self.claim_is_action or task_is_infeasible)
+
+    @property
+    def next_call_counts(self) -> bool:
+        return len(self.results) not in self.uncounted
 
     @property
     def budget_counts_actions(self) -> bool:

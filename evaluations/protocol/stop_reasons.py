@@ -19,7 +19,7 @@ _CAUSES: dict[StopReason, str] = {
 
 def may_stop(state: State) -> bool:
     """Of the rater. A branch is no trial, and would hold its desktop for nothing."""
-    return "stop" not in state.plan.barred or state.plan.origin is not None
+    return not state.delay and ("stop" not in state.plan.barred or state.plan.origin is not None)
 
 
 def asks_why(state: State) -> bool:
@@ -30,6 +30,8 @@ def asks_why(state: State) -> bool:
 
 def objection(state: State, why: StopReason | None) -> str:
     """To a stop by the session's rater. Empty if there is none."""
+    if state.delay:
+        return "The agent's work has ended."
     if not may_stop(state):
         return "This study does not let raters stop a session."
     if asks_why(state):

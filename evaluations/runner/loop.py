@@ -280,8 +280,23 @@ class SessionLoop:
             cause = "No remote agent joined before the time ran out."
             self._trace.abort(ev.failure("never_joined", "provider", cause))
             return
+        if self._waits(state):
+            return
         self._trace.append(ev.CheckStarted())
         self._trace.append(*self._checks.verdict(state, self._desktop.connected, self._cancel))
+
+    def _waits(self, state: State) -> bool:
+        """If so, the check is a move of its own, after the files are collected again."""
+        if state.check_started or state.has_waited:
+            return False
+
+        def record(delay: ev.CheckDelayed) -> None:
+            self._trace.append(delay)
+            self._keeper.arm(self._trace.state)
+
+        if ended := self._checks.wait(state, self._desktop.connected, self._cancel, record):
+            self._trace.append_unless_commanded(ended)
+        return bool(ended) or self._cancel.is_set()
 
 
 def _agent_for(session: Session, config: AgentConfig) -> Agent | None:

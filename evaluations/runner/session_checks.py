@@ -1,5 +1,6 @@
 """One session's checks: its milestones as it goes, and its verdict."""
 
+from collections.abc import Callable
 from functools import partial
 from threading import Event
 
@@ -9,6 +10,7 @@ from evaluations.checks import run_check
 from evaluations.checks.milestones import check_milestones
 from evaluations.checks.packcode import CheckerSetupError, try_sandbox
 from evaluations.checks.recording import read_outputs
+from evaluations.checks.waiting import CheckWait
 from evaluations.guardrails.secret_files import or_a_note
 from evaluations.guardrails.secrets import Vault
 from evaluations.models import Pack
@@ -56,6 +58,26 @@ class SessionChecks:
             )
         return checked.model_copy(update={"reached": reached, "errors": errors})
 
+    def wait(
+        self,
+        state: State,
+        desktop: Desktop,
+        cancel: Event,
+        record: Callable[[ev.CheckDelayed], None],
+    ) -> ev.DelayEnded | None:
+        assert state.ready_at, "the setup comes before the work"
+        assert state.work_ended_at, "the work comes before the check"
+        wait = CheckWait(
+            state.plan.limits,
+            self._task,
+            had_input=state.had_input,
+            ready_at=state.ready_at,
+            seen_at=state.seen_at or state.work_ended_at,
+            ended_at=state.work_ended_at,
+            recorded=state.delay,
+        )
+        return wait.run(desktop.guest, cancel, record)
+
     def verdict(self, state: State, desktop: Desktop, cancel: Event) -> list[ev.Event]:
         outputs = self._outputs(state)
         with library.open_assets(self._pack) as files:
@@ -63,7 +85,7 @@ class SessionChecks:
                 self._task,
                 files,
                 desktop,
-                agent_failed=state.claim == "fail",
+                agent_failed=state.gave_up(task_is_infeasible=self._task.evaluator.infeasible),
                 had_input=state.had_input,
                 ready_at=state.ready_at,
                 code=code_for(self._pack, self._task, files),

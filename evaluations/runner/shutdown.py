@@ -23,7 +23,7 @@ def is_asked() -> bool:
 
 def cuts_short(state: State) -> bool:
     """A check is never cut, since its own steps cannot run twice."""
-    if not is_asked() or state.stage == "checking":
+    if not is_asked() or (state.stage == "checking" and not state.delay):
         return False
-    only_waits = state.hold is not None and state.user != "model"
+    only_waits = bool(state.delay or (state.hold and state.user != "model"))
     return only_waits or time.monotonic() - _asked_at.value > GRACE_SECONDS

@@ -115,7 +115,7 @@ class Collector:
     def __init__(self, read_trace: Callable[[], Iterable[Event]], vault: Vault) -> None:
         self._read_trace = read_trace
         self._vault = vault
-        self._looked_at: tuple[str, int, int, int] | None = None
+        self._looked_at: tuple[str, int, int, bool] | None = None
         self._inventory: str | None = None
         self._latest = FilesCollected()
         self._kept: dict[tuple[str, _Stamp], Deliverable] = {}
@@ -127,7 +127,7 @@ class Collector:
             stopped = state.hold.reason not in ("interrupted", "paused")
         else:
             # The check's own steps may save files, which would give it away.
-            stopped = state.stage == "checking" and not state.check_started
+            stopped = state.stage == "checking" and not (state.delay or state.check_started)
         acted = state.actions + state.rater_actions > 0 and not state.driving_since
         return stopped and acted and self._looked_at != _moment(state)
 
@@ -177,9 +177,10 @@ class Collector:
         return FilesCollected(files=tuple(files), left_out=len(changed) - len(files))
 
 
-def _moment(state: State) -> tuple[str, int, int, int]:
-    """A step can go on after a wait for approval."""
-    return state.stage, state.steps, state.attempts, state.rater_actions
+def _moment(state: State) -> tuple[str, int, int, bool]:
+    """A step can go on after a wait for approval, and a render while the check waits."""
+    done = state.attempts + state.actions + state.rater_actions
+    return state.stage, state.steps, done, state.has_waited
 
 
 def _list_home(guest: Guest) -> dict[str, _Stamp]:

@@ -55,7 +55,7 @@ def recheck(session: Session) -> Recheck:
                 spec,
                 files,
                 kept,
-                agent_failed=state.claim == "fail",
+                agent_failed=state.gave_up(task_is_infeasible=spec.evaluator.infeasible),
                 had_input=state.had_input,
                 earlier=state.check,
                 code=code,

@@ -90,6 +90,8 @@ RULES: dict[type[ev.BaseEvent], Rule] = {
     ev.Parked: Rule(compared=False),
     ev.Unparked: Rule(compared=False),
     ev.WorkEnded: Rule({"reason"}),
+    ev.CheckDelayed: Rule({"seconds", "program", "file"}, agents_words=True, compared=False),
+    ev.DelayEnded: Rule({"seconds", "unfinished"}, compared=False),
     ev.CheckStarted: Rule(),
     ev.CheckFinished: Rule(
         {"score", "conjunction", "items", "warnings", "error", "blame", "checker", "files"},

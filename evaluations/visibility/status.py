@@ -37,6 +37,7 @@ def project_status(
         "worker_lost": _worker_lost(session, state),
         "parked": state.parked and not state.end,
         "hold": _hold(state),
+        "delay": project_event(state.delay, viewer) if state.delay else None,
         "acting": state.action_running or state.snippet is not None,
         "drives": viewer.drives,
         "allowed": _allowed(state, viewer),

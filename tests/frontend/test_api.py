@@ -95,9 +95,9 @@ def test_a_study_needs_the_admins_permissions(call, people, private_redis):
     design = DESIGN | {"policy": {"risk": "high"}, "limits": {"steps": 7}, "consent": "We keep it."}
     assert call["researcher"]("/studies", design).status_code == 201
     study = Study.objects.get()
-    assert (study.policy["risk"], study.limits["steps"], study.user_kinds, study.blind) == (
+    assert (study.policy["risk"], study.limits, study.user_kinds, study.blind) == (
         "high",
-        7,
+        {"steps": 7},
         ["script"],
         True,
     )

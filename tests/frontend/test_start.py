@@ -44,6 +44,7 @@ def test_the_options_reach_the_plan(task, visit):
     form = {"agent": "noop", "rules": "benchmark", "steps": 7, "script_as_user": "on"}
     plan = started_plan(visit("researcher").post("/start/", {"task": task.pk, **form}))
     assert (plan.rules, plan.limits.steps, plan.user) == ("benchmark", 7, "script")
+    assert (plan.limits.working_seconds, plan.limits.check_wait_seconds) == (None, 20)
     assert Session.objects.get().rater is None
 
 

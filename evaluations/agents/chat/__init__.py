@@ -20,7 +20,7 @@ _QWEN = Dialect(32, True, prompts.qwen, qwen.read, spelling.qwen)
 _QWEN_WITH_TAGS = replace(
     _QWEN, grammar=partial(prompts.qwen, tags=True), spell=partial(spelling.qwen, tags=True)
 )
-_UITARS = Dialect(28, True, prompts.uitars, uitars.read, spelling.uitars)
+_UITARS = Dialect(28, True, prompts.uitars, uitars.read, spelling.uitars, reply_is_one_action=True)
 # By kind and version: what marks the version in a model's name, and its dialect.
 _DIALECTS = {
     "qwen": {

@@ -128,7 +128,14 @@ class ChatAgent:
         calls = [Call(id=f"step-{number}-{n}", action=a) for n, a in enumerate(step.actions, 1)]
         first = step.actions[0]
         repeated = isinstance(first, Ask | EndTurn) and first.text == step.words
-        return Decision(calls=tuple(calls), message="" if repeated else step.words)
+        later = [
+            n for n, action in enumerate(step.actions) if n and not isinstance(action, EndTurn)
+        ]
+        return Decision(
+            calls=tuple(calls),
+            uncounted=later if self._dialect.reply_is_one_action else (),
+            message="" if repeated else step.words,
+        )
 
 
 def held_before(steps: Sequence[StepTaken]) -> tuple[str, ...]:

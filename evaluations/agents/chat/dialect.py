@@ -58,6 +58,8 @@ class Dialect:
     """Raises `InvalidActionError`."""
     spell: Callable[[Sequence[AgentAction], View], str]
     """The reverse of `read`."""
+    reply_is_one_action: bool = False
+    """The model's own harness runs all the calls of a reply as one."""
 
     def view(self, native: Pair, most_pixels: int) -> View:
         return View(native, _GRID if self.on_grid else fit(native, self.patch, most_pixels))

@@ -9,7 +9,7 @@ from pydantic import JsonValue
 
 from evaluations.agents.base import Decision, Prompt
 from evaluations.agents.openai import conversation
-from evaluations.agents.openai.calls import read_calls
+from evaluations.agents.openai.calls import read_calls, uncounted
 from evaluations.agents.openai.client import Client, fit
 from evaluations.agents.openai.conversation import Record
 from evaluations.agents.openai.replies import Reply, is_call
@@ -84,6 +84,7 @@ def _decision(reply: Reply, record: Record, prompt: Prompt, attempts: Attempts) 
         message = message.removesuffix(reply.final_text).strip()
     return Decision(
         calls=() if reply.refusal else tuple(read_calls(reply, view)),
+        uncounted=() if reply.refusal else uncounted(reply, view),
         message=f"The model refused. {reply.refusal}" if reply.refusal else message,
         reasoning=reply.reasoning,
         halt="refused" if reply.refusal else None,

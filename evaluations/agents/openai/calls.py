@@ -1,5 +1,6 @@
 """The model's reply as the calls of a step, in native pixels."""
 
+from itertools import count
 from math import dist
 
 from evaluations.agents.openai import prompts
@@ -37,16 +38,27 @@ _STRAIGHT = 1.01
 
 
 def read_calls(reply: Reply, view: View) -> list[Call]:
+    return [call for group in _groups(reply, view) for call in group]
+
+
+def uncounted(reply: Reply, view: View) -> list[int]:
+    """The model has no action that ends a turn, and one drag or scroll can be several calls."""
+    parts = [pair for group in _groups(reply, view) for pair in enumerate(group)]
+    return [n for n, (part, call) in enumerate(parts) if part or isinstance(call.action, EndTurn)]
+
+
+def _groups(reply: Reply, view: View) -> list[list[Call]]:
+    """The calls that each of the model's actions became."""
+    action: AgentAction = Invalid(error=prompts.EMPTY_REPLY)
     if reply.status == "incomplete":
-        return [Call(id=reply.id, action=Invalid(error=prompts.OVERLONG_REPLY))]
-    calls = [call for item in reply.output if is_call(item) for call in _calls(item, view)]
-    if calls:
-        return calls
-    if reply.final_text:
-        return [Call(id=reply.id, action=EndTurn(action="done", text=reply.final_text))]
-    if reply.text:
-        return [Call(id=reply.id, action=Screenshot())]
-    return [Call(id=reply.id, action=Invalid(error=prompts.EMPTY_REPLY))]
+        action = Invalid(error=prompts.OVERLONG_REPLY)
+    elif items := list(filter(is_call, reply.output)):
+        return [group for item in items for group in _calls(item, view)]
+    elif reply.final_text:
+        action = EndTurn(action="done", text=reply.final_text)
+    elif reply.text:
+        action = Screenshot()
+    return [[Call(id=reply.id, action=action)]]
 
 
 def item_of(call: Call) -> str:
@@ -58,20 +70,23 @@ def batch_of(item: Json) -> list[Json]:
     return item.get("actions") or ([item["action"]] if item.get("action") else [])
 
 
-def _calls(item: Json, view: View) -> list[Call]:
-    actions: list[AgentAction]
+def _calls(item: Json, view: View) -> list[list[Call]]:
+    groups: list[list[AgentAction]]
     try:
-        actions = _batch(item, view) if item["type"] == "computer_call" else [_function(item)]
+        groups = _batch(item, view) if item["type"] == "computer_call" else [[_function(item)]]
     except InvalidActionError as error:
-        return [Call(id=f"{item['call_id']}#1", action=Invalid(error=str(error)))]
+        return [[Call(id=f"{item['call_id']}#1", action=Invalid(error=str(error)))]]
     checks = tuple(
         check.get("message") or check.get("code") or "No reason was given."
         for check in item.get("pending_safety_checks") or ()
     )
-    return [
-        Call(id=f"{item['call_id']}#{n}", action=action, safety_checks=checks if n == 1 else ())
-        for n, action in enumerate(actions, 1)
-    ]
+    numbers = count(1)
+
+    def call(action: AgentAction) -> Call:
+        n = next(numbers)
+        return Call(id=f"{item['call_id']}#{n}", action=action, safety_checks=checks * (n == 1))
+
+    return [list(map(call, group)) for group in groups]
 
 
 def _function(item: Json) -> AgentAction:
@@ -86,17 +101,17 @@ def _function(item: Json) -> AgentAction:
     return EndTurn(action="fail", text=sole_words(name, given, "reason"))
 
 
-def _batch(item: Json, view: View) -> list[AgentAction]:
+def _batch(item: Json, view: View) -> list[list[AgentAction]]:
     """All of it or none, so that a drag is never left half done."""
-    actions: list[AgentAction] = []
+    groups: list[list[AgentAction]] = []
     for number, given in enumerate(batch_of(item), 1):
         try:
-            actions += map(parse_action, _translated(given, view))
+            groups.append([*map(parse_action, _translated(given, view))])
         except InvalidActionError as error:
             raise InvalidActionError(f"Nothing was done. Action {number}: {error}") from None
-    if len(actions) > MOST_ACTIONS:
+    if sum(map(len, groups)) > MOST_ACTIONS:
         raise InvalidActionError(f"Nothing was done. A call may hold {MOST_ACTIONS} actions.")
-    return actions or [Screenshot()]
+    return groups or [[Screenshot()]]
 
 
 def _translated(given: Json, view: View) -> list[Json]:

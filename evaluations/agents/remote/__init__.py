@@ -84,6 +84,7 @@ class RemoteAgent:
                     zip_longest(step.actions, step.safety_checks), 1
                 )
             ],
+            uncounted=step.uncounted,
             halt=step.halt,
             message=step.message,
             reasoning=step.reasoning,

@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+from typing import Annotated
 
 from pydantic import Field, JsonValue, ValidationError, field_validator
 
@@ -67,6 +68,8 @@ class Step(Value):
     actions: tuple[Entry | Invalid, ...]
     safety_checks: tuple[tuple[str, ...], ...] = ()
     """For each action in turn, its provider's warnings."""
+    uncounted: tuple[Annotated[int, Field(ge=0, lt=MAX_ACTIONS, strict=True)], ...] = ()
+    """The indices of the actions that are not the model's own, as in `StepTaken`."""
     halt: Halt | None = None
     """In place of actions: the model can give no more, and the work is checked as it stands."""
     message: str = Field(default="", max_length=MAX_WORDS_CHARACTERS)
@@ -140,6 +143,8 @@ def parse_step(body: bytes) -> Step:
     entries = [] if data.get("error") or data.get("halt") else _parse_actions(data.get("actions"))
     if isinstance(checks := data.get("safety_checks"), list) and len(checks) > len(entries):
         raise MalformedStepError('"safety_checks" has at most one list for each action.')
+    if isinstance(free := data.get("uncounted"), list) and len(free) > len(entries):
+        raise MalformedStepError('"uncounted" has at most one index for each action.')
     notes = "\n".join(note for _, note in entries if note)
     try:
         return Step.model_validate({"message": notes, **data, "actions": [e for e, _ in entries]})

@@ -15,7 +15,8 @@ from tests.support.tasks import task, write_pack
 @pytest.mark.slow
 @pytest.mark.parametrize("rules", ["collaborative", "benchmark"])
 def test_starter_solutions_pass_and_are_exported_whole(site, tmp_path, rules):
-    results = rows(site.cli("run", "starter", "--agent", "solution", "--rules", rules, "--json"))
+    options = ["--rules", rules, "--check-wait", "0.5", "--json"]
+    results = rows(site.cli("run", "starter", "--agent", "solution", *options))
     assert len(results) >= 8
     assert [(row["task"], row["outcome"], row["score"]) for row in results] == [
         (row["task"], "passed", 1) for row in results
@@ -28,6 +29,7 @@ def test_starter_solutions_pass_and_are_exported_whole(site, tmp_path, rules):
         assert result.items() <= line.items()
         state = fold(parse_event(event) for event in line["events"])
         assert (state.steps, state.phase) == (result["steps"], len(state.plan.phases))
+        assert state.has_waited
         triggers |= {event["trigger"] for event in line["events"] if "trigger" in event}
         image = out / "images" / state.screen
         assert hashlib.sha256(image.read_bytes()).hexdigest() == image.stem

@@ -134,9 +134,24 @@ def test_a_button_that_is_left_down_is_released_before_the_check(tmp_path):
 
 @pytest.mark.slow
 def test_under_benchmark_rules_an_early_done_ends_the_work(tmp_path):
-    task = pack(write_pack(tmp_path, talk={"phases": PHASES}), rules="benchmark")
+    task = pack(write_pack(tmp_path, talk={"phases": PHASES}), rules="benchmark", check_wait=0)
     facts = score_of(evaluate(task, [says("Done.")])).metadata
     assert (facts["phase"], facts["end_reason"]) == (1, "done")
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(("given", "effort"), [({}, "xhigh"), ({"reasoning_effort": "low"}, "low")])
+def test_the_benchmarks_rules_set_gpt_5_4_up_count_its_actions_and_wait(tmp_path, given, effort):
+    folder = write_pack(tmp_path, talk={"phases": PHASES, "related_apps": ["gimp"]})
+    task = pack(folder, rules="benchmark", max_steps=2, check_wait=1.5)
+    in_three_parts = calls(action="type", text="a", coordinate=[5, 5], press_enter=True)
+    log = evaluate(task, [in_three_parts, in_three_parts], name="gpt-5.4", **given)
+    assert score_of(log).metadata.items() >= {"actions": 6, "end_reason": "step_limit"}.items()
+    (sample,) = log.samples
+    assert "In GIMP, work by hand" in sample.messages[0].text
+    assert {e.config.reasoning_effort for e in sample.events if e.event == "model"} == {effort}
+    told = {e.data["kind"]: e.data for e in sample.events if e.event == "info"}
+    assert told["delay_ended"]["seconds"] >= 1.5
 
 
 def test_bad_calls_go_back_to_the_model_and_the_step_limit_ends_the_work(tmp_path):

@@ -312,3 +312,10 @@ def test_actions_are_spelled_even_while_predict_runs(session, tmp_path, caplog):
     assert trainable.player.spell([{"text": "a"}, {"text": "b"}], (800, 600)) == "800: a; b"
     assert trainable.player.spell([{}], (800, 600)) is None
     assert "spell_actions raised KeyError" in caplog.text
+
+
+def test_under_the_benchmarks_rules_the_hook_gets_only_the_users_own_words(session):
+    hooked = session("Hooked")
+    hooked.told(1, rules="benchmark")
+    told = hooked.told(2, "Print it", rules="benchmark", messages=["On paper\n\nPrint it"])
+    assert (told["calls"], told["instruction"]) == (["On paper"], "Print it")

@@ -122,3 +122,8 @@ _VALUES = st.recursive(
 def test_any_return_is_a_valid_step_or_a_named_error(reply, actions, info):
     with suppress(MalformedReturnError):
         assert step(reply, actions, info).actions
+
+
+def test_an_end_that_a_class_only_says_is_not_one_of_its_actions():
+    assert step({"response": "[INFEASIBLE]", "state_correct": False}, [CLICK]).uncounted == (1,)
+    assert step("", [CLICK, "FAIL"]).uncounted == ()

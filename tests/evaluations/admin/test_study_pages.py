@@ -8,6 +8,7 @@ from django.utils.html import strip_tags
 
 from evaluations.catalog import library
 from evaluations.models import Study
+from evaluations.sessions.planning import limits_of
 from evaluations.studies import enrolment, lifecycle, scheduler, withdrawal
 from evaluations.studies.queue import next_work, work_reports
 from tests.support.pages import as_shown
@@ -217,3 +218,16 @@ def test_task_keys_may_come_with_commas_and_a_question_is_told_that_it_needs_a_k
 def test_no_language_but_the_pages_own_is_ticked_for_a_rater(client, key, ticked):
     shown = client.get(invitation(draft_study(task_keys=[key]))).text
     assert re.findall(r'name="languages" value="(\w+)" checked', shown) == ticked
+
+
+@pytest.mark.parametrize(
+    ("typed", "expected"),
+    [({}, (None, 20)), ({"working_seconds": 3600, "check_wait_seconds": 0}, (3600, 0))],
+)
+def test_the_limits_that_are_left_empty_follow_the_rules(admin_client, typed, expected):
+    add = "/admin/evaluations/study/add/"
+    admin_client.post(
+        add, as_shown(admin_client, add) | {"name": "s", "rule_set": "benchmark"} | typed
+    )
+    limits = limits_of(Study.objects.get())
+    assert (limits.working_seconds, limits.check_wait_seconds) == expected

@@ -200,3 +200,12 @@ def test_any_reply_gives_actions_on_the_screen_or_an_error(name, fields, noise, 
                     if point := getattr(action, "coordinate", None):
                         assert parse_action(action.model_dump()) == action
                         assert max(point) < 1000
+
+
+@pytest.mark.parametrize(("spec", "cost"), [("uitars:UI-TARS-1.5-7B", 2), (QWEN, 3)])
+def test_under_the_benchmarks_rules_only_ui_tars_pays_once_for_a_reply(cast, spec, cost):
+    model = cast(spec)
+    once = model.spell("key", "ctrl+a")
+    model.fake.queue(f"{once}\n{once.partition(chr(10))[2]}", model.spell("done", "Done."))
+    state = Table(model.create(), rules="benchmark", rules_edition=2).run().state
+    assert (state.actions, state.budget_used) == (2, cost)

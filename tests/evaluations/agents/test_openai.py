@@ -223,3 +223,11 @@ def test_requests_and_the_fakes_replies_fit_the_sdks_types(model):
     for item in [*request["tools"], *request["input"]]:
         adapter = TypeAdapter((issued if "id" in item else types)[item["type"]])
         assert item.keys() <= dict(adapter.validate_python(item)).keys()
+
+
+def test_under_the_benchmarks_rules_a_drag_of_ten_points_costs_one_and_done_nothing(model):
+    drag = {"type": "drag", "path": [{"x": n, "y": n * n} for n in range(10)]}
+    scroll = {"type": "scroll", "x": 5, "y": 9, "scroll_x": -20, "scroll_y": 300}
+    rules = {"rules": "benchmark", "rules_edition": 2}
+    state = play(model, [computer(CLICK, drag, scroll)], DONE, table=rules).state
+    assert (state.actions, state.budget_used, state.work_end) == (15, 3, "done")

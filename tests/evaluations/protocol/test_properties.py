@@ -45,6 +45,7 @@ plans = st.builds(
         max_size=4,
     ),
     rules=st.sampled_from(["collaborative", "benchmark"]),
+    edition=st.sampled_from([2, 2, 1]),
     policy=st.sampled_from(
         [Policy(), Policy(approval="every_step", approval_seconds=4), Policy(programs=["other"])]
     ),
@@ -53,7 +54,7 @@ plans = st.builds(
     wall_seconds=st.sampled_from([None, 40]),
     steps=st.integers(1, 15),
     questions=st.integers(0, 3),
-    working_seconds=st.sampled_from([20, 3600]),
+    working_seconds=st.sampled_from([20, None]),
     reply_seconds=st.sampled_from([10, 900]),
 )
 batches = st.lists(
@@ -94,7 +95,7 @@ def sessions(draw):
         elif move == moves.RunSnippet():
             session.snippet_gives(draw(parts))
         elif move == moves.Decide():
-            session.decide(*draw(batches))
+            session.decide(*draw(batches), uncounted=draw(st.sampled_from([(), (0, 1), (2,)])))
         elif move == moves.AwaitUser() and "message" in allowed_commands(session.state):
             session.script_replies()
         else:
@@ -165,6 +166,10 @@ def test_limits_hold_and_no_call_is_left_open(session):
     state = session.state
     assert state.budget_used <= state.plan.limits.steps
     assert state.questions <= state.plan.limits.questions
+    if state.budget_counts_actions:
+        assert sum(each.index == each.part == 0 for each in session.of_kind("action_started")) <= (
+            state.plan.limits.steps
+        )
     if state.end:
         assert not state.pending_calls
         assert (state.end.score is None) == (state.end.outcome in ("error", "cancelled"))

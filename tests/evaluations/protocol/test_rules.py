@@ -2,8 +2,10 @@
 
 import pytest
 
+from evaluations.protocol import events as ev
 from evaluations.protocol import moves
 from evaluations.protocol.commands import CommandRefusedError
+from evaluations.protocol.plan import AgentConfig
 from tests.support.sessions.protocol import ASK, CLICK, DONE, FAIL, Table, make_plan
 
 both = pytest.mark.parametrize("rules", ["collaborative", "benchmark"])
@@ -27,10 +29,17 @@ def test_each_trigger_brings_the_next_phase(rules):
     ]
 
 
-def test_benchmark_agents_may_ask_only_in_tasks_that_expect_it():
-    session = table("agent_done", "agent_done", rules="benchmark").step(ASK)
-    assert (session.statuses, session.state.questions) == (["failed"], 0)
-    assert table("agent_done", "agent_asks", rules="benchmark").step(ASK).state.questions == 1
+def test_benchmark_agents_are_invited_to_ask_only_in_tasks_that_expect_it():
+    assert not table("agent_done", "agent_done", rules="benchmark").state.may_ask
+    assert table("agent_done", "agent_asks", rules="benchmark").state.may_ask
+    assert table(rules="benchmark").step(ASK).statuses == ["failed"]
+
+
+def test_an_uninvited_question_in_an_interactive_task_is_answered_for_free_but_not_as_in_0_3():
+    state = table("agent_done", "agent_done", rules="benchmark").step(ASK).script_replies().state
+    assert (state.results[0].text, state.phase, state.budget_used) == ("phase 1", 1, 0)
+    old = table("agent_done", "agent_done", rules="benchmark", edition=1).step(ASK)
+    assert (old.statuses, old.state.budget_used) == (["failed"], 1)
 
 
 def test_a_question_past_the_limit_goes_back_to_the_agent():
@@ -129,3 +138,50 @@ def test_what_the_budget_counts(rules, triggers, actions):
     while not session.state.end:
         session.step(CLICK, CLICK, CLICK)
     assert (session.state.actions, session.state.end.end_reason) == (actions, "step_limit")
+
+
+@pytest.mark.parametrize(("edition", "actions"), [(2, 6), (1, 2)])
+def test_an_action_in_several_parts_costs_one_and_is_not_cut_in_two(edition, actions):
+    session = table("agent_done", "agent_done", rules="benchmark", edition=edition, steps=2)
+    session.step(*[CLICK] * 7, uncounted=(1, 2, 4, 5))
+    assert (session.state.actions, session.state.end.end_reason) == (actions, "step_limit")
+
+
+def test_no_step_but_the_end_of_a_turn_is_free():
+    session = table("agent_done", "agent_done", rules="benchmark", steps=2)
+    session.step(CLICK, uncounted=(0,)).step(DONE, uncounted=(0,)).script_replies()
+    assert (session.state.budget_used, session.state.phase) == (1, 2)
+
+
+@pytest.mark.parametrize(
+    ("rules", "uncounted", "forfeits"),
+    [("benchmark", (), True), ("benchmark", (0,), False), ("collaborative", (0,), True)],
+)
+def test_a_fail_in_words_alone_does_not_forfeit_a_benchmark_task(rules, uncounted, forfeits):
+    state = table(rules=rules).step(FAIL, uncounted=uncounted).state
+    assert state.gave_up(task_is_infeasible=False) == forfeits
+    assert state.gave_up(task_is_infeasible=True)
+
+
+@pytest.mark.parametrize(("edition", "heard"), [(2, "my words"), (1, "my words\n\nphase 2")])
+def test_openais_models_read_only_the_users_words(edition, heard):
+    plan = make_plan("agent_done", "agent_done", rules="benchmark", edition=edition)
+    session = Table(plan.model_copy(update={"agent": AgentConfig(kind="openai", model="m")}))
+    assert session.step(DONE).answer("message", "my words").state.messages == (heard,)
+
+
+def test_working_time_can_be_unlimited():
+    session = table(working_seconds=None)
+    session.wait(10**6)
+    assert session.move == moves.Decide()
+
+
+def test_the_wait_for_the_check_is_not_the_agents_time_and_only_its_rater_cannot_stop_it():
+    session = table(rules="benchmark").decide(DONE)
+    session.tick()
+    session.append(ev.CheckDelayed(seconds=20))
+    session.wait(15)
+    with pytest.raises(CommandRefusedError, match="work has ended"):
+        session.command("stop", by_its_rater=True, why="leaving")
+    state = session.command("stop").state
+    assert (state.end.outcome, state.working_seconds) == ("cancelled", 0)

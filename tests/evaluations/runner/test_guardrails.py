@@ -240,7 +240,12 @@ def test_an_idle_agents_wait_is_cut_short(start):
 
 
 def test_run_files_its_sessions_under_a_study_until_that_closes(start, site):
-    study = Study.objects.create(name="pilot", rule_set="benchmark", policy={"risk": "medium"})
+    study = Study.objects.create(
+        name="pilot",
+        rule_set="benchmark",
+        policy={"risk": "medium"},
+        limits={"check_wait_seconds": 0},
+    )
     run = ["run", "starter", "--task", "02-sort-photos", "--agent", "noop", "--study", "pilot"]
     row = json.loads(site.cli(*run, "--json").stdout)
     assert (row["study"], row["rules"], row["risk"]) == ("pilot", "benchmark", "medium")

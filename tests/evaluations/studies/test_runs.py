@@ -12,8 +12,8 @@ from evaluations.catalog.stored_agents import resolve_agent
 from evaluations.guardrails.choice import PolicyChoice
 from evaluations.models import Session, StoredAgent, Study
 from evaluations.protocol.plan import Limits
-from evaluations.studies import deleting, lifecycle, runs, scheduler
-from evaluations.studies.design import StudyRefusedError
+from evaluations.studies import deleting, launch, lifecycle, runs, scheduler
+from evaluations.studies.design import Arm, StudyRefusedError, setup_of_arm
 from tests.support.runs import design_of, started
 from tests.support.studies import end_session
 from tests.support.tasks import task, write_pack
@@ -158,3 +158,44 @@ def test_deleting_a_run_within_a_study_takes_its_own_sessions_alone():
     deleting.finish_deletions()
     assert list(Session.objects.all()) == [kept.own_sessions.get()]
     assert len(Results(Scope()).trials) == 1
+
+
+def plan_of(run):
+    return launch.plan_attempt(run.assignments.first())
+
+
+def test_the_benchmarks_rules_choose_what_the_user_does_not_and_versions_stay_apart():
+    gpt = {"agent": parse_spec("openai:gpt-5.4")}
+    plan = plan_of(started(design_of(**gpt, rules="benchmark", name="a")))
+    assert (plan.agent.options, plan.rules_edition) == ({"effort": "xhigh"}, 2)
+    limits = plan.limits
+    assert (limits.working_seconds, limits.check_wait_seconds, limits.busy_seconds) == (None, 20, 0)
+    timed = design_of(**gpt, rules="benchmark", limits=Limits(working_seconds=3600), name="a")
+    assert not runs.earlier(timed)
+    assert timed.all_limits.working_seconds == 3600
+    finished(design_of(**gpt, rules="benchmark"))
+    finished(design_of(**gpt), "failed")
+    assert rates(pools=["rules", "limits"]) == {
+        "gpt-5.4 · effort xhigh": 1,
+        "gpt-5.4 · default effort": 0,
+    }
+
+
+def test_a_study_that_0_3_launched_ends_under_its_own_rules_in_a_row_of_its_own():
+    design = design_of(agent=parse_spec("openai:gpt-5.4"), rules="benchmark")
+    old = started(design)
+    del old.frozen["rules_edition"]
+    old.frozen["agents"]["gpt-5.4"]["options"] = {}
+    old.limits = Limits().model_dump(exclude={"check_wait_seconds", "busy_seconds"})
+    old.save()
+    plan = plan_of(old)
+    assert (plan.rules_edition, plan.limits, plan.agent.options) == (1, Limits(), {})
+    scheduler.feed_run(old)
+    session = end_session(old.own_sessions.get(), "failed")
+    assert session.setup == setup_of_arm(old, Arm("gpt-5.4", "script")).text
+    lifecycle.close(old)
+    finished(design)
+    assert rates(pools=["versions"]) == {
+        "gpt-5.4 · benchmark (0.3) rules": 0,
+        "gpt-5.4 · benchmark rules": 1,
+    }

@@ -41,8 +41,8 @@ def solution(key):
     return outputs
 
 
-def evaluate(task, outputs, **options):
-    model = get_model("mockllm/model", custom_outputs=outputs, memoize=False)
+def evaluate(task, outputs, name="model", **options):
+    model = get_model(f"mockllm/{name}", custom_outputs=outputs, memoize=False)
     (log,) = run_eval(task, model=model, display="none", **options)
     assert host.backend("sandbox").names() == []
     return log

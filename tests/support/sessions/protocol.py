@@ -10,6 +10,7 @@ from evaluations.protocol.commands import Command, apply_command
 from evaluations.protocol.fold import advance, fold
 from evaluations.protocol.plan import AgentConfig, Limits, Phase, Plan, Prices, Trigger
 from evaluations.protocol.policy import Policy, Target
+from evaluations.protocol.rules import EDITION
 from evaluations.users.base import Cue
 from evaluations.users.script import ScriptUser
 from vmcontrol.actions import Click, KeyChange
@@ -24,7 +25,9 @@ SHIFT_DOWN = KeyChange(action="key_down", text="shift")
 PRICES = Prices(input=2, output=10, cache_read=0.5)
 
 
-def make_plan(*triggers, rules="collaborative", policy=None, user="rater", **limits):
+def make_plan(
+    *triggers, rules="collaborative", edition=EDITION, policy=None, user="rater", **limits
+):
     """A trigger is a type's name, or a number for `step_count`."""
     phases = [
         Phase(
@@ -48,6 +51,7 @@ def make_plan(*triggers, rules="collaborative", policy=None, user="rater", **lim
         else None,
         policy=policy or Policy(),
         rules=rules,
+        rules_edition=edition,
         limits=Limits(**limits),
     )
 

@@ -1,6 +1,6 @@
 /** What the banner says: whose move it is, or how the session ended. */
 
-import { counted, endReason, latestOutcome, sentence } from "../shared/formatting.js";
+import { counted, delayLine, endReason, latestOutcome, sentence } from "../shared/formatting.js";
 
 /** @typedef {{tone: Tone, icon: string, title: string, detail: string}} BannerText */
 
@@ -61,7 +61,9 @@ function queued(status) {
  */
 export function bannerText(status, pending, connected) {
   if (status.end) return ending(status, status.end);
-  if (status.may_rate) return rateNow("The work has ended", status);
+  if (status.may_rate) {
+    return rateNow(status.delay ? delayLine(status.delay) : "The work has ended", status);
+  }
   if (status.worker_lost) {
     return banner(
       "warning",
@@ -95,6 +97,7 @@ export function bannerText(status, pending, connected) {
         "The agent starts as soon as the task is set up.",
       );
     case "checking":
+      if (status.delay) return delayed(status.delay);
       return banner(
         "agent",
         "clock",
@@ -104,6 +107,12 @@ export function bannerText(status, pending, connected) {
     default:
       return status.hold ? holding(status, status.hold) : working(status, pending);
   }
+}
+
+/** @param {CheckDelayed} delay */
+function delayed(delay) {
+  const title = delay.program ? "A program is still working" : "Waiting before the check";
+  return banner("agent", "clock", title, `${delayLine(delay)}. This is not the agent’s time.`);
 }
 
 /** @type {(why: string, status: Status) => BannerText} */

@@ -1,6 +1,6 @@
 /** Groups a trace's events into the entries of a conversation. */
 
-import { OUTCOMES, desktopLine, endReason, keyNames, rewoundLine } from "./formatting.js";
+import { OUTCOMES, delayLine, desktopLine, endReason, keyNames, rewoundLine } from "./formatting.js";
 import { networkLines } from "./guardrail-text.js";
 import { importedLines } from "./imported-session.js";
 
@@ -239,6 +239,13 @@ export class ConversationLog {
       }
       case "work_ended":
         return note(endReason(event.reason));
+      case "check_delayed":
+        return note(delayLine(event));
+      case "delay_ended": {
+        const waited = `${Math.round(event.seconds)} s`;
+        if (!event.unfinished) return note(`The check begins after ${waited}`);
+        return note(`A program is still working after ${waited}, and the check begins`, "warning");
+      }
       case "session_ended": {
         if (!event.outcome) return note("The session has ended");
         const { words, tone } = OUTCOMES[event.outcome];

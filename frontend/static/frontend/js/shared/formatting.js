@@ -199,3 +199,10 @@ export function rewoundLine({ method, reapplied, differs, share }) {
     : "is as recorded";
   return `${how}. The screen ${found}`;
 }
+
+/** @param {CheckDelayed} delay */
+export function delayLine({ seconds, program, file }) {
+  if (!program) return `The check waits ${seconds} s, so that programs can finish`;
+  const what = file ? `is still writing ${file.split("/").at(-1)}` : "is still computing";
+  return `The check waits up to ${seconds} s for ${program}, which ${what}`;
+}
