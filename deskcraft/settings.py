@@ -86,10 +86,10 @@ DESKCRAFT_DOWNLOADS = text("DESKCRAFT_DOWNLOADS", "public")
 """Where a task's downloads may come from: `public` addresses, `any` address, or `off`.
 
 `off` also keeps a build from fetching a recipe's `url`."""
-DESKCRAFT_DEBIAN_MIRROR = text("DESKCRAFT_DEBIAN_MIRROR", "")
+DESKCRAFT_DEBIAN_MIRROR = text("DESKCRAFT_DEBIAN_MIRROR")
 """The Debian mirror that images are built from, and after a space that of the security updates.
 
-By default, a Debian host's own, and elsewhere Debian's servers."""
+Default: a Debian host's own, or else Debian's servers."""
 DESKCRAFT_CHECKPOINT_GIB = number("DESKCRAFT_CHECKPOINT_GIB", 20, float)
 """The disk space for checkpoints. Past it, those used longest ago are removed."""
 DESKCRAFT_CHECKPOINT_DAYS = number("DESKCRAFT_CHECKPOINT_DAYS", 14, float)

@@ -38,6 +38,7 @@ _PREPARE = Path(__file__).with_name("prepare.sh")
 _SYSTEM_PACKAGES = ("ca-certificates", "fontconfig", "initramfs-tools", "iproute2", "kmod", "sudo")
 _LEAST_BYTES = 5 * 2**30
 _ARCHIVES = "/var/cache/apt/archives"
+_PROXIES = "/etc/apt/apt.conf.d/99proxies"
 _SMALL_INITRD = (
     'cd "$1" && mkdir -p etc/initramfs-tools/conf.d usr/share/initramfs-tools/modules.d && '
     "echo MODULES=list >etc/initramfs-tools/conf.d/deskcraft && "
@@ -146,13 +147,13 @@ def _install_command(
         shlex.join(["sync-out", _ARCHIVES, str(cache)]),
         hooks.in_image(_PREPARE.read_text()),
         *steps,
-        'rm -f "$1"/etc/apt/apt.conf.d/99mmdebstrap',
+        f'rm "$1"{_PROXIES}',
     ]
     return [
         *("mmdebstrap", "--verbose", "--variant=apt", "--format=tar"),
         *("--skip=download/empty", "--skip=essential/unlink", "--dpkgopt=force-unsafe-io"),
         *(f"--dpkgopt=path-exclude=/usr/share/{part}/*" for part in ("info", "man/*")),
-        f"--aptopt={work / 'proxies'}",
+        f"--setup-hook={shlex.join(['upload', str(work / 'proxies'), _PROXIES])}",
         f"--include={','.join(packages)}",
         f'--setup-hook=mkdir -p "$1"{_ARCHIVES}',
         f"--setup-hook={shlex.join(['sync-in', str(cache), _ARCHIVES])}",

@@ -10,7 +10,11 @@ const CAPABILITIES = ["sudo", "network", "checkpoints"];
 
 /** The person's own choice comes back once a task allows it again. */
 let wanted = select.value;
-select.addEventListener("change", () => (wanted = select.value));
+let hasChosen = false;
+select.addEventListener("change", () => {
+  wanted = select.value;
+  hasChosen = true;
+});
 
 /** @param {string | undefined} list */
 const words = (list) => (list ?? "").split(" ").filter(Boolean);
@@ -57,7 +61,8 @@ export function offerDesktops(task) {
   const { image } = task.dataset;
   for (const option of options) option.disabled = cannotRun(option, task);
   const able = options.filter(({ disabled }) => !disabled);
-  const chosen = able.find(({ value }) => value === wanted) ?? able[0];
+  const best = hasChosen || wanted !== "sandbox" ? [wanted] : [`sandbox:${image}`, wanted];
+  const chosen = best.flatMap((each) => able.filter(({ value }) => value === each))[0] ?? able[0];
   if (chosen) chosen.selected = true;
   const actual = chosen && resolve(chosen, image);
   const about = byId("desktop-about");

@@ -1,13 +1,15 @@
 import subprocess
 import tarfile
+import threading
 import time
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
 
 from tests.support.desktops.probing import SMALL, eventually, running, shell
 from tests.support.vms import IMAGES, built
 from vmcontrol.backends.sandbox import SandboxBackend
-from vmcontrol.images import ImageError, ImageStore, build, load_recipe
+from vmcontrol.images import ImageError, ImageStore, Sources, build, load_recipe
 from vmcontrol.interfaces import DesktopSpec
 
 pytestmark = [pytest.mark.slow, pytest.mark.timeout(3600)]
@@ -54,6 +56,30 @@ def test_a_package_that_does_not_exist_is_named_and_nothing_is_stored(tmp_path):
     with pytest.raises(ImageError, match="Unable to locate package no-such-package"):
         build(recipe(tmp_path, 'packages = ["no-such-package"]'), store)
     assert sorted(path.name for path in store.root.iterdir()) == [".packages", "lab.log"]
+
+
+def test_a_build_asks_the_mirror_through_apts_proxy(tmp_path, monkeypatch):
+    asked = []
+
+    class Proxy(BaseHTTPRequestHandler):
+        def do_GET(self):
+            asked.append(self.path)
+            self.send_error(404)
+
+    with ThreadingHTTPServer(("127.0.0.1", 0), Proxy) as proxy:
+        threading.Thread(target=proxy.serve_forever).start()
+        address = f"http://127.0.0.1:{proxy.server_port}"
+        (tmp_path / "apt.conf").write_text(
+            f'Dir::Etc "{tmp_path}"; Acquire::http::Proxy "{address}";'
+        )
+        monkeypatch.setenv("APT_CONFIG", str(tmp_path / "apt.conf"))
+        sources = Sources(mirrors=f"{address}/debian")
+        try:
+            with pytest.raises(ImageError, match="does not have a Release file"):
+                build(load_recipe("base"), ImageStore(tmp_path / "images"), sources=sources)
+        finally:
+            proxy.shutdown()
+    assert f"{address}/debian/dists/bookworm/InRelease" in asked
 
 
 def test_the_studio_image_runs_its_programs(backend):
