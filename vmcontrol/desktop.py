@@ -17,7 +17,7 @@ from vmcontrol.keys import KeyCap, parse_chord, parse_key
 from vmcontrol.rfb.connection import Connection
 from vmcontrol.rfb.framebuffer import Feed
 from vmcontrol.screen_input import ScreenInput
-from vmcontrol.settling import SettleRule, let_guest_follow, settle
+from vmcontrol.settling import Cause, Settler, SettleRule, let_guest_follow
 
 _CLICKS = {
     "left_click": (pointer.LEFT, 1),
@@ -58,7 +58,8 @@ class ConnectedDesktop:
         except OSError as error:
             raise DesktopError(f"the desktop is not running: {error}") from error
         self._encoder = FrameEncoder(self._screen.framebuffer)
-        self._expects_delay = True
+        self._settler = Settler(self._screen, self.guest, self._encoder.get_ahead)
+        self._cause = Cause.OTHER
         try:
             devices = self._open_input()
             self._keyboard = Keyboard(self._screen, self.guest, devices.send_keys)
@@ -72,6 +73,11 @@ class ConnectedDesktop:
     def size(self) -> tuple[int, int]:
         return self._screen.framebuffer.size
 
+    @property
+    def moved_at(self) -> float:
+        """When more than a caret last changed, by `time.monotonic`."""
+        return self._screen.framebuffer.moved_at
+
     def perform(
         self, action: Action, cancel: Event | None = None, *, pairs: bool = False
     ) -> Performed:
@@ -79,29 +85,33 @@ class ConnectedDesktop:
         self._check_bounds(action)
         if pairs and actions.button_of(action):
             self._pointer.allow_double_click()
+        self._settler.review(self.settle_rule)
         performed = self._perform(action, cancel or Event())
-        # Timers open a submenu after a hover, check a field after typing, and press a dialog's
-        # button after Return.
-        self._expects_delay = isinstance(action, _OFTEN_DELAYED)
+        self._cause = _cause(action)
         return performed
 
     def flush(self) -> None:
         self._screen.sync()
 
-    def observe(self, cancel: Event | None = None, *, pause: float | None = None) -> Observation:
+    def observe(
+        self, cancel: Event | None = None, *, pause: float | None = None, provisional: bool = False
+    ) -> Observation:
         self.check_alive()
         cancel = cancel or Event()
         started = time.monotonic()
         if pause is None:
-            settled = self._settle(cancel)
+            settled = self._settle(cancel, provisional)
         else:
             settled = self._wait(pause, cancel) is _DONE
             self._screen.sync()
         waited = time.monotonic() - started
         # Until the next action, whatever happens has a cause that we do not know.
-        self._expects_delay = True
+        self._cause = Cause.OTHER
         image, webp = self._encoder.finish()
         return Observation(image, webp, settled, waited)
+
+    def observed_too_soon(self) -> bool:
+        return self._settler.was_too_soon(self.settle_rule)
 
     def changes(self) -> ChangeFeed:
         self.check_alive()
@@ -119,15 +129,8 @@ class ConnectedDesktop:
     def _open_input(self) -> Input:
         return ScreenInput(self._screen)
 
-    def _settle(self, cancel: Event) -> bool:
-        return settle(
-            self._screen,
-            self.guest,
-            self.settle_rule,
-            cancel,
-            patient=self._expects_delay,
-            on_lull=self._encoder.get_ahead,
-        )
+    def _settle(self, cancel: Event, provisional: bool) -> bool:
+        return self._settler.settle(self.settle_rule, cancel, self._cause, may_trust=provisional)
 
     def _let_guest_follow(self, cancel: Event) -> None:
         let_guest_follow(self._screen, self.guest, self.settle_rule, cancel)
@@ -260,6 +263,12 @@ class ConnectedDesktop:
                 return _CUT_SHORT
             self.check_alive()
         return _DONE
+
+
+def _cause(action: Action) -> Cause:
+    if isinstance(action, _OFTEN_DELAYED):
+        return Cause.OTHER
+    return Cause.BUTTON if actions.button_of(action) else Cause.WHEEL_OR_LOOK
 
 
 def _modifiers(text: str | None) -> list[KeyCap]:

@@ -11,7 +11,7 @@ from vmcontrol.rfb.framebuffer import Framebuffer
 _AT_ONCE = 2
 # In lossless mode these trade only time for size. On most screens the first is under half the
 # size of the second, in little more time. On photographs and dense text it takes ten times as long.
-_COMPACT = {"method": 5, "quality": 10}
+_COMPACT = {"method": 1, "quality": 0}
 _STEADY = {"method": 0, "quality": 100}
 _TOO_SLOW_SECONDS = 0.5
 _STEADY_FRAMES = 20

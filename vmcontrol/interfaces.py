@@ -229,8 +229,17 @@ class Desktop(Protocol):
     def flush(self) -> None:
         """Wait until the display has taken all the input so far."""
 
-    def observe(self, cancel: Event | None = None, *, pause: float | None = None) -> Observation:
-        """See the screen once the desktop has finished reacting, or after a fixed `pause`."""
+    def observe(
+        self, cancel: Event | None = None, *, pause: float | None = None, provisional: bool = False
+    ) -> Observation:
+        """See the screen once the desktop has finished reacting, or after a fixed `pause`.
+
+        A `provisional` look does not wait for timers that have never drawn. Ask
+        `observed_too_soon` before you act on it.
+        """
+
+    def observed_too_soon(self) -> bool:
+        """Whether a timer that the last look did not wait for has drawn. Does not block."""
 
     def changes(self) -> ChangeFeed:
         """Follow the screen. The first read gives all of it."""

@@ -2,21 +2,35 @@
 
 import math
 import time
-from collections import deque
+from collections import Counter, deque
 from collections.abc import Callable
 from dataclasses import dataclass
+from enum import Enum, auto
 from threading import Event
 
 from vmcontrol.guest.client import Activity, GuestClient
 from vmcontrol.rfb.connection import Connection
 
-_REACTION_SECONDS = 0.02
+_REACTION_SECONDS = 0.01
+
+
+class Cause(Enum):
+    """What the desktop is reacting to."""
+
+    BUTTON = auto()
+    """Programs answer a click or a drag at once, unless they set a timer."""
+    WHEEL_OR_LOOK = auto()
+    """So they do here, but what is learnt from clicks says nothing about these timers."""
+    OTHER = auto()
+    """Timers open a submenu after a hover, and press a dialog's button after Return."""
 
 
 @dataclass(frozen=True)
 class SettleRule:
+    rest: float = 0.018
+    """How long the screen must be still and the guest idle, if no program is about to wake."""
     quiet: float = 0.06
-    """How long the screen must be still and the guest idle."""
+    """How long, if one may be: this spans the pause between two frames of a repaint."""
     calm: float = 0.35
     """How long nothing at all may stir, where a program's timer is likely to bring more."""
     soon: float = 0.32
@@ -27,7 +41,9 @@ class SettleRule:
     """The share of one core under which the guest counts as idle."""
     stir: float = 0.001
     """CPU seconds between two looks that count as stirring. Looking itself costs the guest less."""
-    look_every: float = 0.012
+    proofs: int = 5
+    """After so many clicks on which a program's timers drew nothing, they are not waited for."""
+    look_every: float = 0.01
     cap: float = 8.0
     follow: float = 0.5
     """The most that programs get to follow one step of a drag."""
@@ -63,45 +79,115 @@ class IdleWatch:
         return False
 
 
-def settle(
-    screen: Connection,
-    guest: GuestClient,
-    rule: SettleRule,
-    cancel: Event,
-    *,
-    patient: bool,
-    on_lull: Callable[[], None],
-) -> bool:
-    """Wait for a still screen and an idle guest. False at the cap, or when cancelled.
+@dataclass(frozen=True)
+class _Lull:
+    """A moment at which only these programs' timers could bring more."""
 
-    Be `patient` when a delayed reaction is likely. `on_lull` is called whenever the
-    present frame may well be the last.
+    at: float
+    programs: frozenset[str]
+    repaints: int
+    """The late ones so far. Calc may repaint once after a click, but then it has finished."""
+
+    @property
+    def timers(self) -> set[tuple[str, int]]:
+        return {(program, self.repaints) for program in self.programs}
+
+
+class Settler:
+    """Waits for programs' timers until they have shown, on several clicks, that they draw nothing.
+
+    What it learns lasts as long as one connection, so no session depends on another.
     """
-    framebuffer = screen.framebuffer
-    watch = IdleWatch(rule.idle_share, rule.stir)
-    started = time.monotonic()
-    while time.monotonic() - started < rule.cap:
-        activity = guest.activity()
-        watch.add(time.monotonic(), activity)
-        if not activity.working_threads:
-            screen.sync()
-            now = time.monotonic()
-            quiet = now - framebuffer.moved_at >= rule.quiet and watch.was_idle_for(rule.quiet)
-            calm = now - max(framebuffer.moved_at, watch.stirred_at) >= rule.calm or (
-                now - framebuffer.upheaved_at >= rule.linger and watch.was_idle_for(rule.linger)
-            )
-            # A long reaction, such as a program starting, has long gaps inside it.
-            brief = now - started < rule.calm and framebuffer.upheaved_at < started - rule.quiet
-            if quiet and brief and not patient:
-                patient = guest.shortest_sleep() <= rule.soon
-            if quiet and (calm or (brief and not patient)):
-                return True
-            if now - started > _REACTION_SECONDS:
-                on_lull()
-        framebuffer.check_alive()
-        if cancel.wait(rule.look_every):
-            break
-    return False
+
+    def __init__(self, screen: Connection, guest: GuestClient, on_lull: Callable[[], None]) -> None:
+        """`on_lull` is called whenever the present frame may well be the last."""
+        self._screen = screen
+        self._framebuffer = screen.framebuffer
+        self._guest = guest
+        self._on_lull = on_lull
+        self._proofs: Counter[tuple[str, int]] = Counter()
+        self._have_drawn: set[tuple[str, int]] = set()
+        self._trusted: _Lull | None = None
+
+    def was_too_soon(self, rule: SettleRule) -> bool:
+        """Whether timers that the last wait passed over have drawn after all."""
+        lull = self._trusted
+        return lull is not None and self._framebuffer.first_moved_at - lull.at <= rule.calm
+
+    def review(self, rule: SettleRule) -> None:
+        """Call it before any more input, whose effects would look like a timer's."""
+        if self._trusted and self.was_too_soon(rule):
+            self._have_drawn |= self._trusted.timers
+        self._trusted = None
+
+    def settle(self, rule: SettleRule, cancel: Event, cause: Cause, *, may_trust: bool) -> bool:
+        """Wait for a still screen and an idle guest. False at the cap, or when cancelled."""
+        self.review(rule)
+        framebuffer = self._framebuffer
+        watch = IdleWatch(rule.idle_share, rule.stir)
+        started = busy_since = time.monotonic()
+        patient, learns = cause is Cause.OTHER, may_trust and cause is Cause.BUTTON
+        lull: _Lull | None = None
+        repaints, was_resting = 0, False
+        while (looked_at := time.monotonic()) - started < rule.cap:
+            activity = self._guest.activity(with_timers=was_resting and not patient)
+            watch.add(time.monotonic(), activity)
+            if was_resting := not activity.working_threads:
+                self._screen.sync()
+                now = time.monotonic()
+                if lull and framebuffer.moved_at > lull.at:
+                    self._have_drawn |= lull.timers if learns else set()
+                    lull, repaints = None, repaints + 1
+                # A long reaction, such as a program starting, has long gaps inside it.
+                patient |= now - busy_since >= rule.calm
+                patient |= framebuffer.upheaved_at >= started - rule.quiet
+                sleepers = None if patient else self._sleepers(rule, watch, activity, now)
+                if sleepers is not None:
+                    busy_since = now
+                    lull = _Lull(now, sleepers | (lull.programs if lull else sleepers), repaints)
+                    if sleepers and learns and self._trust(rule, lull):
+                        return True
+                if sleepers == frozenset() or self._is_calm(rule, watch, now):
+                    self._proofs.update(lull.timers if lull and learns else ())
+                    return True
+                if now - started > _REACTION_SECONDS:
+                    self._on_lull()
+            framebuffer.check_alive()
+            # However long a look takes, the guest gets time to itself.
+            left = looked_at + rule.look_every - time.monotonic()
+            if cancel.wait(max(left, rule.look_every / 4) if was_resting else rule.look_every):
+                break
+        return False
+
+    def _trust(self, rule: SettleRule, lull: _Lull) -> bool:
+        """If the timers have earned it, watch them from now on instead of waiting for them."""
+        timers = lull.timers
+        if timers & self._have_drawn or any(self._proofs[each] < rule.proofs for each in timers):
+            return False
+        self._framebuffer.mark_still(lull.at)
+        self._trusted = lull
+        return True
+
+    def _sleepers(
+        self, rule: SettleRule, watch: IdleWatch, activity: Activity, now: float
+    ) -> frozenset[str] | None:
+        """The programs that will soon wake, if nothing else is going on."""
+        if activity.timers is None:
+            return None
+        is_between_frames = min(activity.timers.values(), default=math.inf) <= rule.quiet
+        if not self._is_quiet(watch, now, rule.quiet if is_between_frames else rule.rest):
+            return None
+        return frozenset(name for name, seconds in activity.timers.items() if seconds <= rule.soon)
+
+    def _is_quiet(self, watch: IdleWatch, now: float, seconds: float) -> bool:
+        return now - self._framebuffer.moved_at >= seconds and watch.was_idle_for(seconds)
+
+    def _is_calm(self, rule: SettleRule, watch: IdleWatch, now: float) -> bool:
+        framebuffer = self._framebuffer
+        return self._is_quiet(watch, now, rule.quiet) and (
+            now - max(framebuffer.moved_at, watch.stirred_at) >= rule.calm
+            or (now - framebuffer.upheaved_at >= rule.linger and watch.was_idle_for(rule.linger))
+        )
 
 
 def let_guest_follow(

@@ -131,6 +131,10 @@ class ScreenObserved(BaseEvent):
     image: Annotated[str, StoredFile("images")]
     settled: bool = True
     waited: float = 0
+    timed: bool = True
+    """Whether the wait for it counts as the agent's working time, as it did up to 0.3."""
+    retaken: bool = False
+    """It replaces the observation before, which missed a late repaint."""
     motion: Annotated[str | None, StoredFile("motion")] = None
     """A clip of what changed since the observation before."""
 
@@ -181,10 +185,12 @@ class StepTaken(AgentEvent):
 
 
 class StepAbandoned(AgentEvent):
-    """A decision was cut short, or failed."""
+    """A decision was cut short, or failed, or was made from a screen that had to be retaken."""
 
     kind: Literal["step_abandoned"] = "step_abandoned"
     usage: Usage = Usage()
+    answered: bool = False
+    """The whole reply came, so `usage` lacks nothing."""
 
 
 class ImagesStored(BaseEvent):

@@ -60,7 +60,7 @@ def advance(state: State, event: ev.Event) -> State:
     elapsed = max(0.0, (event.at - state.at).total_seconds() - event.stalled)
     if event.stalled:
         state = _stalled(state, event.stalled)
-    worked = elapsed if state.agent_has_floor and type(event) not in _ENDS_OUR_TIME else 0
+    worked = elapsed if state.agent_has_floor and not _ends_our_time(event) else 0
     state = replace(
         state,
         seq=event.seq,
@@ -76,6 +76,12 @@ def advance(state: State, event: ev.Event) -> State:
         is_due = state.must_release or _stops_the_agent(state, event)
         state = replace(state, must_release=is_due and bool(state.held))
     return state
+
+
+def _ends_our_time(event: ev.Event) -> bool:
+    if isinstance(event, ev.ScreenObserved):
+        return not event.timed
+    return type(event) in _ENDS_OUR_TIME
 
 
 def _stops_the_agent(state: State, event: ev.Event) -> bool:

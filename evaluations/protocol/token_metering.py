@@ -22,7 +22,9 @@ def of_step(state: State, step: ev.StepTaken) -> Usage:
 
 
 def of_abandoned_step(state: State, step: ev.StepAbandoned) -> Usage:
-    return _unanswered(step.usage) if state.agent_uses_model else step.usage
+    if not state.agent_uses_model:
+        return step.usage
+    return _answered(step.usage) if step.answered else _unanswered(step.usage)
 
 
 def of_user_call(call: ev.UserModelCalled) -> Usage:

@@ -210,6 +210,7 @@ class _Reader:
         self._screen: str | None = None
         self._step: Decision | None = None
         self._unseen: list[Result] = []
+        self._seen: list[Result] = []
         self._parts: list[tuple[AgentAction, ev.ActionFinished]] = []
 
     def finish(self, action: AgentAction, event: ev.ActionFinished) -> None:
@@ -225,7 +226,7 @@ class _Reader:
     def take(self, event: ev.Event) -> None:
         match event:
             case ev.ScreenObserved():
-                self._observe(event.image)
+                self._observe(event)
             case ev.UserSpoke():
                 self._phase = event.phase
                 said = Message(purpose=event.purpose, text=_words(event), **self._common(event))
@@ -270,11 +271,12 @@ class _Reader:
             self._screen = None
             self._unseen.append(result)
 
-    def _observe(self, image: str) -> None:
-        self._screen = image
-        if self._unseen:
-            self._unseen[-1].screen = image
-            self._unseen.clear()
+    def _observe(self, event: ev.ScreenObserved) -> None:
+        self._screen = image = event.image
+        if not event.retaken:
+            self._seen, self._unseen = self._unseen[-1:], []
+        for result in self._seen:
+            result.screen = image
         if self.turns:
             self.turns[-1].after = image
 

@@ -132,7 +132,7 @@ class SessionLoop:
             self._trace.abort(end)
             return
         # These are not the agent's time, so its clocks must not cut them.
-        untimed = isinstance(move, moves.Judge | moves.Throttle)
+        untimed = isinstance(move, moves.Judge | moves.Observe | moves.Throttle)
         self._keeper.arm(self._trace.state, timed=not untimed)
         match move:
             case moves.Prepare():
@@ -209,7 +209,9 @@ class SessionLoop:
 
     def _observe(self, move: moves.Observe) -> None:
         pause = self._plan.desktop.pause if move.settle else 0
-        seen = self._desktop.observe(self._cancel, pause=pause)
+        # A remote agent may remember its reply, so that cannot be taken back.
+        provisional = not self._plan.agent.is_remote
+        seen = self._desktop.observe(self._cancel, pause=pause, provisional=provisional)
         self._trace.append(seen if move.settle else seen.model_copy(update={"settled": False}))
 
     def _screen_for_agent(self, images: ImageStore) -> str:
@@ -230,7 +232,18 @@ class SessionLoop:
             self._trace.append(ev.StepAbandoned(usage=error.usage))
             self._trace.abort(ev.failure("agent_error", error.blame, str(error)))
         else:
-            self._trace.append(self._exchanges.step(state.steps + 1, decision))
+            is_final = decision.halt or decision.without_model
+            if not is_final and self._desktop.connected.observed_too_soon():
+                self._take_back(decision)
+            else:
+                self._trace.append(self._exchanges.step(state.steps + 1, decision))
+
+    def _take_back(self, decision: Decision) -> None:
+        """The observation goes first, so that the time of the wasted request is not the agent's."""
+        self._keeper.arm(self._trace.state, timed=False)
+        seen = self._desktop.observe(self._cancel, pause=None).model_copy(update={"retaken": True})
+        stored = [ev.ImagesStored(images=tuple(decision.images))] if decision.images else []
+        self._trace.append(seen, ev.StepAbandoned(usage=decision.usage, answered=True), *stored)
 
     def _ask_agent(self, state: State) -> Decision:
         assert self._agent, "the protocol asks no step of a human baseline"

@@ -110,8 +110,10 @@ class SessionDesktop:
             return False
         return True
 
-    def observe(self, cancel: Event | None = None, *, pause: float | None) -> ScreenObserved:
-        seen = self.connected.observe(cancel, pause=pause)
+    def observe(
+        self, cancel: Event | None = None, *, pause: float | None, provisional: bool = False
+    ) -> ScreenObserved:
+        seen = self.connected.observe(cancel, pause=pause, provisional=provisional)
         self._observations += 1
         if _trim_heap and self._observations % _OBSERVATIONS_BETWEEN_TRIMS == 0:
             _trim_heap(0)
@@ -123,6 +125,7 @@ class SessionDesktop:
             image=image,
             settled=seen.settled,
             waited=round(seen.waited, 3),
+            timed=False,
             motion=IMAGES.put(clip, "clip") if clip else None,
         )
 

@@ -40,7 +40,7 @@ class ForeignDesktop(ConnectedDesktop):
             )
         return _GuestInput(self._screen, self.guest)
 
-    def _settle(self, cancel: Event) -> bool:
+    def _settle(self, cancel: Event, provisional: bool) -> bool:
         """Programs' timers cannot be seen from here, so this always waits for calm."""
         rule, framebuffer = self.settle_rule, self._screen.framebuffer
         started = time.monotonic()

@@ -43,6 +43,8 @@ _Tampering = RootModel[tuple[list[str], bool]]
 class Activity(BaseModel):
     cpu_seconds: Annotated[float, Field(allow_inf_nan=False)]
     working_threads: int
+    timers: dict[str, float] | None = None
+    """For each program that will soon wake, the most that it sleeps. None if we did not ask."""
 
 
 class _Executed(BaseModel):
@@ -158,12 +160,8 @@ class GuestClient:
         check_port(port)
         return open_stream(self._connect, port, seconds=_ANSWER_SECONDS, token=self._token)
 
-    def activity(self) -> Activity:
-        return self._ask(Activity, "/activity")
-
-    def shortest_sleep(self) -> float:
-        """The shortest time-out, in seconds, that a program is sleeping on."""
-        return self._ask(RootModel[float], "/shortest_sleep").root
+    def activity(self, *, with_timers: bool = False) -> Activity:
+        return self._ask(Activity, "/timers" if with_timers else "/activity")
 
     def pointer(self) -> tuple[int, int]:
         return self._ask(RootModel[Point], "/cursor_position").root

@@ -1,5 +1,6 @@
 """Our copy of a screen, and readers that follow its changes."""
 
+import math
 import threading
 import time
 from collections.abc import Callable
@@ -24,6 +25,8 @@ class Framebuffer:
         """Grows whenever a pixel takes another colour."""
         self.moved_at = time.monotonic()
         """When something other than a caret last changed."""
+        self.first_moved_at = math.inf
+        """The first such change since `mark_still`."""
         self.upheaved_at = 0.0
         """When much of the screen last changed at once, as when a window opens or closes."""
         self.feeds: set[Feed] = set()
@@ -52,11 +55,16 @@ class Framebuffer:
                 self.version += 1
                 if len(boxes) > 1 or not _is_caret(boxes[0]):
                     self.moved_at = time.monotonic()
+                    self.first_moved_at = min(self.first_moved_at, self.moved_at)
                 if changed_area > _UPHEAVAL_SHARE * area((0, 0, *self.size)):
                     self.upheaved_at = time.monotonic()
                 for feed in self.feeds:
                     feed.mark(boxes)
             self.changed.notify_all()
+
+    def mark_still(self, since: float) -> None:
+        with self.changed:
+            self.first_moved_at = self.moved_at if self.moved_at > since else math.inf
 
     def snapshot(self) -> tuple[int, Image.Image]:
         with self.changed:

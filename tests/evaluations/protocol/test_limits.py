@@ -30,6 +30,18 @@ def test_an_agent_that_only_waits_and_looks_is_idle():
     assert table.settle().state.end.end_reason == "idle_limit"
 
 
+@pytest.mark.parametrize(("timed", "seconds"), [(False, 2), (True, 10)])
+def test_settling_is_not_the_agents_time_except_in_traces_that_counted_it(timed, seconds):
+    table = Table(make_plan()).decide(CLICK)
+    table.append(table.move.intent)
+    table.wait(2)
+    table.finish_action("ok")
+    table.wait(8)
+    table.append(ev.ScreenObserved(image="late", waited=8, timed=timed))
+    assert table.state.working_seconds == seconds
+    assert table.state.idle_seconds == seconds - 2
+
+
 def test_long_typing_is_not_idle():
     table = Table(make_plan(idle_seconds=10)).decide(CLICK)
     table.append(table.move.intent)

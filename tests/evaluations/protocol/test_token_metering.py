@@ -35,6 +35,12 @@ def test_steps_without_counts_are_unknown_and_among_counted_ones_a_lower_bound()
     assert figures(table.step(CLICK, usage=COUNTED)) == AT_LEAST
 
 
+def test_a_reply_that_is_taken_back_is_counted_exactly():
+    table = table_of(tokens=5000).settle()
+    table.append(ev.StepAbandoned(usage=COUNTED, answered=True))
+    assert figures(table) == EXACT
+
+
 def test_what_made_no_request_is_exactly_free():
     assert figures(Table(make_plan()).step(CLICK)) == (0, 0, [], False)
     table = table_of(tokens=5000).step(CLICK, usage=COUNTED).step(CLICK, without_model=True)

@@ -10,6 +10,7 @@ import json
 import os
 import subprocess
 import sys
+import threading
 import time
 from ctypes import byref, c_char_p, c_int, c_long, c_uint, c_ulong, c_void_p
 from pathlib import Path
@@ -53,8 +54,11 @@ def paint(colour, width=100, height=100):
     x.XFlush(display)
 
 
-def react():
-    """Paint a red square after a click, having first worked or slept with nothing to show."""
+def react(event):
+    """Paint a red square after a click, having first worked or slept with nothing to show.
+
+    A `timer` paints only after a click in the lower half, in the colour that its x names.
+    """
     if reaction in ("compute", "starve"):
         deadline = time.monotonic() + 0.7
         while time.monotonic() < deadline:
@@ -62,11 +66,17 @@ def react():
     if reaction == "spawn":
         for _ in range(150):
             subprocess.run(["sh", "-c", "true"])
-    if reaction == "poll":
+    if reaction in ("poll", "timer"):
         ctypes.CDLL(None).poll(None, 0, 300)
     if reaction == "ppoll":
         ctypes.CDLL(None).ppoll(None, 0, (c_long * 2)(0, 240_000_000), None)
-    paint(0xFF0000)
+    if reaction == "thread":
+        (sleeper := threading.Thread(target=threading.Event().wait, args=[0.25])).start()
+        sleeper.join()
+    if reaction != "timer":
+        paint(0xFF0000)
+    elif event.y > size[1] // 2:
+        paint(event.x)
 
 
 def animate(frame):
@@ -109,7 +119,7 @@ def main():
             if event.type in KINDS:
                 print(json.dumps(describe(event)), file=log)
             if event.type == 4 and reaction:
-                react()
+                react(event)
 
 
 main()

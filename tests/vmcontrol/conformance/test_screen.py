@@ -5,11 +5,12 @@ import sys
 import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
 
 import pytest
 from PIL import Image, ImageChops
 
-from tests.support.desktops.probing import act, set_after, step
+from tests.support.desktops.probing import act, eventually, set_after, step
 from vmcontrol.settling import SettleRule
 
 RED = (255, 0, 0)
@@ -35,11 +36,27 @@ def test_the_pointer_is_in_the_picture(probe):
     assert 280 < top <= 301 < bottom < 340
 
 
-@pytest.mark.parametrize("reaction", ["compute", "spawn", "poll", "ppoll"])
+@pytest.mark.parametrize("reaction", ["compute", "spawn", "poll", "ppoll", "thread"])
 def test_observing_waits_for_a_reaction_that_shows_nothing_at_first(start_probe, reaction):
     observation = step(start_probe(reaction).desktop, "left_click", coordinate=[500, 500])
     assert observation.image.getpixel(IN_THE_SQUARE) == RED
     assert observation.settled
+
+
+def test_a_late_repaint_is_in_a_provisional_look_or_else_reported(start_probe, monkeypatch):
+    desktop = start_probe("timer").desktop
+    monkeypatch.setattr(desktop, "settle_rule", replace(desktop.settle_rule, proofs=1))
+
+    def blue_after(x, y):
+        act(desktop, "left_click", coordinate=[x, y])
+        return desktop.observe(provisional=True).image.getpixel(IN_THE_SQUARE)[2]
+
+    blue_after(500, 300)
+    if blue_after(250, 700) != 250:
+        eventually(desktop.observed_too_soon)
+    desktop.observe()
+    assert blue_after(50, 700) == 50
+    assert not desktop.observed_too_soon()
 
 
 def test_observing_waits_for_a_program_that_a_busy_host_starves(start_probe):

@@ -16,8 +16,9 @@ from vmcontrol.settling import SettleRule
 _ANSWER_SECONDS = 30
 # Emulated, everything costs the guest ten times as much, our looking at it included.
 EMULATED_SETTLING = SettleRule(
-    quiet=0.15, calm=0.5, linger=2, idle_share=0.2, stir=0.01, look_every=0.06, cap=60, follow=5
-)
+    rest=0.15, quiet=0.15, calm=0.5, linger=2, idle_share=0.2, stir=0.01, look_every=0.06, cap=60,
+    follow=5,
+)  # fmt: skip
 
 
 def connect(machine: Machine) -> socket.socket:

@@ -31,9 +31,9 @@ def measure() -> tuple[float, int]:
     return seconds, working
 
 
-def shortest_sleep() -> float:
-    """The shortest time-out, in seconds, that a program is sleeping on. At most an hour."""
-    return min(3600.0, *map(timers.sleep_seconds, _pids()))
+def pending_timers() -> dict[str, float]:
+    own = str(os.getpid())
+    return timers.pending([pid for pid in _pids() if pid != own])
 
 
 def _pids() -> list[str]:
@@ -54,9 +54,4 @@ def _cpu_clock(pid: int) -> int:
 
 
 def _stat(path: str) -> list[bytes]:
-    # This runs for every thread, many times a step: bare descriptors are three times as fast.
-    descriptor = os.open(path, os.O_RDONLY)
-    try:
-        return os.read(descriptor, 1024).rpartition(b")")[2].split(None, _THREADS + 1)
-    finally:
-        os.close(descriptor)
+    return timers.read(path).rpartition(b")")[2].split(None, _THREADS + 1)

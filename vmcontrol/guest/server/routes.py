@@ -55,7 +55,7 @@ def make_routes(display: Display) -> dict[tuple[str, str], Route]:
         ("POST", "/wallpaper"): lambda fields: desktop_info.wallpaper(),
         ("POST", "/list_directory"): _list_directory,
         ("GET", "/activity"): _activity,
-        ("GET", "/shortest_sleep"): lambda fields: activity.shortest_sleep(),
+        ("GET", "/timers"): _timers,
         ("POST", "/type"): type_some,
         ("POST", "/num_lock"): num_lock,
         ("POST", "/connect"): _connect,
@@ -99,9 +99,14 @@ def _list_directory(fields: Fields) -> object:
     return {"directory_tree": desktop_info.directory_tree(files.expand(fields["path"]))}
 
 
-def _activity(fields: Fields) -> object:
+def _activity(fields: Fields) -> Fields:
     seconds, working = activity.measure()
     return {"cpu_seconds": seconds, "working_threads": working}
+
+
+def _timers(fields: Fields) -> object:
+    # In this order, a timer that has just fired shows in one or the other.
+    return {"timers": activity.pending_timers(), **_activity(fields)}
 
 
 def _connect(fields: Fields) -> object:

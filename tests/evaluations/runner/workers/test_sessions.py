@@ -1,13 +1,16 @@
 """Sessions on real Redis, Celery and desktops."""
 
 import io
+from pathlib import Path
 
 import pytest
 from PIL import Image, ImageChops
 
 from evaluations.protocol.plan import AgentConfig
+from evaluations.protocol.turns import turns_of
 from evaluations.store import pubsub, traces
 from evaluations.store.hashed_files import IMAGES
+from tests.support.desktops import probing
 from tests.support.fake_anthropic import FakeAnthropic
 from tests.support.installation import wait_for
 from tests.support.screen_packets import read_packets
@@ -123,10 +126,29 @@ def test_a_worker_without_the_key_says_so(start):
     assert "ANTHROPIC_API_KEY" in end.cause
 
 
-def test_a_fixed_pause_replaces_settling(start):
-    live = start([MOVE], rater=False, pause=1.5)
-    live.end()
+def test_a_fixed_pause_replaces_settling_and_is_not_the_agents_time(start):
+    live = start([MOVE], rater=False, pause=1.5, working_seconds=2.9)
+    assert live.end().end_reason == "accepted"
     assert min(seen.waited for seen in live.events("screen_observed")) >= 1.5
+
+
+@pytest.mark.slow
+def test_a_reply_to_a_screen_that_missed_a_late_repaint_is_taken_back(start):
+    source = Path(probing.__file__).with_name("probe_window.py").read_text()
+    command = ["python3", "-c", source, "/tmp/log", "timer"]
+    definition = task(config=[{"type": "launch", "parameters": {"command": command}}])
+    points = [*([300 + 30 * n, 300] for n in range(8)), [250, 700], [50, 700]]
+    script = [{"action": "left_click", "coordinate": point} for point in points]
+    live = start(AgentConfig(kind="script", script=script, pace=0.6), definition, rater=False)
+    live.end()
+    events = list(traces.read_events(live.id))
+    [retaken] = [each for each in live.events("screen_observed") if each.retaken]
+    assert events[retaken.seq].kind == "step_abandoned"
+    assert (live.state.actions, live.state.steps) == (10, 11)
+    *_, first, second, last = turns_of(events, live.state.plan, with_screens=True)
+    assert first.results[0].screen == second.before == retaken.image
+    screens = (Image.open(io.BytesIO(IMAGES.get(each.before))) for each in (second, last))
+    assert [screen.getpixel((150, 150))[2] for screen in screens] == [250, 50]
 
 
 @pytest.mark.slow

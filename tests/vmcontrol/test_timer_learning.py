@@ -1,0 +1,152 @@
+"""The settling rule against a modelled program, on a clock that only looks and waits advance."""
+
+import math
+from types import SimpleNamespace
+
+import pytest
+
+from vmcontrol import settling
+from vmcontrol.guest.client import Activity
+from vmcontrol.rfb import framebuffer
+from vmcontrol.rfb.messages import Rectangle, Update
+from vmcontrol.settling import Cause, Settler, SettleRule
+
+RULE = SettleRule()
+TIMER = 0.25
+
+
+class Model:
+    """Stands for the screen, the guest and the cancelling event at once."""
+
+    def __init__(self):
+        self.now = 100.0
+        self.timer = None
+        self.paints = 0
+
+    def connect(self):
+        self.framebuffer = framebuffer.Framebuffer((200, 200))
+        self.settler = Settler(self, self, lambda: None)
+
+    def act(self, draws=0, *, timer=TIMER, program="1 app", thinks=1, **options):
+        """The timer is set again each time that it draws. Gives the wait, and if it was stale."""
+        options = {"cause": Cause.BUTTON, "may_trust": True} | options
+        self.settler.review(RULE)
+        began = self.now
+        self.paint()
+        self.timer = timer and (program, timer, began + timer, draws)
+        assert self.settler.settle(RULE, self, **options)
+        waited, seen = self.now - began, self.paints
+        for _ in range(int(thinks * 100)):
+            self.wait(0.01)
+        assert self.settler.was_too_soon(RULE) == (self.paints != seen)
+        return waited, self.paints != seen
+
+    def earn_trust(self, **options):
+        assert all(self.act(**options)[0] >= TIMER for _ in range(RULE.proofs))
+
+    def paint(self):
+        self.paints += 1
+        pixels = bytes([self.paints]) * 4 * 20 * 20
+        self.framebuffer.apply(Update((200, 200), [Rectangle(0, 0, 20, 20, pixels)]))
+
+    def wait(self, seconds):
+        self.now += seconds
+        if self.timer and self.now >= self.timer[2]:
+            program, _, _, draws = self.timer
+            self.timer = draws and (program, TIMER, self.now + TIMER, draws - 1)
+            if draws:
+                self.paint()
+        return False
+
+    def activity(self, *, with_timers):
+        timers = dict([self.timer[:2]] if self.timer else []) if with_timers else None
+        return Activity(cpu_seconds=0, working_threads=0, timers=timers)
+
+    def sync(self):
+        self.wait(0.001)
+
+
+@pytest.fixture
+def model(monkeypatch):
+    model = Model()
+    for module in (settling, framebuffer):
+        monkeypatch.setattr(module, "time", SimpleNamespace(monotonic=lambda: model.now))
+    model.connect()
+    return model
+
+
+def is_prompt(outcome):
+    return outcome[0] < RULE.quiet and not outcome[1]
+
+
+def test_a_program_with_no_timer_is_seen_at_once_from_the_first_click(model):
+    assert is_prompt(model.act(timer=None))
+
+
+def test_a_timer_that_never_draws_is_waited_for_only_at_first(model):
+    model.earn_trust()
+    assert all(is_prompt(model.act()) for _ in range(10))
+
+
+@pytest.mark.parametrize("repaints", [1, 2])
+def test_a_program_that_repaints_late_comes_to_be_seen_right_after_that(model, repaints):
+    model.earn_trust(draws=repaints)
+    waited, stale = model.act(repaints)
+    assert 0 < waited - repaints * TIMER < RULE.quiet
+    assert not stale
+
+
+def test_a_timer_that_has_drawn_once_is_never_trusted(model):
+    for _ in range(3):
+        assert not model.act(1)[1]
+        model.earn_trust()
+
+
+def test_a_trusted_timer_that_draws_is_reported_and_waited_for_ever_after(model):
+    model.earn_trust()
+    assert model.act(1)[1]
+    model.earn_trust()
+    assert not model.act(1)[1]
+
+
+def test_clicks_that_set_no_timer_earn_no_trust(model):
+    for _ in range(2 * RULE.proofs):
+        model.act(timer=None)
+    assert not model.act(1)[1]
+
+
+def test_trust_is_for_one_program_and_one_connection(model):
+    model.earn_trust()
+    assert not model.act(1, program="2 app")[1]
+    assert is_prompt(model.act())
+    model.connect()
+    model.earn_trust()
+
+
+@pytest.mark.parametrize(
+    "other", [{"cause": Cause.WHEEL_OR_LOOK}, {"cause": Cause.OTHER}, {"may_trust": False}]
+)
+def test_only_provisional_looks_after_clicks_earn_trust_or_use_it(model, other):
+    model.earn_trust(**other)
+    model.earn_trust()
+    assert not model.act(1, **other)[1]
+
+
+def test_a_trusted_program_still_gets_the_time_between_two_frames(model):
+    model.earn_trust()
+    assert not model.act(1, timer=RULE.quiet * 0.8)[1]
+
+
+def test_neither_a_tooltip_nor_the_next_click_costs_a_program_its_trust(model):
+    model.earn_trust()
+    model.act(thinks=0)
+    model.act(thinks=0.6)
+    model.paint()
+    model.wait(1)
+    assert is_prompt(model.act())
+
+
+def test_a_timer_that_is_always_pending_delays_no_longer_than_calm(model, monkeypatch):
+    busy = Activity(cpu_seconds=0, working_threads=0, timers={"3 poller": 0.005})
+    monkeypatch.setattr(model, "activity", lambda with_timers: busy)
+    assert math.isclose(model.act(timer=None)[0], RULE.calm, abs_tol=0.03)
