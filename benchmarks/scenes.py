@@ -17,6 +17,19 @@ class Scene:
     window: str = ""
     """Part of the title of the window that `command` opens."""
     files: dict[str, str] = field(default_factory=dict)
+    maximized: bool = False
+    check: tuple[str, str] = ("true", "")
+    """A shell command, and what it prints if the actions have worked."""
+
+    @property
+    def task(self) -> dict[str, object]:
+        command, expected = self.check
+        evaluator = {
+            "func": "exact_match",
+            "result": {"type": "vm_command_line", "command": command, "shell": True},
+            "expected": {"type": "rule", "rules": {"expected": expected}},
+        }
+        return {"id": "scene", "instruction": "Go.", "config": [], "evaluator": evaluator}
 
 
 def click(x: int, y: int) -> Action:
@@ -130,14 +143,48 @@ INKSCAPE = Scene(
     "drawing.svg - Inkscape",
     {"~/drawing.svg": _DRAWING},
 )
-ACCURACY = [BASICS, GIMP, CALC, INKSCAPE]
+TUNED = [BASICS, GIMP, CALC, INKSCAPE]
 
-# Clicks that each change the screen, played in a loop. The first two programs answer at once;
-# Calc finishes on a timer.
+# Clicks that each change the screen, played in a loop. Their number is odd, so that the two sides
+# of a race get the same ones. The first two programs answer at once. Calc sets timers after every
+# click, and on a number they repaint its status bar.
 SPEED = [
-    Scene("calculator", [click(x, 644) for x in (818, 890, 961)] + [click(1052, 478)],
+    Scene("calculator", [click(x, 644) for x in (818, 890, 961, 890)] + [click(1052, 478)],
           "galculator", "galculator"),
-    Scene("file manager", [click(545, 345 + 35 * n) for n in range(5)], "pcmanfm", "user"),
+    Scene("file manager", [click(545, 345 + 35 * n) for n in (1, 2, 3, 4, 0)], "pcmanfm", "user"),
     Scene("calc", [click(300 + 170 * n, 300 + 90 * n) for n in range(5)],
           CALC.command, CALC.window, CALC.files),
+    Scene("calc, numbers", [click(130 + 52 * (n % 2), 300 + 90 * n) for n in range(5)],
+          CALC.command, CALC.window, CALC.files),
 ]  # fmt: skip
+
+_KEYPAD = {
+    name: (818 + 71 * column, 564 + 40 * line)
+    for line, names in enumerate(("789/", "456*", "123-=", "0.~+"))
+    for column, name in enumerate(names)
+}
+WHOLE_TASK = Scene(
+    "invoice",
+    [
+        click(186, 1052),  # The calculator's launcher.
+        *(click(*_KEYPAD[name]) for name in "128*36+75="),
+        key("ctrl+c"),
+        click(30, 1052),  # The file manager's.
+        *(click(545, y) for y in (433, 491, 404)),  # Downloads, Pictures and Documents.
+        key("ctrl+shift+n"),
+        Type(text="Invoices\n"),
+        click(82, 1052),  # The editor's.
+        Type(text="Total: "),
+        key("ctrl+v"),
+        Type(text="\nDue on Friday\n"),
+        key("ctrl+s"),
+        Type(text="/home/user/Documents/Invoices/total.txt\n"),
+        click(134, 1052),  # The terminal's.
+        Type(text="cd Documents/Invoices\n"),
+        Type(text="cp total.txt copy.txt\n"),
+        Type(text="ls -l\n"),
+        Type(text="exit\n"),
+        click(360, 1052),  # The calculator's button in the panel.
+    ],
+    check=("cat ~/Documents/Invoices/copy.txt", "Total: 4683\nDue on Friday\n"),
+)

@@ -4,82 +4,61 @@ import argparse
 import hashlib
 import io
 import os
-import shutil
 import sys
 import tempfile
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import cycle, islice
 from pathlib import Path
 from statistics import median
+from typing import TYPE_CHECKING
 
 from PIL.Image import Image
 
-from benchmarks import scenes
+from benchmarks import fresh_scenes, scenes
 from benchmarks.mismatch import Match, compare, tooltips
 from benchmarks.scenes import Scene
 from benchmarks.tables import row, table
+from benchmarks.workerless import new_home
 from vmcontrol.actions import Action, Click
-from vmcontrol.backends.sandbox import SandboxBackend
-from vmcontrol.interfaces import Desktop, DesktopSpec, Observation
+from vmcontrol.interfaces import Desktop
+from vmcontrol.settling import SettleRule
+
+if TYPE_CHECKING:
+    from benchmarks.stepping import SteppedLoop, Stored
 
 LATER_SECONDS = 3
+BETWEEN_CLICKS_SECONDS = 0.8
 CLICKS = 20
-PACKAGES = {
-    "gimp": "gimp",
-    "inkscape": "inkscape",
-    "localc": "libreoffice-calc libreoffice-gtk3",
-    "scrot": "scrot",
-    "xprop": "x11-utils",
-}
+FIRST = SettleRule.proofs
+_TOOLS = "sudo apt-get install --no-install-recommends scrot x11-utils"
 
 
 @dataclass(frozen=True)
 class Step:
+    stored: "Stored"
     match: Match
-    changed: bool
-    settled: bool
-    seconds: float
-    png_bytes: int
-    fast_png_bytes: int
+    later: bytes
+    retaken: bool
+    """The session will take the observation again, and ask the agent anew."""
 
 
-@contextmanager
-def staged(scene: Scene) -> Iterator[Desktop]:
-    with tempfile.TemporaryDirectory() as state_dir:
-        backend = SandboxBackend(Path(state_dir))
-        desktop = backend.start("benchmark", DesktopSpec())
-        try:
-            for path, text in scene.files.items():
-                desktop.guest.put_file(path, text.encode())
-            if scene.command:
-                desktop.guest.launch(scene.command)
-                deadline = time.monotonic() + 120
-                while not desktop.guest.activate_window(scene.window):
-                    if time.monotonic() > deadline:
-                        sys.exit(f"{scene.command} opened no window named {scene.window!r}")
-                    time.sleep(0.2)
-            desktop.observe()
-            desktop.observe(pause=LATER_SECONDS)
-            yield desktop
-        finally:
-            desktop.close()
-            backend.destroy("benchmark")
-
-
-def store(folder: Path, content: bytes) -> None:
+def watched_step(session: "SteppedLoop", seconds: float, name: str, out: Path) -> Step:
+    """Take a step, and compare its observation with the screen so much later."""
+    stored = session.step()
+    showing = tooltips(session.desktop)
+    later = session.desktop.observe(pause=seconds)
+    match = compare(stored.image, later.image, showing + tooltips(session.desktop))
+    folder = out / match.name.lower()
     folder.mkdir(exist_ok=True)
-    (folder / hashlib.sha256(content).hexdigest()).write_bytes(content)
-
-
-def our_step(desktop: Desktop, action: Action, folder: Path) -> tuple[float, Observation]:
-    started = time.perf_counter()
-    desktop.perform(action)
-    observation = desktop.observe()
-    store(folder, observation.webp)
-    return time.perf_counter() - started, observation
+    (folder / f"{name}-observed.webp").write_bytes(stored.webp)
+    if match is not Match.SAME:
+        (folder / f"{name}-later.webp").write_bytes(later.webp)
+    times = f"{_ms(stored.seconds)}, {_ms(stored.after_last_change)} after the last change"
+    retaken = session.desktop.observed_too_soon()
+    print(f"{name}: {times}, {match.value}{', retaken' * retaken}", file=sys.stderr)
+    return Step(stored, match, later.webp, retaken)
 
 
 def baseline_step(desktop: Desktop, action: Action, folder: Path) -> float:
@@ -91,95 +70,109 @@ def baseline_step(desktop: Desktop, action: Action, folder: Path) -> float:
     png = desktop.guest.get_file("/tmp/shot.png")
     if click.returncode or shot.returncode or not png:
         sys.exit(f"the baseline failed: {click.stderr}{shot.stderr}")
-    store(folder, png)
+    (folder / f"{hashlib.sha256(png).hexdigest()}.png").write_bytes(png)
     return time.perf_counter() - started
 
 
-def png_size(image: Image, level: int) -> int:
+def race(scene: Scene, image: str, out: Path) -> str:
+    """Time both ways in turn, so that both meet the same load."""
+    from benchmarks.stepping import session_of
+
+    clicks = list(islice(cycle(scene.actions), 2 * CLICKS))
+    steps, baseline = [], []
+    with session_of(replace(scene, actions=clicks[::2]), image) as session:
+        if session.desktop.guest.run("command -v scrot", shell=True).returncode:
+            sys.exit(f"The baseline needs scrot in the desktop. On the host: {_TOOLS}")
+        for number, click in enumerate(clicks[1::2], 1):
+            name = f"{scene.name}-click-{number:02}"
+            steps.append(watched_step(session, BETWEEN_CLICKS_SECONDS, name, out))
+            baseline.append(baseline_step(session.desktop, click, out))
+            session.desktop.observe(pause=BETWEEN_CLICKS_SECONDS)
+    seconds = [step.stored.seconds for step in steps]
+    ours = [median(each) for each in (seconds, seconds[:FIRST], seconds[FIRST:])]
+    return row(
+        scene.name,
+        _ms(median(baseline)),
+        *(f"{_ms(each)} ({each / median(baseline):.2f})" for each in ours),
+        _ms(median(step.stored.after_last_change for step in steps)),
+        _ms(max(step.stored.after_last_change for step in steps)),
+        sum(step.match is Match.DIFFERENT for step in steps),
+    )
+
+
+def play(scene: Scene, image: str, out: Path) -> Iterator[tuple[Step, bool]]:
+    """Each step, and whether it changed the screen."""
+    from benchmarks.stepping import session_of
+
+    with session_of(scene, image) as session:
+        if session.desktop.guest.run("command -v xprop", shell=True).returncode:
+            sys.exit(f"Finding tooltips needs xprop in the desktop. On the host: {_TOOLS}")
+        before = session.desktop.observe().webp
+        for number in range(1, len(scene.actions) + 1):
+            step = watched_step(session, LATER_SECONDS, f"{scene.name}-{number:02}", out)
+            yield step, step.later != before
+            before = step.later
+
+
+def report_accuracy(chosen: list[Scene], image: str, out: Path) -> list[Step]:
+    played = {scene.name: list(play(scene, image, out)) for scene in chosen}
+    every = [each for steps in played.values() for each in steps]
+    matches = (match.value.capitalize() for match in Match)
+    print(table("Scene", "Actions", *matches, "Retaken", "No effect", "At the cap", "Median step"))
+    for name, steps in {**played, "all": every}.items():
+        counts = [sum(step.match is match for step, _ in steps) for match in Match]
+        counts += [sum(step.retaken for step, _ in steps)]
+        counts += [sum(not changed for _, changed in steps)]
+        counts += [sum(not step.stored.settled for step, _ in steps)]
+        print(row(name, len(steps), *counts, _ms(median(step.stored.seconds for step, _ in steps))))
+    return [step for step, _ in every]
+
+
+def report_size(steps: list[Step]) -> None:
+    webp = sum(len(step.stored.webp) for step in steps)
+    print(table("The same frames as", "Bytes", "Stored WebP", "Ratio"))
+    for level in (1, 6):
+        png = sum(_png_size(step.stored.image, level) for step in steps)
+        print(row(f"PNG, level {level}", f"{png:,}", f"{webp:,}", f"{webp / png:.2f}"))
+
+
+def _png_size(image: Image, level: int) -> int:
     output = io.BytesIO()
     image.save(output, "PNG", compress_level=level)
     return output.tell()
 
 
-def play(scene: Scene, out: Path) -> Iterator[Step]:
-    with staged(scene) as desktop:
-        before = desktop.observe()
-        for number, action in enumerate(scene.actions, 1):
-            seconds, seen = our_step(desktop, action, out / "steps")
-            showing = tooltips(desktop)
-            later = desktop.observe(pause=LATER_SECONDS)
-            match = compare(seen.image, later.image, showing + tooltips(desktop))
-            name = f"{scene.name}-{number:02}"
-            if match is not Match.SAME:
-                folder = out / match.name.lower()
-                folder.mkdir(exist_ok=True)
-                (folder / f"{name}-observed.webp").write_bytes(seen.webp)
-                (folder / f"{name}-later.webp").write_bytes(later.webp)
-            print(f"{name} {action.action} {seconds * 1000:.0f} ms {match.value}", file=sys.stderr)
-            sizes = png_size(seen.image, 6), png_size(seen.image, 1)
-            yield Step(match, later.webp != before.webp, seen.settled, seconds, *sizes)
-            before = later
-
-
-def race(scene: Scene, out: Path) -> str:
-    """Time both ways in turn, so that both meet the same load."""
-    ours, baseline, stale = [], [], 0
-    with staged(scene) as desktop:
-        actions = cycle(scene.actions)
-        for action in islice(actions, CLICKS):
-            before = desktop.observe()
-            seconds, seen = our_step(desktop, action, out / "clicks")
-            ours.append(seconds)
-            stale += seen.webp == before.webp
-            desktop.observe()
-            baseline.append(baseline_step(desktop, next(actions), out / "clicks"))
-    a, b = median(ours) * 1000, median(baseline) * 1000
-    return row(scene.name, f"{a:.0f} ms", f"{b:.0f} ms", f"{a / b:.2f}", stale)
-
-
-def accuracy_row(name: str, steps: list[Step]) -> str:
-    return row(
-        name,
-        len(steps),
-        *(sum(step.match is match for step in steps) for match in Match),
-        sum(not step.changed for step in steps),
-        sum(not step.settled for step in steps),
-        f"{median(step.seconds for step in steps) * 1000:.0f} ms",
-    )
-
-
-def report_accuracy_and_size(out: Path) -> None:
-    played = {scene.name: list(play(scene, out)) for scene in scenes.ACCURACY}
-    every = [step for steps in played.values() for step in steps]
-    matches = (match.value.capitalize() for match in Match)
-    print(table("Scene", "Actions", *matches, "No effect", "At the cap", "Median step"))
-    for name, steps in {**played, "all": every}.items():
-        print(accuracy_row(name, steps))
-    webp = sum(path.stat().st_size for path in (out / "steps").iterdir())
-    print(table("The same frames as", "Bytes", "Stored WebP", "Ratio"))
-    for name, png in (
-        ("PNG, level 1", sum(step.fast_png_bytes for step in every)),
-        ("PNG, level 6", sum(step.png_bytes for step in every)),
-    ):
-        print(row(name, f"{png:,}", f"{webp:,}", f"{webp / png:.2f}"))
+def _ms(seconds: float) -> str:
+    return f"{seconds * 1000:.0f} ms"
 
 
 def main() -> None:
+    parts = {"accuracy": scenes.TUNED, "fresh": fresh_scenes.FRESH, "speed": scenes.SPEED}
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--only", choices=["accuracy", "speed"])
-    only = parser.parse_args().only
-    if missing := [package for program, package in PACKAGES.items() if not shutil.which(program)]:
-        sys.exit(f"First: sudo apt-get install --no-install-recommends {' '.join(missing)}")
+    parser.add_argument("--only", choices=parts, help="`fresh` runs only if it is named here")
+    parser.add_argument("--image", default="", help="a built image, for the host's programs")
+    parser.add_argument("--scene", action="append", help="only the scenes so named")
+    asked = parser.parse_args()
+    wanted = [asked.only] if asked.only else ["accuracy", "speed"]
+    chosen = {
+        part: [each for each in parts[part] if not asked.scene or each.name in asked.scene]
+        for part in wanted
+    }
+    if not any(chosen.values()):
+        parser.error(f"the scenes are {', '.join(s.name for part in wanted for s in parts[part])}")
     out = Path(tempfile.mkdtemp(prefix="step-benchmark-"))
     loads = [os.getloadavg()[0]]
-    if only != "speed":
-        report_accuracy_and_size(out)
-        loads.append(os.getloadavg()[0])
-    if only != "accuracy":
-        print(table("Click to stored observation", "Ours", "Baseline", "Ratio", "Unchanged frames"))
-        for scene in scenes.SPEED:
-            print(race(scene, out))
-        loads.append(os.getloadavg()[0])
+    with new_home():
+        if tuned := chosen.get("accuracy"):
+            report_size(report_accuracy(tuned, asked.image, out))
+        if fresh := chosen.get("fresh"):
+            report_accuracy(fresh, asked.image, out)
+        if raced := chosen.get("speed"):
+            rows = [race(scene, asked.image, out) for scene in raced]
+            ours = ("Ours (ratio)", f"First {FIRST}", "The rest")
+            print(table("Click", "Baseline", *ours, "After the last change", "At most", "Stale"))
+            print(*rows, sep="\n")
+    loads.append(os.getloadavg()[0])
     print(f"\n{os.cpu_count()} cores; load average {', '.join(f'{load:.1f}' for load in loads)}")
     print(f"Frames, and the pairs that differ: {out}")
 
