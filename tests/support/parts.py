@@ -42,6 +42,7 @@ PARTS = {
     "vm-studio": Part("The studio image", [f"{_LIBVIRT}test_building.*studio"], "image"),
     "vm-recipes": Part("Building an image from a recipe", [f"{_LIBVIRT}test_building"], "image"),
     "images": Part("Sandboxes of an image", ["vmcontrol/backends/sandbox/test_images"], "image"),
+    "vscode": Part("VS Code and GNOME's programs", ["vmcontrol/guest/test_vscode"], "image"),
     "vm-systemd": Part("A machine that boots systemd", [f"{_LIBVIRT}test_systemd"], "image"),
     "vm-states": Part("Clones, checkpoints, parking and caps", [_LIBVIRT], "image"),
     "vm-registered": Part("Disks that people bring", ["vmcontrol/foreign/"], "disks"),

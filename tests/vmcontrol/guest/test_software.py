@@ -20,6 +20,11 @@ def test_an_inventory_names_programs_modules_and_blenders_version(tmp_path):
     )
 
 
+def test_code_server_is_the_program_code(tmp_path):
+    root = write_folder(tmp_path, DEBIAN | {"opt/code-server/bin/node": b""})
+    assert "code" in take_inventory(root).programs
+
+
 def test_systemd_counts_only_if_it_was_asked_for_by_name(tmp_path):
     def has_systemctl(automatic):
         marks = f"Package: {automatic}\nArchitecture: amd64\nAuto-Installed: 1\n".encode()

@@ -25,6 +25,8 @@ def choose(home: Path) -> Path:
     if not (_IMAGE_MARK.exists() and shutil.which("nautilus") and shutil.which("gnome-terminal")):
         return _PANEL
     os.environ.update(TERMINAL="gnome-terminal", FILE_MANAGER="nautilus")
+    # Tasks find Thunderbird's window by this class, to which Debian adds "-default".
+    os.environ["MOZ_APP_REMOTINGNAME"] = "thunderbird"
     shutil.copytree(_MORE_HOME, home, dirs_exist_ok=True, copy_function=_copy_if_absent)
     settings = re.sub(r"(?m)^launcher_item_app.*\n", "", _PANEL.read_text())
     settings += "".join(

@@ -57,7 +57,7 @@ def main(words: list[str]) -> None:
         print("code: this desktop has no Visual Studio Code", file=sys.stderr)
         sys.exit(127)
     if {"-v", "--version"} & set(words):
-        os.execv(_NODE, [_NODE, _SERVER, "--version"])
+        os.execv(_NODE, [_NODE, _SERVER, *_FOLDERS, "--version"])
     if any(map(_WINDOWLESS.match, words)):
         os.execv(_NODE, [_NODE, _SERVER, *_FOLDERS, *words])
     parser = argparse.ArgumentParser(prog="code", allow_abbrev=False)

@@ -69,5 +69,7 @@
       <position force="no"><x>center</x><y>center</y></position>
       <focus>yes</focus>
     </application>
+    <!-- It would be taller than the screen. -->
+    <application name="Mail" role="3pane"><maximized>yes</maximized></application>
   </applications>
 </openbox_config>
