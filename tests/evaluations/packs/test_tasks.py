@@ -160,3 +160,9 @@ def test_any_damage_to_a_task_leaves_it_readable_or_refused(data):
     except PackError as error:
         outcome = str(error)
     assert outcome.strip()
+
+
+def test_a_download_of_the_packs_own_file_is_an_upload():
+    files = [{"local_path": "assets/a.vsix", "path": "/home/user/a.vsix"}]
+    slip, meant = (task(config=[step(kind, files=files)]) for kind in ("download", "upload_file"))
+    assert parse_task(slip).config == parse_task(meant).config
