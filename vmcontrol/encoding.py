@@ -1,7 +1,6 @@
 """Encoding frames in the background, so that the wait for a quiet screen is not wasted."""
 
 import io
-import time
 from concurrent.futures import Future, ThreadPoolExecutor
 
 from PIL.Image import Image
@@ -9,12 +8,9 @@ from PIL.Image import Image
 from vmcontrol.rfb.framebuffer import Framebuffer
 
 _AT_ONCE = 2
-# In lossless mode these trade only time for size. On most screens the first is under half the
-# size of the second, in little more time. On photographs and dense text it takes ten times as long.
-_COMPACT = {"method": 1, "quality": 0}
-_STEADY = {"method": 0, "quality": 100}
-_TOO_SLOW_SECONDS = 0.5
-_STEADY_FRAMES = 20
+# In lossless mode these trade only time for size. Method 0 is no faster, and its files are several
+# times as large. Higher methods take half as long again, to save 3%.
+_EFFORT = {"method": 1, "quality": 0}
 
 
 class FrameEncoder:
@@ -23,7 +19,6 @@ class FrameEncoder:
         self._pool = ThreadPoolExecutor(_AT_ONCE, thread_name_prefix="webp")
         self._running: list[Future[bytes]] = []
         self._latest: tuple[int, Image, Future[bytes]] | None = None
-        self._steady_frames_left = 0
 
     def get_ahead(self) -> None:
         """Start on the present frame, unless every thread is taken."""
@@ -39,16 +34,12 @@ class FrameEncoder:
     def _start(self) -> tuple[int, Image, Future[bytes]]:
         if self._latest is None or self._latest[0] != self._framebuffer.version:
             version, image = self._framebuffer.snapshot()
-            self._running.append(self._pool.submit(self._encode, image))
+            self._running.append(self._pool.submit(_encode, image))
             self._latest = (version, image, self._running[-1])
         return self._latest
 
-    def _encode(self, image: Image) -> bytes:
-        steady = self._steady_frames_left > 0
-        self._steady_frames_left -= steady
-        output = io.BytesIO()
-        started = time.thread_time()
-        image.save(output, "WEBP", lossless=True, **(_STEADY if steady else _COMPACT))
-        if time.thread_time() - started > _TOO_SLOW_SECONDS:
-            self._steady_frames_left = _STEADY_FRAMES
-        return output.getvalue()
+
+def _encode(image: Image) -> bytes:
+    output = io.BytesIO()
+    image.save(output, "WEBP", lossless=True, **_EFFORT)
+    return output.getvalue()

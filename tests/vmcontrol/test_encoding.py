@@ -8,8 +8,7 @@ from vmcontrol.rfb.framebuffer import Framebuffer
 from vmcontrol.rfb.messages import Rectangle, Update
 
 
-def test_frames_stay_exact_when_the_encoder_falls_back_to_its_steady_setting(monkeypatch):
-    monkeypatch.setattr(encoding, "_TOO_SLOW_SECONDS", -1)
+def test_frames_are_exact_and_equal_screens_are_equal_files():
     framebuffer = Framebuffer((64, 64))
     encoder = encoding.FrameEncoder(framebuffer)
     noise = random.Random(0).randbytes(4 * 64 * 64)
@@ -20,4 +19,4 @@ def test_frames_stay_exact_when_the_encoder_falls_back_to_its_steady_setting(mon
         assert Image.open(io.BytesIO(webp)).tobytes() == image.tobytes()
         assert image.tobytes() == framebuffer.image.tobytes()
         encodings.append(webp)
-    assert encodings[0] != encodings[2]
+    assert encodings[0] == encodings[2] != encodings[1]
