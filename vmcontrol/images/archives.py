@@ -29,7 +29,7 @@ def repack(archive: Path, tar: Path, name: str) -> int:
     tops: set[tuple[str, bool]] = set()
     size = 0
     try:
-        with tarfile.open(tar, "w", format=tarfile.GNU_FORMAT, copybufsize=2**20) as out:
+        with tarfile.open(tar, "w", format=tarfile.GNU_FORMAT) as out:
             for count, (member, content) in enumerate(_members(archive), 1):
                 size += member.size
                 if size > MAX_BYTES or count > MAX_MEMBERS:
