@@ -102,6 +102,11 @@ def test_metrics_combine_in_order(check, conj, values, score):
     assert (verdict.score, verdict.checker) == (score, ROOT)
 
 
+def test_a_metric_that_returns_nothing_scores_0(check):
+    (item,) = check(each_of("careless", ["None"])).items
+    assert (item.score, item.log) == (0, "The metric returned nothing, which scores 0.")
+
+
 def test_the_packages_metric_replaces_the_built_in_one(check):
     assert check(output_is("echo", "\n")).score == 0.5
 

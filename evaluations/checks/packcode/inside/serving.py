@@ -95,6 +95,10 @@ def _score(request: dict[str, Any], reply: dict[str, Any]) -> float:
             raise TypeError('the metric returned a dict without a "score"')
         reply.update({key: shown(verdict[key]) for key in ("actual", "expected") if key in verdict})
         verdict = verdict["score"]
+    if home == "package" and verdict is None:
+        # Some of OSWorld's run off their end when they cannot read the work.
+        print("The metric returned nothing, which scores 0.")
+        return 0.0
     return score_of(verdict)
 
 
