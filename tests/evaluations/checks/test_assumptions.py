@@ -1,9 +1,13 @@
 """What the public tasks and their checkers assume of a desktop."""
 
+import io
 import json
+import sqlite3
+import time
 from xml.etree import ElementTree
 
 import pytest
+from PIL import Image
 
 from tests.support.checks.tasks import run, sandbox, shell, titles
 from tests.support.desktops.probing import eventually
@@ -53,6 +57,32 @@ def test_python_has_the_packages_that_tasks_import(desktop):
     program = "import openpyxl, pandas, pptx, pyautogui; pyautogui.moveTo(30, 40)"
     assert run(desktop, step("execute", command=["python", "-c", program])) == []
     assert desktop.guest.pointer() == (30, 40)
+
+
+@pytest.mark.slow
+def test_the_wallpaper_is_plain_until_one_is_chosen(desktop):
+    plain = Image.open(io.BytesIO(desktop.guest.request("POST", "/wallpaper").body))
+    assert len(plain.getcolors()) == 1
+    choose = "gsettings set org.gnome.desktop.background picture-uri file:///home/user/a%20b"
+    run(desktop, shell(f"printf picture >'a b'; {choose}"))
+    assert desktop.guest.request("POST", "/wallpaper").body == b"picture"
+
+
+@pytest.mark.slow
+def test_chrome_is_given_a_history(desktop, tmp_path):
+    visit = {
+        "url": "https://a.invalid/",
+        "title": "It's 文",
+        "visit_time_from_now_in_seconds": 7200,
+    }
+    for _ in range(2):
+        assert run(desktop, step("update_browse_history", history=[visit])) == []
+    copy = tmp_path / "History"
+    copy.write_bytes(desktop.guest.get_file("~/.config/google-chrome/Default/History"))
+    query = "SELECT title, visit_time / 1e6 - 11644473600 FROM urls, visits"
+    assert sqlite3.connect(copy).execute(query).fetchall() == [
+        ("It's 文", pytest.approx(time.time() - 7200, abs=120))
+    ]
 
 
 @pytest.mark.slow

@@ -11,6 +11,8 @@ from .limits import COMMAND_SECONDS
 _STATE = "{https://accessibility.ubuntu.example.org/ns/state}"
 _MAX_ENTRIES = 100_000
 _MAX_DEPTH = 100
+# The desktop's colour, as a PPM file. GNOME's settings begin by naming a picture that we lack.
+_PLAIN_BACKGROUND = b"P6 320 180 255\n" + bytes.fromhex("2d4f6c") * 320 * 180
 
 
 def accessibility_tree() -> str:
@@ -40,7 +42,8 @@ def window_size(class_name: str) -> dict[str, int]:
 
 def wallpaper() -> bytes:
     uri = _output("gsettings", "get", "org.gnome.desktop.background", "picture-uri")
-    return files.read(Path(unquote(uri.strip().strip("'").removeprefix("file://"))))
+    path = Path(unquote(uri.strip().strip("'").removeprefix("file://")))
+    return files.read(path) if path.is_file() else _PLAIN_BACKGROUND
 
 
 def directory_tree(top: Path) -> dict[str, object]:
