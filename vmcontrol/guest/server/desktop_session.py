@@ -24,7 +24,11 @@ _WNOTHREAD = 0x20000000
 _RUNTIME = Path("/run/user/1000")
 _START_SECONDS = 200
 _ACCESSIBILITY_SERVICE = Path("/usr/share/dbus-1/services/org.a11y.Bus.service")
-_ACCESSIBLE = {"ACCESSIBILITY_ENABLED": "1", "QT_LINUX_ACCESSIBILITY_ALWAYS_ON": "1"}
+_ACCESSIBLE = {
+    "ACCESSIBILITY_ENABLED": "1",
+    "GNOME_ACCESSIBILITY": "1",
+    "QT_LINUX_ACCESSIBILITY_ALWAYS_ON": "1",
+}
 
 
 def start(size: str, screen_socket: int) -> "subprocess.Popen[bytes]":

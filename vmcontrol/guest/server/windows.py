@@ -32,9 +32,6 @@ def _tell(order: str, name: str, strict: bool, by_class: bool) -> bool:
         tries.append([*options, order, name.replace("Google Chrome", "Chromium")])
     elif name == "Terminal":
         tries.append(["-x", order, "terminal"])
-    elif by_class and name.endswith("thunderbird"):
-        # Debian's build adds its update channel to the class.
-        tries += [[*options, order, f"{name}-{channel}"] for channel in ("default", "esr")]
     return any(_wmctrl(*each)[2] == 0 for each in tries)
 
 
