@@ -70,8 +70,8 @@ class Upstream:
                     time.sleep(LATER_SECONDS)
                     boxes.append(showing + tooltips(desktop))
                     print(file=loop.stdin, flush=True)
-        if loop.returncode:
-            sys.exit("Upstream's loop failed.")
+            if loop.returncode:
+                sys.exit(f"Upstream's loop failed. Its server said:\n{_log(desktop.guest)}")
         matches = []
         for number, excused in enumerate(boxes, 1):
             pair = (folder / f"{number:02}-{which}.png" for which in ("observed", "later"))
@@ -109,10 +109,13 @@ def _wait_for_server(guest: Guest) -> None:
             stream.sendall(b"GET /platform HTTP/1.0\r\n\r\n")
             if stream.recv(1):
                 return
-        log = (guest.get_file("/tmp/server.log") or b"").decode(errors="replace")
-        if "Traceback" in log or time.monotonic() > deadline:
+        if "Traceback" in (log := _log(guest)) or time.monotonic() > deadline:
             sys.exit(f"Upstream's server did not start:\n{log}")
         time.sleep(0.2)
+
+
+def _log(guest: Guest) -> str:
+    return (guest.get_file("/tmp/server.log") or b"").decode(errors="replace")[-4000:]
 
 
 @contextmanager

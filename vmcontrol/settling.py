@@ -147,7 +147,8 @@ class Settler:
                     lull = _Lull(now, sleepers | (lull.programs if lull else sleepers), repaints)
                     if sleepers and learns and self._trust(rule, lull):
                         return True
-                if sleepers == frozenset() or self._is_calm(rule, watch, now):
+                # On a loaded host the look may be old by now, and it proves nothing about since.
+                if sleepers == frozenset() or self._is_calm(rule, watch, looked_at):
                     self._proofs.update(lull.timers if lull and learns else ())
                     return True
                 if now - started > _REACTION_SECONDS:
