@@ -22,7 +22,8 @@ if TYPE_CHECKING:
     from _csv import Reader
 
 _DELIMITERS = ",;\t|"
-_EXCEL_ENCODINGS = ("cp1252", "cp1250", "gb18030")
+# Not Central European cp1250: with it, short Western tables are misread.
+_EXCEL_ENCODINGS = ("cp1252", "gb18030")
 _OLD_EXCEL = b"\xd0\xcf\x11\xe0"
 _ROWS_IN_A_SHEET = 2**20
 _WITHOUT_SECONDS = re.compile(r"h\]?:mm(;|$)", re.IGNORECASE)

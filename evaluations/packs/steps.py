@@ -185,6 +185,6 @@ def _parse(data: JsonValue, place: str) -> Step:
 def _downloads_from_its_pack(entry: _Entry) -> bool:
     """A public task does, and it can mean only an upload."""
     match entry.type, entry.parameters:
-        case "download", {"files": [{"local_path": _} as first, *_]}:
-            return "url" not in first
+        case "download", {"files": [dict(first), *_]}:
+            return "local_path" in first and "url" not in first
     return False

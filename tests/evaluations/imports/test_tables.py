@@ -94,15 +94,6 @@ def test_a_table_gives_its_figures(bring):
     assert seconds == {"desktop": 16, "browser": 30}
 
 
-@pytest.mark.parametrize(
-    ("title", "encoding"),
-    [("Otevřít soubor a uložit", "cp1250"), ("Wałęsa", "cp1250"), ("Créé à Genève", "cp1252")],
-)
-def test_central_european_letters_are_told_from_western_ones(title, encoding):
-    (sheet,) = read_text(f"task;agent;score;title\nT01;otter;1;{title}\n".encode(encoding))
-    assert sheet.rows[1][1][3] == title
-
-
 @pytest.mark.parametrize("form", SAVED)
 def test_a_table_reads_the_same_however_it_was_saved(bring, form):
     assert bring(SAVED[form]).problems == []

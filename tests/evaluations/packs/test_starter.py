@@ -23,6 +23,7 @@ def test_it_uses_the_everyday_steps_and_getters_and_every_metric_and_trigger(tas
         "chrome_open_tabs",
         "close_window",
         "download",
+        "update_browse_history",
     }
     assert {each.metric for each in comparisons} == set(METRICS)
     assert {type(each.getter) for each in comparisons} == {
