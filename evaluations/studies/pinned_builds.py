@@ -2,10 +2,12 @@
 
 import json
 
+from django.db import transaction
+
 from evaluations.fleet import builds
 from evaluations.models import Event, Study
 from evaluations.protocol.plan import DesktopConfig
-from evaluations.studies.queue import claims
+from evaluations.studies import enrolment
 
 
 def pin(study: Study, desktop: DesktopConfig) -> None:
@@ -26,7 +28,8 @@ def change(study: Study) -> str:
 
 def pause_if_changed(study: Study) -> bool:
     if cause := change(study):
-        claims.pause_for(study.pk, _pause_cause(cause))
+        running = Study.objects.filter(pk=study.pk, state=Study.State.RUNNING)
+        running.update(state=Study.State.PAUSED, pause_cause=_pause_cause(cause))
     return bool(cause)
 
 
@@ -56,8 +59,8 @@ def _recorded(study: Study, image: str) -> set[str]:
 
 
 def _add(study: Study, more: dict[str, set[str]]) -> None:
-    with claims.locked(study.pk):
-        study.refresh_from_db(fields=["frozen"])
+    with transaction.atomic():
+        study.frozen = enrolment.locked(study).frozen
         pinned = _pinned(study)
         pinned |= {
             image: sorted({*pinned.get(image, ()), *new}) for image, new in more.items() if new

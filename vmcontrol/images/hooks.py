@@ -20,7 +20,9 @@ def of_recipe(
     """All is fetched and checked now, so that a fault shows before the long part of the build."""
     downloads = _download_hooks(recipe, work, cache, report, sources)
     python = _python_hooks(recipe, work / "python")
-    return [*python, *_file_hooks(recipe.files), *downloads, *map(in_image, recipe.run)]
+    # As in a sandbox, the user owns whatever a recipe put into their home.
+    commands = (*recipe.run, "chown -hR user:user /home/user")
+    return [*python, *_file_hooks(recipe.files), *downloads, *map(in_image, commands)]
 
 
 def in_image(script: str, *arguments: str) -> str:
@@ -51,7 +53,7 @@ def _file_hooks(files: Mapping[str, Path]) -> list[str]:
         hooks += [
             in_image('mkdir -p "$1"', str(Path(target).parent)),
             shlex.join(["upload", str(source), target]),
-            in_image('chmod "$@"', f"{source.stat().st_mode & 0o755 | 0o644:o}", target),
+            in_image('chmod "$@"', "755" if source.stat().st_mode & 0o100 else "644", target),
         ]
     return hooks
 

@@ -28,6 +28,7 @@ def test_a_researchers_recipe_is_built_once_and_boots(make_backend, tmp_path):
     (tmp_path / "editor/DEBIAN").mkdir(parents=True)
     (tmp_path / "editor/DEBIAN/control").write_text(
         "Package: code\nVersion: 1.2-3\nArchitecture: all\nDepends: bc\n"
+        "Maintainer: Lab\nDescription: Code\n"
     )
     subprocess.run(["dpkg-deb", "--build", tmp_path / "editor"], check=True, capture_output=True)
     text = """extends = "base"
