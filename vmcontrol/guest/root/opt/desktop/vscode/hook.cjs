@@ -14,8 +14,11 @@ const DEFAULTS = {
   "workbench.secondarySideBar.defaultVisibility": "hidden",
   "workbench.startupEditor": "none",
 };
-// A screen that nobody touches must not change.
-const STYLE = ".monaco-editor.focused .cursors-layer > .cursor { visibility: inherit !important }";
+const STYLE = `
+  /* A screen that nobody touches must not change. */
+  .monaco-editor.focused .cursors-layer > .cursor { visibility: inherit !important }
+  /* The tab "Remote" writes to a file that no check reads. */
+  .settings-tabs-widget .action-item:nth-child(2) { display: none !important }`;
 
 // These two run in the page, before the editor does.
 function adjust(defaults) {
