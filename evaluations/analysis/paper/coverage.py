@@ -19,27 +19,27 @@ from evaluations.studies.design import FILTERS, Frozen, Omission, setup_of_arm
 class Reason(NamedTuple):
     kind: str
     words: str
-    """They follow “tasks that were”."""
+    """They follow “one task was” or “two were”."""
 
 
 NEVER_CHOSEN = Reason("never_chosen", "never chosen")
 _NOT_IMPORTED = Reason("not_imported", "absent from the imported results")
 _UNRECORDED = Reason("unrecorded", "not run, for a reason that was not recorded")
-_SETUP_FAILED = Reason("setup_failed", "started, but could not be set up")
-_CHECK_FAILED = Reason("check_failed", "run, but could not be checked")
-_REFUSED_LATE = Reason("refused", "planned, but refused when their turn came")
+_SETUP_FAILED = Reason("setup_failed", "started but could not be set up")
+_CHECK_FAILED = Reason("check_failed", "run but could not be checked")
+_REFUSED_LATE = Reason("refused", "planned but then refused")
 _SET_ASIDE = Reason("set_aside", "set aside, because a rater changed the task or the user")
 _OPEN = {
-    Standing.NOT_STARTED: Reason("open", "planned, but not started"),
+    Standing.NOT_STARTED: Reason("open", "planned but not started"),
     Standing.RUNNING: Reason("open", "still running"),
-    Standing.STOPPED: Reason("open", "stopped before their end"),
+    Standing.STOPPED: Reason("open", "stopped before the end"),
 }
 _INTERRUPTED = Reason("open", "cut short by the provider, the infrastructure or an absent rater")
 _REFUSALS = {
     "invalid": Reason("blocked", "blocked by an invalid definition"),
     "no desktop": Reason("needs_unmet", "left out, because no desktop could start"),
     "download not stored": Reason("needs_unmet", "left out, because a download could not be had"),
-    "no solution": Reason("refused", "left out, because they have no solution to play"),
+    "no solution": Reason("refused", "left out for want of a solution to play"),
     "needs a model as the user": Reason("refused", "left out, because the user must be a model"),
     "the practice task": Reason("refused", "kept for the raters' practice"),
     UNTRUSTED: Reason("refused", "left out, because the pack's checkers were not trusted"),
@@ -54,7 +54,7 @@ _BLOCKERS = {
     "missing_getter": "an unknown getter",
     "missing_metric": "an unknown metric",
     "unsupported_step": "an unsupported setup step",
-    "needs_windows": "their need of Windows",
+    "needs_windows": "a need of Windows",
 }
 
 
@@ -161,7 +161,7 @@ def _why_omitted(omission: Omission) -> Reason:
     if omission.cause in _REFUSALS:
         return _REFUSALS[omission.cause]
     if omission.cause == Task.Status.BLOCKED:
-        blocker = _BLOCKERS.get(omission.problem, "a fault in their definition")
+        blocker = _BLOCKERS.get(omission.problem, "a fault in the definition")
         return Reason("blocked", f"blocked by {blocker}")
     if need := omission.cause.partition("needs ")[2]:
         need = need.replace("network", "a network") if need.startswith("network") else need

@@ -40,7 +40,7 @@ def _in_the_desktop(record: Record, benchmark: str) -> Iterator[str]:
     if benchmark == "DeskCraft" and blender.split(".")[:2] != ["5", "0"]:
         yield f"The tasks were made for Blender 5.0, and not for {program('blender', blender)}."
     if record.network in ("none", "allowlist"):
-        yield "The authors' desktops can reach the whole internet, and this one could not."
+        yield "The authors' desktops can reach the whole internet, and ours could not."
     if record.size != _SCREEN:
         yield f"The authors' screen has {_SCREEN[0]}×{_SCREEN[1]} pixels."
 
@@ -63,7 +63,7 @@ def _in_the_protocol(record: Record, benchmark: str) -> Iterator[str]:
     if plan.interactive:
         yield from _in_the_interaction(record)
     if benchmark == "DeskCraft" and limits.steps != _AUTHORS.steps:
-        yield f"The authors allow {_AUTHORS.steps} steps, and not {limits.steps:,}."
+        yield f"The authors' commands allow {_AUTHORS.steps} steps, and not {limits.steps:,}."
     if further := further_limits(limits):
         yield f"The authors set no limit such as {listed(further)}."
     if plan.policy.approval != "never" or plan.policy.programs:
@@ -89,7 +89,7 @@ def _in_the_interaction(record: Record) -> Iterator[str]:
             "question that the task did not invite was refused, where they answer it."
         )
     else:
-        yield "A step with no action counted against the limit, and the authors' does not."
+        yield "A step with no action counted against the limit, where the authors count nothing."
     yield f"The authors allow any number of questions, and not only {plan.limits.questions:,}."
 
 
@@ -123,7 +123,8 @@ def _in_the_agent(record: Record, benchmark: str) -> Iterator[str]:
 def _in_the_check(record: Record, benchmark: str) -> Iterator[str]:
     limits, verdict = record.plan.limits, record.verdict
     if limits.check_wait_seconds != _AUTHORS.check_wait_seconds or limits.busy_seconds:
-        yield f"The authors always wait {seconds(_AUTHORS.check_wait_seconds)} before the check."
+        wait = seconds(_AUTHORS.check_wait_seconds)
+        yield f"The authors always wait {wait} before the check, unlike the wait above."
     # Both came with the release that began to record its version.
     if record.deskcraft:
         yield (

@@ -113,10 +113,13 @@ def _tasks(coverage: Coverage) -> list[str]:
     size = f"the {size} that they name" if coverage.packs[-1].placeholder else f"its {size}"
     if not coverage.without_result:
         return [f"There is a result for {'each of ' * (len(whole) > 1)}{size}."]
-    reasons = (f"{each.words} ({len(keys):,})" for each, keys in coverage.without_result.items())
+    reasons = (
+        f"{len(keys):,} {'was' if len(keys) == 1 else 'were'} {reason.words}"
+        for reason, keys in coverage.without_result.items()
+    )
     return [
         f"Of {size}, there is a result for {len(done):,}{_by_split(done)}.",
-        f"The rest were {'; '.join(reasons)}.",
+        f"Of the rest, {'; '.join(reasons)}.",
     ]
 
 
@@ -130,10 +133,10 @@ def _counting(trials: Sequence[TrialRow], scores: Scores) -> list[str]:
     decided = with_result(trials)
     scored = [trial for trial in trials if trial.id in scores]
     sentences = [
-        f"Success is the share of full scores among the trials with a result, here "
-        f"{len(decided):,} of {len(trials):,}.",
-        "The mean score counts partial scores too, and leaves out trials that crashed, which "
-        f"leaves {len(scored):,}.",
+        f"There is a result for {len(decided):,} of {counted(len(trials), 'trial')}, and success "
+        "is the share of those that scored 1.",
+        "The mean score counts partial scores too, and leaves out any trial that crashed or is "
+        f"unfinished, so it is over {counted(len(scored), 'trial')}.",
     ]
     repeats = Counter(trial.task.identity for trial in scored).values()
     if max(repeats, default=0) > 1:

@@ -154,9 +154,9 @@ def test_every_task_of_the_pack_is_accounted_for(tmp_path):
         "never chosen": ["unchosen"],
         "blocked by a missing input file": ["blocked"],
         "left out for want of a network": ["needy"],
-        "started, but could not be set up": ["setup"],
-        "run, but could not be checked": ["check"],
-        "planned, but not started": ["open"],
+        "started but could not be set up": ["setup"],
+        "run but could not be checked": ["check"],
+        "planned but not started": ["open"],
         "cut short by the provider, the infrastructure or an absent rater": ["outage"],
     }
     del run.frozen["omissions"]
@@ -236,7 +236,7 @@ def test_several_versions_of_a_pack_are_measured_against_the_latest(tmp_path):
     play(run_of(later, keys=["a"]), "a", scored(1))
     (entry,) = entries()
     assert (entry["all"]["mean_score"], entry["mixed"]) == (0.5, ["the pack's version"])
-    assert reasons(entry) == {"never chosen": ["new"], "planned, but not started": ["gone"]}
+    assert reasons(entry) == {"never chosen": ["new"], "planned but not started": ["gone"]}
     assert "several versions of 1 task" in entry["statement"]
 
 
