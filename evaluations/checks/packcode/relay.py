@@ -42,6 +42,8 @@ class Traffic:
     """Of the first."""
     faults: list[str] = field(default_factory=list)
     fatal: Exception | None = None
+    doubt: str = ""
+    """Why a score below 1 cannot be believed."""
     host_programs: set[str] = field(default_factory=set)
     """Those that the desktop could not run for it."""
 
@@ -206,6 +208,8 @@ class Relay:
         if self._read_only and route.startswith("/setup/"):
             raise GuestCommandError(f"a milestone only reads the desktop, and may not use {route}")
         reply = self._probe.request(method, route, body, content_type)
+        if route == "/accessibility" and b' truncated=\\"' in reply.body.partition(b">")[0]:
+            traffic.doubt = "reading the accessibility tree took too long, and it was cut short"
         if reply.status != 200 and route in _ALWAYS_ANSWERED:
             cause = reply.body[:300].decode(errors="replace")
             traffic.faults.append(f"the desktop did not answer {route}: {cause}")

@@ -81,6 +81,8 @@ class CheckerProcess:
             warnings += [] if note in warnings else [note]
         subject = shorten(_subject(row.result))
         fault = self._fault(row, traffic, subject, warnings) or reply.error
+        if reply.score != 1:
+            fault = fault or traffic.doubt
         if reply.score is None and not fault:
             fault = "the checker gave no score"
         return CheckItem(

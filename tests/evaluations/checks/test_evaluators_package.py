@@ -1,5 +1,6 @@
 """A package in the shape of OSWorld's `desktop_env/evaluators`, with its calling conventions."""
 
+import json
 import platform
 
 import pytest
@@ -7,6 +8,7 @@ import pytest
 from evaluations.packs.steps import supplied_path
 from tests.support.checks.pack_code import NOTHING, MemoryStore, check_with, each_of, rule, vm_file
 from tests.support.tasks import output_is
+from vmcontrol.interfaces import GuestReply
 
 ROOT = "desktop_env/evaluators"
 PACK = {
@@ -160,6 +162,16 @@ def test_a_part_of_the_harness_that_is_not_offered_is_an_error(check):
     verdict = check({"func": "evaluates", "result": {"type": "it"}}, pack)
     assert (verdict.score, verdict.blame) == (None, "task")
     assert "env.setup_controller, which Deskcraft does not offer" in verdict.error
+
+
+def test_only_a_pass_stands_on_a_tree_that_was_cut_short(check, monkeypatch, desktop):
+    body = json.dumps({"AT": '<desktop-frame truncated="true"><a/></desktop-frame>'}).encode()
+    monkeypatch.setattr(type(desktop.guest), "request", lambda *_: GuestReply(200, "", body))
+    sources = [f"str({tag!r} in env.controller.get_accessibility_tree())" for tag in ("<a", "<b")]
+    rows = [{"type": "expression", "source": source} for source in sources]
+    found, missed = check({"func": ["evaluates"] * 2, "result": rows}).items
+    assert (found.score, missed.score) == (1, None)
+    assert "cut short" in missed.error
 
 
 def test_a_fetched_file_is_described_by_the_desktops_program(check, desktop):

@@ -15,6 +15,7 @@ from xml.etree import ElementTree
 _MAX_DEPTH = 50
 _MAX_CHILDREN = 1024
 _WALK_SECONDS = 90
+_ANSWER_MILLISECONDS = 5000
 _SPACES = {
     "st": "state",
     "attr": "attributes",
@@ -29,6 +30,8 @@ _SCREEN = 0
 class _Walk:
     def __init__(self) -> None:
         self._atspi = import_module("pyatspi")
+        # By default a busy program has under a second to answer, or its part of the tree is lost.
+        self._atspi.setTimeout(_ANSWER_MILLISECONDS, 3 * _ANSWER_MILLISECONDS)
         # Raised for a node that vanishes, or whose program does not answer.
         self._gone = import_module("gi.repository.GLib").Error
         self._deadline = time.monotonic() + _WALK_SECONDS
