@@ -28,6 +28,8 @@ def choose(home: Path) -> Path:
     # Tasks find Thunderbird's window by this class, to which Debian adds "-default".
     os.environ["MOZ_APP_REMOTINGNAME"] = "thunderbird"
     shutil.copytree(_MORE_HOME, home, dirs_exist_ok=True, copy_function=_copy_if_absent)
+    # A setup writes its settings here before the editor has ever started.
+    (home / ".config/Code/User").mkdir(parents=True, exist_ok=True)
     settings = re.sub(r"(?m)^launcher_item_app.*\n", "", _PANEL.read_text())
     settings += "".join(
         f"launcher_item_app = {path}\n" for path in map(_entry, _ON_THE_PANEL) if path
