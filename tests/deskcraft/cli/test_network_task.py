@@ -20,8 +20,7 @@ def test_it_starts_once_a_policy_gives_it_one_and_its_browser_uses_the_proxy(tmp
     with serving() as (port, visits):
         urls = [f"http://other.test:{port}/unlisted", f"http://shop.test:{port}/listed"]
         config = [
-            step("launch", command=["google-chrome", "--remote-debugging-port=1337"]),
-            step("launch", command=["socat", "tcp-listen:9222,fork", "tcp:localhost:1337"]),
+            step("launch", command=["google-chrome", "--remote-debugging-port=9222"]),
             step("chrome_open_tabs", urls_to_open=urls),
         ]
         fetched = output_is(f"curl -s http://shop.test:{port}/check", "welcome")
