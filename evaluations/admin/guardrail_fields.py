@@ -116,7 +116,7 @@ class GuardrailsForm(forms.ModelForm[Study]):
         "Seconds before the check", "A fixed wait. Usually 0, or 20 under the benchmark rules."
     )
     busy_seconds = _amount(
-        "Seconds for a busy program",
+        "Busy seconds",
         "The longest that the check waits for a render or an export. "
         "Usually 120, or 0 under the benchmark rules.",
     )
@@ -173,8 +173,7 @@ FIELDSETS = [
     section(
         "Limits on each session",
         *Limits.model_fields,
-        note="An empty field takes its usual value under the study’s rules. "
-        "Where it names none, there is no limit.",
+        note="“As usual” follows the study’s rules. Any other empty field sets no limit.",
         closed=True,
     ),
 ]

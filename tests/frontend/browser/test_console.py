@@ -197,3 +197,24 @@ def test_a_chime_says_that_it_is_the_raters_move_unless_muted(open_tab, fake):
     expect(tab.conversation).to_contain_text("Second?")
     assert tab.page.evaluate("notes") == played
     stop(tab)
+
+
+@pytest.mark.slow
+def test_the_console_says_what_the_check_waits_for(open_tab, recorded):
+    delay = "ev.CheckDelayed(seconds=120, program='melt', file='/home/user/Videos/film.mp4')"
+    begun = f"*working(2), ev.WorkEnded(reason='accepted'), {delay}"
+    waiting, over = recorded(
+        f"[{begun}]", f"[{begun}, ev.DelayEnded(seconds=120.4, unfinished=True)]"
+    )
+    words = "The check waits up to 120 s for melt, which is still writing film.mp4"
+    rater, researcher = open_tab("rater"), open_tab("researcher")
+    for tab in (rater, researcher):
+        tab.page.goto(waiting)
+        tab.sees(words)
+        expect(tab.conversation).to_contain_text(words)
+    expect(rater.button("Stop")).to_be_hidden()
+    expect(researcher.button("Stop")).to_be_enabled()
+    rater.photograph("check-waits-rater")
+    researcher.photograph("check-waits")
+    researcher.page.goto(over)
+    expect(researcher.conversation).to_contain_text("still working after 120 s")

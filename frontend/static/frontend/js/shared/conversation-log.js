@@ -1,6 +1,13 @@
 /** Groups a trace's events into the entries of a conversation. */
 
-import { OUTCOMES, delayLine, desktopLine, endReason, keyNames, rewoundLine } from "./formatting.js";
+import {
+  OUTCOMES,
+  delayLine,
+  desktopLine,
+  endReason,
+  keyNames,
+  rewoundLine,
+} from "./formatting.js";
 import { networkLines } from "./guardrail-text.js";
 import { importedLines } from "./imported-session.js";
 
