@@ -25,7 +25,8 @@ def _create() -> None:
     database_ownership.mark(connection.alias)
     record = MigrationRecorder.Migration
     with connection.schema_editor() as editor:
-        for model in (record, *apps.get_models()):
+        editor.create_model(record)
+        for model in apps.get_models():
             if not model._meta.proxy:
                 editor.create_model(model)
         record.objects.bulk_create(
