@@ -36,7 +36,7 @@ def timed(code: Path, home: Path, *arguments: str) -> tuple[float, str]:
     variables |= {"PYTHONPATH": str(code), "DESKCRAFT_HOME": str(home)}
     command = [sys.executable, "-P", "-m", "deskcraft", *arguments]
     started = time.perf_counter()
-    done = subprocess.run(command, env=variables, capture_output=True, text=True)
+    done = subprocess.run(command, env=variables, cwd=home.parent, capture_output=True, text=True)
     seconds = time.perf_counter() - started
     if done.returncode:
         sys.exit(f"`deskcraft {arguments[0]}` failed in {code}:\n{done.stderr}")
