@@ -57,9 +57,9 @@ def main(words: list[str]) -> None:
         print("code: this desktop has no Visual Studio Code", file=sys.stderr)
         sys.exit(127)
     if {"-v", "--version"} & set(words):
-        os.execv(_NODE, [_NODE, _SERVER, *_FOLDERS, "--version"])
+        os.execl(_NODE, _NODE, _SERVER, *_FOLDERS, "--version")
     if any(map(_WINDOWLESS.match, words)):
-        os.execv(_NODE, [_NODE, _SERVER, *_FOLDERS, *words])
+        os.execl(_NODE, _NODE, _SERVER, *_FOLDERS, *words)
     parser = argparse.ArgumentParser(prog="code", allow_abbrev=False)
     parser.add_argument("paths", nargs="*", type=os.path.abspath)
     for short, long in (("-n", "--new-window"), ("-r", "--reuse-window"), ("-g", "--goto")):
