@@ -18,6 +18,7 @@ _PAGE = """<title>Orders</title><body style="font: 28px sans-serif; margin: 0">
 <input style="top: 450px" placeholder=Name>
 <details style="top: 550px"><summary>Delivery</summary>Two working days</details>
 """
+_PDF = "soffice --convert-to pdf Documents/letter.txt"
 _TONE = "ffmpeg -loglevel error -f lavfi -i sine=440:d=20 -af tremolo=0.3:1 tone.wav"
 
 _DOCUMENTS = {"~/Documents/letter.txt": _LETTER}
@@ -27,7 +28,8 @@ def _maximized(name: str, command: str, window: str, actions: list[Action], **fi
     return Scene(name, actions, command, window, files, maximized=True)
 
 
-FRESH = [
+# The rule was mended for the fourth click in Writer, so these are no longer all fresh.
+FIRST = [
     _maximized("thunderbird", "thunderbird", "Thunderbird", [
         click(955, 107),  # Quick Filter.
         click(1783, 58),  # The menu.
@@ -107,4 +109,84 @@ FRESH = [
         key("ctrl+f"),
         click(900, 700),
     ], **_DOCUMENTS),
+]  # fmt: skip
+
+SECOND = [
+    Scene("impress", [
+        click(1276, 820),  # Closes the templates.
+        click(1617, 555),  # Two layouts.
+        click(1717, 555),
+        click(850, 315),
+        Type(text="Budget"),
+        click(850, 940),
+        key("ctrl+m"),
+        click(120, 245),  # The first slide.
+        click(167, 49),  # The Insert menu.
+        key("Escape"),
+    ], "loimpress --norestore --nologo", "Select a Template"),
+    Scene("blender", [
+        click(300, 800),
+        click(790, 540),
+        key("Tab"),
+        key("Tab"),
+        key("n"),
+        click(1720, 170),  # In the outliner.
+        click(45, 46),  # The File menu.
+        key("Escape"),
+    ], "blender", "Blender"),
+    _maximized("kdenlive", "kdenlive", "Untitled", [
+        click(900, 800),
+        click(1300, 900),
+        click(25, 46),  # The File menu.
+        key("Escape"),
+        Click(action="right_click", coordinate=(200, 300)),
+        key("Escape"),
+        key("ctrl+shift+comma"),
+        key("Escape"),
+    ]),
+    _maximized("gedit", "gedit Documents/letter.txt", "letter.txt", [
+        click(400, 200),
+        click(500, 400),
+        Click(action="double_click", coordinate=(200, 300)),
+        click(300, 600),
+        drag(100, 150, 500, 250),
+        click(600, 700),
+        Type(text="Signed"),
+        key("ctrl+f"),
+        Type(text="north"),
+        key("Escape"),
+    ], **_DOCUMENTS),
+    _maximized("terminal", "gnome-terminal", "user", [
+        Type(text="cat Documents/letter.txt\n"),
+        Click(action="double_click", coordinate=(200, 300)),
+        Click(action="right_click", coordinate=(1200, 500)),
+        key("Escape"),
+        key("ctrl+shift+t"),
+        Type(text="ls /usr/share\n"),
+    ], **_DOCUMENTS),
+    _maximized("evince", f"{_PDF} && evince letter.pdf", "letter", [
+        drag(600, 300, 1100, 450),
+        click(1000, 800),
+        key("ctrl+f"),
+        Type(text="roof"),
+        key("Escape"),
+        key("F9"),
+    ], **_DOCUMENTS),
+    _maximized("settings", "google-chrome orders.html", "Orders", [
+        key("ctrl+l"),
+        Type(text="chrome://settings\n"),
+        click(120, 290),
+        click(120, 250),
+        click(120, 330),
+        key("ctrl+t"),
+        click(130, 20),  # The first tab.
+    ], **{"~/orders.html": _PAGE}),
+    _maximized("tasks", "thunderbird", "Thunderbird", [
+        click(22, 190),
+        click(22, 100),
+        click(22, 234),  # Chat.
+        click(22, 55),  # Mail.
+        click(900, 58),
+        Type(text="invoice"),
+    ]),
 ]  # fmt: skip

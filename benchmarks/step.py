@@ -147,7 +147,8 @@ def _ms(seconds: float) -> str:
 
 
 def main() -> None:
-    parts = {"accuracy": scenes.TUNED, "fresh": fresh_scenes.FRESH, "speed": scenes.SPEED}
+    fresh_ones = [*fresh_scenes.FIRST, *fresh_scenes.SECOND]
+    parts = {"accuracy": scenes.TUNED, "fresh": fresh_ones, "speed": scenes.SPEED}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--only", choices=parts, help="`fresh` runs only if it is named here")
     parser.add_argument("--image", default="", help="a built image, for the host's programs")

@@ -48,6 +48,11 @@ class SettleRule:
     follow: float = 0.5
     """The most that programs get to follow one step of a drag."""
 
+    @property
+    def chain(self) -> float:
+        """A timer that is set this soon after a stir belongs to it, and is seen to its end."""
+        return self.calm / 2
+
 
 class IdleWatch:
     """Judges a series of looks at the guest's activity."""
@@ -58,12 +63,23 @@ class IdleWatch:
         self._looks: deque[tuple[float, Activity]] = deque(maxlen=256)
         self.stirred_at = 0.0
         """When a program last did anything to speak of."""
+        self.timers_end_at = 0.0
+        """When those that were followed will all have fired."""
+        self._timers: dict[str, float] = {}
 
     def add(self, now: float, activity: Activity) -> None:
         before = self._looks[-1][1].cpu_seconds if self._looks else -math.inf
         if activity.cpu_seconds - before > self._stir:
             self.stirred_at = now
         self._looks.append((now, activity))
+
+    def follow_timers(self, soon: float) -> None:
+        now, activity = self._looks[-1]
+        if activity.timers is not None:
+            # A sleep shows its whole length until it ends, so only a change is a new one.
+            new = dict(activity.timers.items() - self._timers.items()).values()
+            self.timers_end_at = max([self.timers_end_at, *(now + s for s in new if s <= soon)])
+            self._timers = activity.timers
 
     def is_resting(self) -> bool:
         """Nothing ran at the last two looks. One could miss work passing between programs."""
@@ -111,8 +127,8 @@ class Settler:
 
     def was_too_soon(self, rule: SettleRule) -> bool:
         """Whether timers that the last wait passed over have drawn after all."""
-        lull = self._trusted
-        return lull is not None and self._framebuffer.first_moved_at - lull.at <= rule.calm
+        lull, reach = self._trusted, rule.chain + rule.soon
+        return lull is not None and self._framebuffer.first_moved_at - lull.at <= reach
 
     def review(self, rule: SettleRule) -> None:
         """Call it before any more input, whose effects would look like a timer's."""
@@ -130,8 +146,11 @@ class Settler:
         lull: _Lull | None = None
         repaints, was_resting = 0, False
         while (looked_at := time.monotonic()) - started < rule.cap:
-            activity = self._guest.activity(with_timers=was_resting and not patient)
+            chains = looked_at - max(framebuffer.moved_at, watch.stirred_at) < rule.chain
+            activity = self._guest.activity(with_timers=was_resting and (chains or not patient))
             watch.add(time.monotonic(), activity)
+            if chains:
+                watch.follow_timers(rule.soon)
             if was_resting := not activity.working_threads:
                 self._screen.sync()
                 now = time.monotonic()
@@ -185,8 +204,9 @@ class Settler:
 
     def _is_calm(self, rule: SettleRule, watch: IdleWatch, now: float) -> bool:
         framebuffer = self._framebuffer
+        calm_at = max(framebuffer.moved_at, watch.stirred_at) + rule.calm
         return self._is_quiet(watch, now, rule.quiet) and (
-            now - max(framebuffer.moved_at, watch.stirred_at) >= rule.calm
+            now >= max(calm_at, watch.timers_end_at)
             or (now - framebuffer.upheaved_at >= rule.linger and watch.was_idle_for(rule.linger))
         )
 

@@ -137,6 +137,19 @@ def test_a_trusted_program_still_gets_the_time_between_two_frames(model):
     assert not model.act(1, timer=RULE.quiet * 0.8)[1]
 
 
+@pytest.mark.parametrize("cause", Cause)
+def test_a_timer_that_another_sets_is_waited_for_beyond_calm(model, monkeypatch, cause):
+    wait = model.wait
+
+    def set_the_second(seconds):
+        if model.timer and model.timer[1] == 0.12 and model.now + seconds >= model.timer[2]:
+            model.timer = ("1 app", 0.3, model.now + 0.3, 1)
+        return wait(seconds)
+
+    monkeypatch.setattr(model, "wait", set_the_second)
+    assert not model.act(timer=0.12, cause=cause)[1]
+
+
 def test_neither_a_tooltip_nor_the_next_click_costs_a_program_its_trust(model):
     model.earn_trust()
     model.act(thinks=0)
