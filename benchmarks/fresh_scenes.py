@@ -18,6 +18,7 @@ _PAGE = """<title>Orders</title><body style="font: 28px sans-serif; margin: 0">
 <input style="top: 450px" placeholder=Name>
 <details style="top: 550px"><summary>Delivery</summary>Two working days</details>
 """
+_PICTURES = "ffmpeg -loglevel error -f lavfi -i testsrc=d=3:r=1:s=800x600 Pictures/%d.png"
 _PDF = "soffice --convert-to pdf Documents/letter.txt"
 _TONE = "ffmpeg -loglevel error -f lavfi -i sine=440:d=20 -af tremolo=0.3:1 tone.wav"
 
@@ -28,7 +29,7 @@ def _maximized(name: str, command: str, window: str, actions: list[Action], **fi
     return Scene(name, actions, command, window, files, maximized=True)
 
 
-# The rule was mended for the fourth click in Writer, so these are no longer all fresh.
+# After these had run, the rule was mended for the fourth action in Writer.
 FIRST = [
     _maximized("thunderbird", "thunderbird", "Thunderbird", [
         click(955, 107),  # Quick Filter.
@@ -111,6 +112,7 @@ FIRST = [
     ], **_DOCUMENTS),
 ]  # fmt: skip
 
+# And for the fourth and the eighth action in Impress.
 SECOND = [
     Scene("impress", [
         click(1276, 820),  # Closes the templates.
@@ -189,4 +191,85 @@ SECOND = [
         click(900, 58),
         Type(text="invoice"),
     ]),
+]  # fmt: skip
+
+THIRD = [
+    _maximized("draw", "lodraw --norestore --nologo", "LibreOffice Draw", [
+        key("F2"),
+        drag(700, 300, 1000, 400),
+        Type(text="Plan"),
+        key("Escape"),
+        click(900, 800),
+        key("ctrl+a"),
+        key("F4"),
+        key("Escape"),
+    ]),
+    _maximized("pictures", f"{_PICTURES} && eog Pictures/1.png", "1.png", [
+        key("Right"),
+        key("ctrl+r"),
+        Click(action="right_click", coordinate=(900, 500)),
+        key("Escape"),
+        key("F9"),
+        Scroll(scroll_direction="up", scroll_amount=3, coordinate=(900, 500)),
+    ]),
+    _maximized("archive", "zip -rq all.zip Documents && file-roller all.zip", "all.zip", [
+        click(400, 145),
+        Click(action="double_click", coordinate=(400, 145)),
+        click(400, 145),
+        Click(action="right_click", coordinate=(400, 145)),
+        key("Escape"),
+        key("ctrl+f"),
+    ], **_DOCUMENTS),
+    _maximized("folders", f"{_PICTURES} && nautilus", "Home", [
+        click(75, 302),  # Pictures.
+        click(342, 125),
+        click(505, 125),
+        key("F2"),
+        Type(text="cover\n"),
+        click(70, 378),  # The trash.
+        click(70, 75),  # Starred.
+        click(1777, 27),  # The menu.
+    ]),
+    _maximized("player", "vlc", "VLC", [
+        click(185, 1007),  # The extended settings.
+        key("Escape"),
+        click(85, 43),  # The Playback menu.
+        MouseMove(coordinate=(140, 43)),
+        key("Escape"),
+        Click(action="right_click", coordinate=(600, 400)),
+        key("Escape"),
+        key("ctrl+o"),
+    ]),
+    _maximized("waves", f"{_TONE} && audacity tone.wav", "tone", [
+        key("ctrl+a"),
+        key("ctrl+d"),
+        click(900, 480),
+        drag(300, 480, 600, 480),
+        key("Delete"),
+        key("ctrl+z"),
+        click(440, 79),  # The envelope tool.
+        click(15, 248),  # Closes the first track.
+    ]),
+    _maximized("editor", "code Documents", "Visual Studio Code", [
+        key("ctrl+shift+p"),
+        Type(text="toggle minimap"),
+        key("Escape"),
+        key("ctrl+shift+f"),
+        Type(text="roof"),
+        key("ctrl+shift+e"),
+        key("ctrl+comma"),
+        click(900, 600),
+    ], **_DOCUMENTS),
+    _maximized("browser", "google-chrome orders.html", "Orders", [
+        click(180, 656),
+        click(160, 260),
+        click(110, 157),
+        drag(95, 690, 400, 690),
+        click(280, 560),
+        click(1000, 800),
+        click(140, 460),
+        click(1675, 65),  # The bookmark's star.
+        key("Escape"),
+        key("ctrl+h"),
+    ], **{"~/orders.html": _PAGE}),
 ]  # fmt: skip

@@ -147,7 +147,7 @@ def _ms(seconds: float) -> str:
 
 
 def main() -> None:
-    fresh_ones = [*fresh_scenes.FIRST, *fresh_scenes.SECOND]
+    fresh_ones = [*fresh_scenes.FIRST, *fresh_scenes.SECOND, *fresh_scenes.THIRD]
     parts = {"accuracy": scenes.TUNED, "fresh": fresh_ones, "speed": scenes.SPEED}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--only", choices=parts, help="`fresh` runs only if it is named here")

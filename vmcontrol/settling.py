@@ -33,6 +33,8 @@ class SettleRule:
     """How long, if one may be: this spans the pause between two frames of a repaint."""
     calm: float = 0.35
     """How long nothing at all may stir, where a program's timer is likely to bring more."""
+    long_calm: float = 0.6
+    """The same, for a program that repaints for longer than `calm` and still sets timers."""
     soon: float = 0.32
     """A program that sleeps no longer than this has more to do. Longer is a tooltip or a caret."""
     linger: float = 1.0
@@ -167,7 +169,7 @@ class Settler:
                     if sleepers and learns and self._trust(rule, lull):
                         return True
                 # On a loaded host the look may be old by now, and it proves nothing about since.
-                if sleepers == frozenset() or self._is_calm(rule, watch, looked_at):
+                if sleepers == frozenset() or self._is_calm(rule, watch, started, looked_at):
                     self._proofs.update(lull.timers if lull and learns else ())
                     return True
                 if now - started > _REACTION_SECONDS:
@@ -202,9 +204,12 @@ class Settler:
     def _is_quiet(self, watch: IdleWatch, now: float, seconds: float) -> bool:
         return now - self._framebuffer.moved_at >= seconds and watch.was_idle_for(seconds)
 
-    def _is_calm(self, rule: SettleRule, watch: IdleWatch, now: float) -> bool:
+    def _is_calm(self, rule: SettleRule, watch: IdleWatch, started: float, now: float) -> bool:
         framebuffer = self._framebuffer
         calm_at = max(framebuffer.moved_at, watch.stirred_at) + rule.calm
+        # Impress brings its sidebar and its status bar up to date in stages, half a second apart.
+        if started + rule.calm <= framebuffer.moved_at < watch.timers_end_at:
+            calm_at = max(calm_at, framebuffer.moved_at + rule.long_calm)
         return self._is_quiet(watch, now, rule.quiet) and (
             now >= max(calm_at, watch.timers_end_at)
             or (now - framebuffer.upheaved_at >= rule.linger and watch.was_idle_for(rule.linger))

@@ -150,6 +150,23 @@ def test_a_timer_that_another_sets_is_waited_for_beyond_calm(model, monkeypatch,
     assert not model.act(timer=0.12, cause=cause)[1]
 
 
+def test_a_long_repaint_in_stages_is_waited_for_while_timers_are_set(model, monkeypatch):
+    wait, stages = model.wait, [model.now + each for each in (0.2, 0.4, 0.95)]
+
+    def paint_in_stages(seconds):
+        wait(seconds)
+        if stages and model.now >= stages[0]:
+            stages.pop(0)
+            model.paint()
+
+    def poll(with_timers):
+        return Activity(cpu_seconds=0, working_threads=0, timers={"1 app": 0.1 - model.now % 0.1})
+
+    monkeypatch.setattr(model, "wait", paint_in_stages)
+    monkeypatch.setattr(model, "activity", poll)
+    assert not model.act(timer=None)[1]
+
+
 def test_neither_a_tooltip_nor_the_next_click_costs_a_program_its_trust(model):
     model.earn_trust()
     model.act(thinks=0)
