@@ -156,6 +156,8 @@ SPEED = [
           CALC.command, CALC.window, CALC.files),
     Scene("calc, numbers", [click(130 + 52 * (n % 2), 300 + 90 * n) for n in range(5)],
           CALC.command, CALC.window, CALC.files),
+    Scene("calc, mixed", [click(130 + 170 * n, 300 + 90 * n) for n in range(5)],
+          CALC.command, CALC.window, CALC.files),
 ]  # fmt: skip
 
 _KEYPAD = {
