@@ -22,6 +22,7 @@ from evaluations.sessions.lease import with_database
 from evaluations.sessions.trace_writer import TraceWriter
 from evaluations.store import screenshots, traces
 from evaluations.store.hashed_files import IMAGES, RedactedEvidence
+from evaluations.studies import pinned_builds
 from vmcontrol.errors import GuestCommandError, InvalidActionError
 
 CHECKPOINT_EVERY = 10
@@ -53,14 +54,14 @@ class DesktopSetup:
             return
         events = list(traces.read_events(self._trace.lease.session_id))
         *from_checkpoints, from_setup = routes(events)
+        original = next(e for e in reversed(events) if isinstance(e, ev.DesktopReady))
         for route in from_checkpoints:
             if self._desktop.restore(route.checkpoint):
-                ready = next(e for e in reversed(events) if isinstance(e, ev.DesktopReady))
                 facts = {"desktop": self._desktop.describe()}
-                self._rewind(ready.model_copy(update=facts), route)
+                self._rewind(original.model_copy(update=facts), route)
                 return
         if ready := self._set_up(pack, task):
-            self._rewind(ready, from_setup)
+            self._rewind(_noting_another_build(ready, original), from_setup)
 
     def checkpoint_if_due(self) -> None:
         """Only where someone is there who may want to go back, and no secret is in memory."""
@@ -85,6 +86,13 @@ class DesktopSetup:
         """None if it was cut short."""
         if self._cancel.is_set() or not self._desktop.start():
             return None
+        facts = self._desktop.describe()
+        if cause := with_database(
+            lambda: pinned_builds.refusal(self._trace.lease.session_id, facts)
+        ):
+            end = ev.SessionEnded(outcome="cancelled", end_reason="image_rebuilt", cause=cause)
+            self._trace.abort(end)
+            return None
         desktop = self._desktop.connected
         outputs: dict[str, bytes] = {}
         with library.open_assets(pack) as assets:
@@ -94,7 +102,7 @@ class DesktopSetup:
         self.outputs = outputs
         return ev.DesktopReady(
             warnings=tuple(warnings),
-            desktop=self._desktop.describe(),
+            desktop=facts,
             size=desktop.size,
             inventory=deliverables.take_inventory(desktop.guest),
             outputs=keep_outputs(
@@ -128,3 +136,12 @@ class DesktopSetup:
             share=share,
         )
         self._trace.append(ready, reached, rewound)
+
+
+def _noting_another_build(ready: ev.DesktopReady, original: ev.DesktopReady) -> ev.DesktopReady:
+    """The original's build is gone, so a rewind can only say so."""
+    now, before = ready.desktop.get("build"), original.desktop.get("build")
+    if not before or now == before:
+        return ready
+    warning = f"The image is now build {now}. The original session had {before}."
+    return ready.model_copy(update={"warnings": (*ready.warnings, warning)})

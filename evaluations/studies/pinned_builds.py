@@ -1,6 +1,8 @@
 """Keeping a study to the builds of its images that it began with, until a researcher says so."""
 
 import json
+from collections.abc import Mapping
+from uuid import UUID
 
 from django.db import transaction
 
@@ -21,8 +23,7 @@ def change(study: Study) -> str:
     """Which of its images has another build now, in words. Empty if none has."""
     for image, pinned in _pinned(study).items():
         if new := builds.on_offer(image).difference(pinned):
-            now, before = ", ".join(sorted(new)), ", ".join(pinned)
-            return f"The image {image} has a new build, {now}. Its sessions so far had {before}."
+            return _in_words(image, sorted(new), pinned)
     return ""
 
 
@@ -33,6 +34,16 @@ def pause_if_changed(study: Study) -> bool:
     return bool(cause)
 
 
+def refusal(session_id: UUID, desktop: Mapping[str, str]) -> str:
+    """Why a session that was queued before a rebuild may not use this desktop. Empty if it may."""
+    study = Study.objects.filter(assignments__attempts=session_id).first()
+    image, build = desktop.get("image", ""), desktop.get("build", "")
+    if not study or build in (pinned := _pinned(study).get(image, [build])):
+        return ""
+    pause_if_changed(study)
+    return _in_words(image, [build], pinned)
+
+
 def accept_if_told(study: Study) -> None:
     """Resuming accepts only the change that the pause named."""
     if (cause := change(study)) and study.pause_cause == _pause_cause(cause):
@@ -41,6 +52,11 @@ def accept_if_told(study: Study) -> None:
 
 def accept(study: Study) -> None:
     _add(study, {image: builds.on_offer(image) for image in _pinned(study)})
+
+
+def _in_words(image: str, new: list[str], pinned: list[str]) -> str:
+    now, before = ", ".join(new), ", ".join(pinned)
+    return f"The image {image} has a new build, {now}. Its sessions so far had {before}."
 
 
 def _pause_cause(change: str) -> str:

@@ -32,6 +32,7 @@ const END_REASONS = {
   token_limit: "The token limit was reached",
   cost_limit: "The cost limit was reached",
   study_budget: "The study’s budget ran out",
+  image_rebuilt: "The image was rebuilt while the session waited",
   unparseable: "The model’s replies could not be read",
   user_error: "The simulated user could not go on",
   refused: "The model refused to go on",
