@@ -2,6 +2,8 @@
 
 import io
 import json
+import subprocess
+import sys
 import zipfile
 from contextlib import closing
 from pathlib import Path
@@ -68,6 +70,20 @@ def press(desktop, *keys):
 def test_these_tests_use_the_editor_of_the_benchmarks_recipe():
     ours, theirs = (load_recipe(each).downloads["vscode"] for each in (str(RECIPE), "benchmarks"))
     assert ours == theirs
+
+
+@pytest.mark.parametrize("folder", ["usr/local/bin", "usr/bin"])
+def test_a_recipes_own_code_is_not_hidden_by_ours(tmp_path, folder):
+    (theirs := tmp_path / folder / "code").parent.mkdir(parents=True)
+    theirs.write_text('#!/bin/sh\necho theirs "$@"')
+    theirs.chmod(0o755)
+    script = (
+        "from vmcontrol.guest.server import vscode as v\n"
+        f"v._INSTALLED_IN = v._INSTALLED_IN.replace('/usr', '{tmp_path}/usr'); v.main(['a b'])"
+    )
+    said = subprocess.check_output([sys.executable, "-c", script], text=True)
+    assert said.startswith("theirs --no-sandbox ")
+    assert said.endswith(" a b\n")
 
 
 @pytest.mark.slow

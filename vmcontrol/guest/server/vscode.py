@@ -9,6 +9,7 @@ import json
 import os
 import re
 import secrets
+import shutil
 import signal
 import socket
 import subprocess
@@ -20,7 +21,7 @@ from pathlib import Path
 from typing import Any, NoReturn
 from urllib.parse import quote, urlencode
 
-_MICROSOFTS = Path("/usr/bin/code")
+_INSTALLED_IN = "/usr/local/bin:/usr/bin"
 _MICROSOFTS_OPTIONS = (
     *("--no-sandbox", "--disable-gpu", "--password-store=basic", "--disable-workspace-trust"),
     *("--skip-welcome", "--skip-release-notes"),
@@ -51,8 +52,8 @@ _QUIET: dict[str, Any] = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess
 
 
 def main(words: list[str]) -> None:
-    if _MICROSOFTS.exists():
-        os.execv(_MICROSOFTS, ["code", *_MICROSOFTS_OPTIONS, *words])
+    if microsofts := shutil.which("code", path=_INSTALLED_IN):
+        os.execv(microsofts, ["code", *_MICROSOFTS_OPTIONS, *words])
     if not _SERVER.exists():
         print("code: this desktop has no Visual Studio Code", file=sys.stderr)
         sys.exit(127)
