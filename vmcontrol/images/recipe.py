@@ -13,6 +13,17 @@ from vmcontrol.naming import is_name
 
 _BUNDLED = Path(__file__).with_name("recipes")
 _MAX_BYTES = 2**20
+_DESKTOP_FACTS = (
+    "acceleration",
+    "build",
+    "image",
+    "machine",
+    "network",
+    "reset",
+    "started_from",
+    "system",
+)
+"""A session's record has these keys beside the downloads' names."""
 
 Package = Annotated[str, Field(pattern=r"^[a-z0-9][a-z0-9+.-]+([=/][\w.+:~-]+)?$")]
 Requirement = Annotated[str, Field(pattern=r"^[A-Za-z0-9][\w.-]*([=<>~!]=?[\w.*]+)?$")]
@@ -79,6 +90,14 @@ class Recipe(BaseModel):
     memory_mib: MemoryMiB = 2048
     cpus: Cpus = 2
     disk_gib: int = Field(default=16, ge=4, le=2048)
+
+    @model_validator(mode="after")
+    def _hides_no_fact(self) -> Self:
+        if taken := [name for name in self.downloads if name in _DESKTOP_FACTS]:
+            raise ValueError(
+                f"a download cannot be named {taken[0]}, which sessions record already"
+            )
+        return self
 
     def disk_digest(self) -> str:
         """Of all that shapes the disk."""

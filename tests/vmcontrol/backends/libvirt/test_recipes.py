@@ -83,6 +83,7 @@ def test_a_recipe_reads_the_same_however_it_was_saved(tmp_path, encoding, line_e
         ('downloads.a = {file = "absent", path = "/a"}', "no file .*absent"),
         ('downloads.a = {conda = "a", unpack = "/a"}', "needs version"),
         ('downloads.a = {path = "/a"}', "one of url, file and conda"),
+        ('downloads.build = {file = "lab.toml", path = "/a"}', "cannot be named build"),
         ("downloads.a = false", "no 'a' to drop"),
         ("#" * 2**21, "at most 1 MiB"),
     ],
