@@ -9,7 +9,7 @@ from django.db.models import QuerySet
 from evaluations.fleet import backends, hosts
 from evaluations.fleet.offers import Offer, probe, survey
 from evaluations.models import Host, Task
-from evaluations.packs.needs import describe_need
+from evaluations.packs.needs import describe_need, is_network_guessed
 from vmcontrol.guest.software import NEED_A_SYSTEM
 
 _A_MACHINE = "Virtual machines have that, and the desktop `auto` sends such tasks to one."
@@ -21,6 +21,9 @@ _ON_THE_HOST = "Without an image, scripts/install-studio gives the sandbox the u
 _A_NETWORK = (
     "A policy can give it one: use --policy, or a study's guardrails. "
     "Virtual machines also have one where DESKCRAFT_VM_NETWORK is set."
+)
+_A_GUESS = (
+    'That need is a guess from its words, which "needs_network": false in the task overrides.'
 )
 
 
@@ -107,12 +110,15 @@ def describe_lack(task: Task, backend: str, lacking: list[str]) -> str:
 
 
 def _lack(task: Task, backend: str, image: str, lacking: list[str], network: str) -> str:
+    doubt = [_A_GUESS] if "network" in lacking and is_network_guessed(task.definition) else []
     if network == "none" and "network" in lacking:
-        return f"The task {task.key} needs a network, and its guardrails allow none."
+        return " ".join(
+            [f"The task {task.key} needs a network, and its guardrails allow none.", *doubt]
+        )
     remedies = dict.fromkeys(_remedy(need, backend) for need in lacking)
     if _AN_IMAGE in remedies and backend == "sandbox" and not image:
         remedies[_ON_THE_HOST] = None
-    return " ".join([describe_lack(task, backend, lacking), *remedies])
+    return " ".join([describe_lack(task, backend, lacking), *remedies, *doubt])
 
 
 def _remedy(need: str, backend: str) -> str:

@@ -22,10 +22,15 @@ from vmcontrol.interfaces import Software
 _REMOTE_URL = re.compile(REMOTE_URL)
 _FETCHES = re.compile(r"\b(?:curl|wget|git clone|chrome|chromium|firefox)\b(?!/)")
 _INSTALLS = re.compile(
-    r"\b(apt|apt-get|snap|pip3?|npm)\s+(?:-\S+\s+)*(install|update)\b([^;&|<>\n'\"]*)"
+    r"\b(apt|apt-get|snap|pip3?|npm)\s+(?:-\S+\s+)*(install|update)\b"
+    # Its words, up to a redirection or the end of the command.
+    r"""((?:[ \t]+(?!\d[<>])(?:"[^"\n]*"|'[^'\n]*'|[^\s;&|<>'"]+))*)"""
 )
 _PACKAGE = re.compile(r"[A-Za-z0-9][\w+-]*")
-_HARMLESS_OPTIONS = ("-q", "-qq", "-y", "--yes", "--quiet", "--user", "--no-install-recommends")
+_HARMLESS_OPTIONS = (
+    *("-q", "-qq", "-y", "--yes", "--quiet", "--user"),
+    *("--break-system-packages", "--no-install-recommends"),
+)
 _KNOWN_BY = {"bluez": "bluetoothctl", "pillow": "PIL", "pymupdf": "fitz", "sysstat": "sar"}
 """Packages that bring no program or module of their own name."""
 # A check that looks an account up expects the agent to have made it.
@@ -58,7 +63,9 @@ _BLEND_HEADER = re.compile(rb"BLENDER(?:[_-][vV](\d)(\d\d)|17-01v(\d\d)(\d\d))")
 _BLEND_HEADER_BYTES = 17
 
 
-def find_needs(definition: dict[str, JsonValue], files: PackFiles | None = None) -> list[str]:
+def find_needs(
+    definition: dict[str, JsonValue], files: PackFiles | None = None, *, guessing: bool = True
+) -> list[str]:
     parts = [definition.get("config"), definition.get("evaluator")]
     commands = list(_values(parts, "command"))
     lines = [" ".join(words) for words in commands]
@@ -70,7 +77,7 @@ def find_needs(definition: dict[str, JsonValue], files: PackFiles | None = None)
             or None in packages
             or any(_REMOTE_URL.search(" ".join(urls)) for urls in _values(parts, "urls_to_open"))
             or any(_FETCHES.search(line) and _REMOTE_URL.search(line) for line in lines)
-            or uses_the_web(definition)
+            or (guessing and uses_the_web(definition))
         )
     found = {"network": network, "sudo": any(_SUDO.search(line) for line in lines)}
     needs = [need for need, needed in found.items() if needed]
@@ -87,6 +94,10 @@ def find_needs(definition: dict[str, JsonValue], files: PackFiles | None = None)
     if files and (version := max(_blender_versions(parts, files), default=None)):
         needs.append("blender:{}.{}".format(*version))
     return needs
+
+
+def is_network_guessed(definition: dict[str, JsonValue]) -> bool:
+    return uses_the_web(definition) and "network" not in find_needs(definition, guessing=False)
 
 
 def describe_need(need: str) -> str:
@@ -137,7 +148,8 @@ def _packages(line: str) -> Iterator[str | None]:
         if manager in ("snap", "npm") or (verb == "update" and not manager.startswith("apt")):
             yield None
         elif verb == "install":
-            for word in rest.split():
+            # With no words, they are put together in a way that cannot be followed.
+            for word in [each.strip("'\"") for each in rest.split()] or [""]:
                 if word not in _HARMLESS_OPTIONS and not word.endswith((".deb", ".whl")):
                     yield word if _PACKAGE.fullmatch(word) else None
                 elif _REMOTE_URL.match(word):

@@ -7,6 +7,8 @@ from pydantic import JsonValue
 
 REMOTE_URL = r"https?://(?!localhost\b|127\.|0\.0\.0\.0|\[::1\])"
 
+_PUBLIC_KEYS = {"snapshot", "trajectory"}
+"""Every public task has them, and Deskcraft reads neither."""
 _LOCAL_PAGE = re.compile(r"file://|//localhost|//127\.|/[\w.-]+/[\w.-]+\.html?\b")
 _LOCAL_SOURCE = re.compile(r"~/|/home/|\b(?:local|desktop|provided)\b", re.IGNORECASE)
 _NAMES_A_SOURCE = re.compile(
@@ -20,7 +22,9 @@ _READS_FILES = ("cache_file", "cloud_file", "rule", "vm_command_line", "vm_file"
 
 
 def uses_the_web(definition: dict[str, JsonValue]) -> bool:
-    """A guess, made only for tasks that list their `related_apps`, as the public ones do."""
+    """A guess, made only for the public tasks: whoever wrote their own can say it."""
+    if not definition.keys() >= _PUBLIC_KEYS:
+        return False
     apps, evaluator = definition.get("related_apps"), definition.get("evaluator")
     if not (isinstance(apps, list) and isinstance(evaluator, dict)):
         return False

@@ -22,6 +22,13 @@ from vmcontrol.interfaces import Software
         (step("execute", command="cat >a <<E\n; git log\nE", shell=True), []),
         (step("execute", command="pip install git; git log", shell=True), ["package:git"]),
         (step("execute", command="pip install -r list; git log", shell=True), ["network"]),
+        (
+            step("execute", command="pip install 'jq' bc 2>&1", shell=True),
+            ["package:bc", "package:jq"],
+        ),
+        (step("execute", command='pip install "pandas>=2"', shell=True), ["network"]),
+        (step("execute", command="xargs <list pip install", shell=True), ["network"]),
+        (step("execute", command="sh -c 'pip install jq' 'a b'", shell=True), ["package:jq"]),
         (step("execute", command="pip install /home/user/a-1.whl"), []),
         (step("execute", command="pip install https://example.test/a-1.whl"), ["network"]),
         (step("execute", command="cd\npactl info", shell=True), ["program:pactl"]),
@@ -53,6 +60,9 @@ def test_a_blender_file_needs_the_version_that_saved_it(tmp_path, content, needs
     assert reports(pack)["t"].needs == needs
 
 
+PUBLIC = {"related_apps": ["os"], "snapshot": "os", "trajectory": "trajectories/"}
+
+
 def tab_is(url):
     expected = {"type": "rule", "rules": {"url": url}}
     return {"func": "f", "result": {"type": "active_tab_info"}, "expected": expected}
@@ -78,7 +88,12 @@ def tab_is(url):
     ],
 )
 def test_work_on_the_web_needs_a_network_although_the_setup_does_not(fields, is_online):
-    assert find_needs(task(**{"related_apps": ["os"]} | fields)) == ["network"] * is_online
+    assert find_needs(task(**PUBLIC | fields)) == ["network"] * is_online
+
+
+def test_nothing_is_guessed_from_the_words_of_a_task_that_is_not_public():
+    own = task(instruction="Download the report, and install it.", related_apps=["chrome"])
+    assert (find_needs(own), find_needs(own | PUBLIC)) == ([], ["network"])
 
 
 def test_a_package_needs_no_network_where_it_is_installed():

@@ -51,6 +51,16 @@ def test_network_rules_decide_whether_a_task_has_a_network(network, refusal):
     assert bool(found) == bool(refusal)
 
 
+@pytest.mark.parametrize("network", ["default", "none"])
+@pytest.mark.parametrize("proxy", [False, True])
+def test_a_refusal_says_when_the_need_of_a_network_is_only_a_guess(network, proxy):
+    public = {"related_apps": [], "snapshot": "", "trajectory": "", "evaluator": {}}
+    definition = public | {"instruction": "Install Spotify.", "proxy": proxy}
+    task = Task(key="t", needs=["network"], definition=definition)
+    refusal = obstacle(task, "sandbox", "", Host.objects.none(), network)
+    assert ('"needs_network": false' in refusal) == (not proxy)
+
+
 def test_rules_that_cannot_be_enforced_are_refused_with_the_cause(monkeypatch):
     task = Task(key="t", needs=[])
     monkeypatch.setattr("vmcontrol.proxy.squid.program", lambda: None)
