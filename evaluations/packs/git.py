@@ -12,9 +12,10 @@ import sys
 import tempfile
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
+from threading import Lock
 from typing import IO
 from urllib.parse import unquote, urlsplit
 
@@ -47,6 +48,7 @@ class Repository:
     _scratch: Path
     _store: Path
     """The folder that holds `objects`."""
+    _reading: Lock = field(default_factory=Lock)
 
     def run(self, *arguments: str, given: str = "") -> str:
         return _git(self._scratch, *arguments, given=given, env=self._environment)
@@ -65,7 +67,11 @@ class Repository:
         return {words[0]: int(words[2]) for words in found if words[1] == "blob"}
 
     def open(self, blob: str) -> IO[bytes]:
-        """Not for two threads at once."""
+        # One process answers every thread, such as those of Inspect's samples.
+        with self._reading:
+            return self._read(blob)
+
+    def _read(self, blob: str) -> IO[bytes]:
         asking, answers = self._reader.stdin, self._reader.stdout
         assert asking
         assert answers

@@ -1,4 +1,5 @@
 import hashlib
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
@@ -205,3 +206,10 @@ def test_a_url_gives_what_a_clone_does_and_its_password_is_kept_nowhere(
     assert provenance.recovered == read(repo)[1].recovered
     assert "s3cret" not in str(refusal.value)
     assert not (tmp_path / "kept").exists()
+
+
+def test_threads_that_read_at_once_each_get_their_own_file(repo):
+    files = {f"assets/{n}": bytes([n]) * 20_000 for n in range(40)}
+    commit(repo, graded() | files)
+    with ThreadPoolExecutor(4) as pool, open_pack(repo, "HEAD") as contents:
+        assert list(pool.map(contents.files.read, files, timeout=20)) == list(files.values())
