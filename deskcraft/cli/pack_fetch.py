@@ -14,6 +14,7 @@ from evaluations.checks.downloads import shown
 from evaluations.checks.packcode import CheckerSetupError
 from evaluations.models import Download, Pack, Task
 from evaluations.packs import PackError
+from evaluations.packs.checkers import find_checkers
 from evaluations.text import counted, megabytes
 
 
@@ -48,24 +49,24 @@ def fetch(pack: Pack, tasks: Sequence[Task], *, again: bool, as_json: bool) -> N
 def _install_libraries(pack: Pack, tasks: Sequence[Task]) -> None:
     """A session would otherwise download those of the pack's checkers."""
     ready = [task for task in tasks if task.status == Task.Status.READY]
-    if not any(task.uses_pack_code for task in ready):
-        return
     if not pack.trusted:
-        say("To install its checkers' libraries too, add --trust-checkers.")
+        if any(task.uses_pack_code for task in ready):
+            say("To install its checkers' libraries too, add --trust-checkers.")
         return
-    say("Installing any libraries that its checkers lack on this host…")
     with refusing(PackError), failing(CheckerSetupError), library.open_assets(pack) as files:
+        # Once trusted, a benchmark's package also scores the tasks that do not need it.
+        if find_checkers(files):
+            say("Installing any libraries that its checkers lack on this host…")
         for task in ready:
             code_for(pack, library.load_task(task), files)
 
 
 def remove(pack: Pack, tasks: Sequence[Task], *, as_json: bool) -> None:
-    urls = list(dict.fromkeys(url for task in tasks for url in task.downloads))
-    removed, shared = stored_downloads.remove(urls, pack)
+    removed, shared = stored_downloads.remove(tasks, pack)
     if as_json:
         click.echo(json.dumps({"removed": removed, "shared": shared}))
     else:
-        others = f" Kept {shared} that other packs use." if shared else ""
+        others = f" Kept {shared} that other tasks use." if shared else ""
         click.echo(f"Removed {counted(removed, 'stored file')}.{others}")
 
 

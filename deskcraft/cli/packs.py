@@ -177,7 +177,7 @@ def audit(
 @click.option(
     "--again", is_flag=True, help="Also fetch the files that are stored, and replace them."
 )
-@click.option("--remove", is_flag=True, help="Delete the stored files that no other pack uses.")
+@click.option("--remove", is_flag=True, help="Delete the stored files that no other task uses.")
 @trust_option
 @click.option("--json", "as_json", is_flag=True, help="Print the report as JSON.")
 def fetch(

@@ -42,11 +42,7 @@ def urls_of(tasks: Iterable[Task]) -> list[str]:
 
 def read(url: str) -> bytes | None:
     """None if it is not stored, or if storage has lost or changed it."""
-    if row := Download.objects.filter(pk=downloads.key_of(url)).exclude(digest="").first():
-        with suppress(FileNotFoundError):
-            content = DOWNLOADS.get(row.digest)
-            return content if name_of(content) == row.digest else None
-    return None
+    return _content(Download.objects.filter(pk=downloads.key_of(url)).first())
 
 
 def standing(urls: Sequence[str]) -> Standing:
@@ -74,7 +70,7 @@ def obstacle(task: Task) -> str:
 def due(urls: Sequence[str], *, again: bool = False) -> list[str]:
     """Those to fetch. Raises `DownloadsOffError`."""
     rows = {} if again else _rows(urls)
-    wanted = [url for url in urls if url not in rows or not _is_there(rows[url])]
+    wanted = [url for url in urls if _content(rows.get(url)) is None]
     remote = [url for url in wanted if again or not downloads.is_cached(url)]
     if remote and downloads.is_off():
         raise DownloadsOffError(
@@ -91,7 +87,8 @@ def fetch(urls: Sequence[str], *, again: bool = False) -> Iterator[Download | No
     def get(url: str) -> Download:
         row = Download(key=downloads.key_of(url), url=url)
         try:
-            content = (None if again else downloads.cached(url)) or downloads.get(url, cancel)
+            if again or (content := downloads.cached(url)) is None:
+                content = downloads.get(url, cancel)
             row.digest, row.size = DOWNLOADS.put(content), len(content)
         except (downloads.DownloadError, OSError) as error:
             row.error = storable(str(error))
@@ -112,11 +109,17 @@ def fetch(urls: Sequence[str], *, again: bool = False) -> Iterator[Download | No
             cancel.set()
 
 
-def remove(urls: Sequence[str], pack: Pack) -> tuple[int, int]:
-    """Returns how many were removed, and how many stay because another pack uses them."""
-    others = Task.objects.exclude(pack__name=pack.name).only("status", "downloads")
-    shared = set(urls_of(others))
-    rows = _rows(urls).values()
+def remove(tasks: Sequence[Task], pack: Pack) -> tuple[int, int]:
+    """Of these tasks, in every version. Returns how many files went, and how many others use."""
+    spared = {*pack.tasks.values_list("key", flat=True)} - {task.key for task in tasks}
+    urls, shared = set[str](), set[str]()
+    fields = ("pack__name", "key", "status", "downloads")
+    for name, key, status, used in Task.objects.values_list(*fields):
+        if name == pack.name and key not in spared:
+            urls.update(used)
+        elif status == Task.Status.READY:
+            shared.update(used)
+    rows = _rows(list(urls)).values()
     for row in rows:
         if row.url not in shared:
             row.delete()
@@ -137,15 +140,18 @@ def _rows(urls: Sequence[str]) -> dict[str, Download]:
     return {row.url: row for row in Download.objects.in_bulk(map(downloads.key_of, urls)).values()}
 
 
-def _is_there(row: Download) -> bool:
-    path = row.digest and DOWNLOADS.path(row.digest)
-    return bool(path) and default_storage.exists(path) and default_storage.size(path) == row.size
+def _content(row: Download | None) -> bytes | None:
+    if row and row.digest:
+        with suppress(FileNotFoundError):
+            content = DOWNLOADS.get(row.digest)
+            return content if name_of(content) == row.digest else None
+    return None
 
 
 def _record(row: Download) -> Download:
     """A failure never replaces a file that is stored."""
     earlier = Download.objects.filter(pk=row.pk).first()
-    if row.digest or not (earlier and _is_there(earlier)):
+    if row.digest or _content(earlier) is None:
         fields = {"url": row.url, "digest": row.digest, "size": row.size, "error": row.error}
         Download.objects.update_or_create(pk=row.pk, defaults=fields)
         _delete_if_unused(earlier.digest if earlier else "")

@@ -3,6 +3,7 @@
 import json
 import shutil
 from dataclasses import replace
+from pathlib import Path
 
 import pytest
 from click.testing import CliRunner
@@ -12,6 +13,7 @@ from deskcraft.cli import pack_fetch, packs
 from evaluations import download_policy
 from evaluations.catalog import library, stored_downloads
 from evaluations.checks.cache import task_cache
+from evaluations.checks.packcode import environment
 from evaluations.models import Fetch
 from evaluations.packs.files import PackFiles
 from evaluations.protocol.plan import AgentConfig
@@ -105,10 +107,13 @@ def test_an_interrupted_fetch_names_what_is_left(pack, monkeypatch):
     assert sorted(statuses(fetch("--task", "a", "--json")).values()) == ["fetched"] * 2 + ["kept"]
 
 
-def test_a_lost_file_is_fetched_again_and_a_failure_replaces_none(pack, file_site):
+def test_a_lost_or_changed_file_is_fetched_again_and_a_failure_replaces_none(pack, file_site):
     fetch("--task", "a")
     shutil.rmtree(default_storage.path("downloads"))
     assert set(statuses(fetch("--task", "a", "--json")).values()) == {"fetched"}
+    spoilt = Path(default_storage.path(next(listing("downloads"))))
+    spoilt.write_bytes(spoilt.read_bytes().upper())
+    assert sorted(statuses(fetch("--task", "a", "--json")).values()) == ["fetched", "kept", "kept"]
     file_site.gone.add("/gold")
     assert statuses(fetch("--task", "a", "--again", "--json"))["gold"] == "failed"
     assert stored_downloads.read(f"{file_site.url}/gold") == b"/gold from 127.0.0.1"
@@ -117,8 +122,30 @@ def test_a_lost_file_is_fetched_again_and_a_failure_replaces_none(pack, file_sit
 def test_removing_spares_the_files_of_other_packs(pack, tmp_path):
     fetch()
     library.import_pack(tmp_path / "web/os/b.json")
-    assert fetch("--remove").stdout == "Removed 2 stored files. Kept 1 that other packs use.\n"
+    assert fetch("--remove").stdout == "Removed 2 stored files. Kept 1 that other tasks use.\n"
     assert len(list(listing("downloads"))) == 1
+
+
+def test_removing_spares_the_tasks_not_chosen_and_reaches_earlier_versions(pack, tmp_path):
+    fetch()
+    assert fetch("--remove", "--task", "b", "--json").stdout == '{"removed": 0, "shared": 1}\n'
+    (tmp_path / "web/calc/a.json").unlink()
+    library.import_pack(tmp_path / "web")
+    assert fetch("--remove").stdout == "Removed 3 stored files.\n"
+    assert list(listing("downloads")) == []
+
+
+def test_a_trusted_package_is_installed_even_if_no_task_needs_it(tmp_path, settings, monkeypatch):
+    monkeypatch.setattr(environment, "_LIBRARIES", tmp_path)
+    settings.DESKCRAFT_CHECKERS = tmp_path / "checkers"
+    files = {
+        "a.json": task(),
+        "desktop_env/evaluators/getters/__init__.py": b"",
+        "desktop_env/evaluators/metrics/__init__.py": b"def exact_match(result, rules): return 1",
+    }
+    assert not library.import_pack(write_folder(tmp_path / "web", files)).tasks.get().uses_pack_code
+    assert fetch("--trust-checkers").exit_code == 0
+    assert len(list(settings.DESKCRAFT_CHECKERS.glob("code-*/"))) == 1
 
 
 def test_the_packs_page_has_a_worker_fetch_them(pack, admin_client, monkeypatch):
