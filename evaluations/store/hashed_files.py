@@ -101,5 +101,5 @@ def content_type(image: str) -> str:
 
 def digest_in(path: str) -> str | None:
     """The SHA-256 that the file at this path of storage must have, if it is a hashed file."""
-    found = path.partition("/")[0] in HASHED_FOLDERS and DIGEST.search(path)
+    found = path.partition("/")[0] in (*HASHED_FOLDERS, DOWNLOADS.folder) and DIGEST.search(path)
     return found[0] if found else None

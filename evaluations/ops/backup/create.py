@@ -9,7 +9,7 @@ from django.contrib.auth.models import User
 from django.core.files.storage import default_storage
 from django.utils import timezone
 
-from evaluations.models import Pack, Session
+from evaluations.models import Download, Pack, Session
 from evaluations.ops.backup import databases, earlier_states
 from evaluations.ops.backup.folder import (
     CHECKSUMS,
@@ -134,7 +134,9 @@ def _copy_home(folder: Path) -> Iterator[tuple[str, str]]:
 
 def _still_needed(folder: Path, gone: set[str]) -> list[str]:
     """What was purged leaves the backup too. What was lost must not."""
-    digests = {name: digest_in(name.removeprefix(f"{FILES}/")) for name in gone}
+    # A check may have fetched a download unchanged, so its digest alone does not keep one.
+    traced = (name for name in gone if not name.startswith(f"{FILES}/{DOWNLOADS.folder}/"))
+    digests = {name: digest_in(name.removeprefix(f"{FILES}/")) for name in traced}
     named = set(filter(None, digests.values()))
     named -= stored_files.unmentioned(named, Session.objects.all())
     # A check's outputs are named only by its transcript, which may be among the lost.
@@ -142,8 +144,10 @@ def _still_needed(folder: Path, gone: set[str]) -> list[str]:
         with suppress(FileNotFoundError):
             evidence = folder / FILES / EVIDENCE.path(digest)
             named.update(DIGEST.findall(evidence.read_text(errors="replace")))
-    archives = {f"{FILES}/{each}" for each in Pack.objects.values_list("archive", flat=True)}
-    return sorted(name for name in gone if digests[name] in named or name in archives)
+    downloads = Download.objects.exclude(digest="").values_list("digest", flat=True)
+    paths = (*Pack.objects.values_list("archive", flat=True), *map(DOWNLOADS.path, downloads))
+    kept = {f"{FILES}/{path}" for path in paths}
+    return sorted(name for name in gone if digests.get(name) in named or name in kept)
 
 
 def _prune(folder: Path, sums: Sums) -> None:

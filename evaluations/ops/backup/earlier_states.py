@@ -27,7 +27,7 @@ from evaluations.ops.backup.folder import (
     write_sums,
 )
 from evaluations.sessions import stored_files
-from evaluations.store.hashed_files import digest_in
+from evaluations.store.hashed_files import DOWNLOADS, digest_in
 from evaluations.store.storage import AtomicFileStorage
 from evaluations.studies import purging, withdrawal_marks
 
@@ -106,6 +106,8 @@ def _less_the_purged(folder: Path, sums: Sums, latest: Sums) -> Sums:
     def is_used(path: str) -> bool:
         if path.startswith(f"{FILES}/packs/"):
             return path in archives
+        if path.startswith(f"{FILES}/{DOWNLOADS.folder}/"):
+            return True
         digest = digest_in(path.partition("/")[2])
         return digest in named if digest else path != old
 

@@ -9,12 +9,12 @@ from uuid import UUID
 
 from django.core.files.storage import default_storage
 
-from evaluations.models import Pack, Recheck, Session
+from evaluations.models import Download, Pack, Recheck, Session
 from evaluations.packs.files import Progress
 from evaluations.protocol import events as ev
 from evaluations.protocol.fold import fold
 from evaluations.store import event_files, traces
-from evaluations.store.hashed_files import digest_in
+from evaluations.store.hashed_files import DOWNLOADS, digest_in
 
 
 @dataclass
@@ -42,7 +42,11 @@ def verify(progress: Progress) -> Verdict:
     verdict.problems += [
         f"Pack {pack}: {path} {fault}" for path, pack in packs.items() if (fault := _fault(path))
     ]
-    verdict.files = len(seen) + len(packs)
+    urls = {DOWNLOADS.path(row.digest): row.url for row in Download.objects.exclude(digest="")}
+    verdict.problems += [
+        f"Download {url}: {path} {fault}" for path, url in urls.items() if (fault := _fault(path))
+    ]
+    verdict.files = len(seen) + len(packs) + len(urls)
     return verdict
 
 

@@ -12,13 +12,13 @@ from evaluations.agents.base import Decision, Exchange
 from evaluations.catalog import library
 from evaluations.catalog.solutions import save_as_solution
 from evaluations.guardrails.secrets import Vault
-from evaluations.models import Enrolment, Event, Pack, Session
+from evaluations.models import Download, Enrolment, Event, Pack, Session
 from evaluations.ops.backup import create
 from evaluations.protocol import events as ev
 from evaluations.sessions import stored_files
 from evaluations.sessions.control import end_by_force
 from evaluations.store.exchanges import ExchangeReader, ExchangeWriter
-from evaluations.store.hashed_files import EVIDENCE, IMAGES
+from evaluations.store.hashed_files import DOWNLOADS, EVIDENCE, IMAGES
 from evaluations.studies import deleting, lifecycle, purging, withdrawal
 from tests.support.installation import Installation
 from tests.support.sessions.recorded import delivered, failed_check, record, working
@@ -42,6 +42,24 @@ def run(*arguments, status=0):
     result = CliRunner().invoke(main, list(map(str, arguments)), catch_exceptions=False)
     assert result.exit_code == status, result.output
     return result.output
+
+
+def stored_download():
+    row = Download.objects.create(key="k", url="http://files.test/a", digest=DOWNLOADS.put(b"a"))
+    return DOWNLOADS.path(row.digest)
+
+
+def test_a_stored_download_is_verified_and_kept_until_it_is_removed(session, settings, tmp_path):
+    path, folder = stored_download(), tmp_path / "backup"
+    run("backup", folder)
+    (settings.MEDIA_ROOT / path).write_bytes(b"b")
+    assert f"files.test/a: {path} does not match its hash" in run("verify", status=1)
+    default_storage.delete(path)
+    assert f"{path} is gone from storage" in run("backup", folder, status=1)
+    assert (folder / "files" / path).read_bytes() == b"a"
+    Download.objects.all().delete()
+    run("backup", folder)
+    assert path not in (folder / "SHA256SUMS").read_text()
 
 
 def test_verify_names_each_file_that_is_missing_or_changed(session, settings):
@@ -120,6 +138,7 @@ def lose_the_database():
 
 def test_an_earlier_state_undoes_an_accident_but_not_a_purge(session, tmp_path):
     ann, _ = work_of_two()
+    stored_download()
     run("backup", folder := tmp_path / "backup")
     assert {path.suffix for path in holders_of_the_secret(folder)} == {".sqlite3", ".webp", ".zip"}
     assert purging.purge(ann)
