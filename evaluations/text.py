@@ -1,5 +1,6 @@
 """Reading users' text, keeping it safe to store and to open, and writing sizes and counts."""
 
+import codecs
 import csv
 import re
 import sys
@@ -17,6 +18,10 @@ _UNICODE = (
 
 def decode(content: bytes, encodings: Sequence[str] = ("utf-8",), errors: str = "strict") -> str:
     """Read a user's file as any form of Unicode or one of `encodings`; in doubt, as the first."""
+    return content.decode(encoding_of(content, encodings), errors)
+
+
+def encoding_of(content: bytes, encodings: Sequence[str]) -> str:
     import chardet  # Slow to load, and every command loads this module.
 
     found = chardet.detect(
@@ -25,7 +30,7 @@ def decode(content: bytes, encodings: Sequence[str] = ("utf-8",), errors: str = 
         no_match_encoding=encodings[0],
         max_bytes=sys.maxsize,
     )
-    return content.decode(found["encoding"] or encodings[0], errors)
+    return codecs.lookup(found["encoding"] or encodings[0]).name
 
 
 def storable(text: str, replacement: str = "\ufffd") -> str:

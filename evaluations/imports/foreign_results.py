@@ -147,6 +147,8 @@ def _tables(sheets: list[Sheet], name: str, batch: Batch) -> Iterator[Table]:
         if table is None and sheet.rows:
             batch.report.warn(sheet.name, "This sheet has no table of results.")
         elif table:
+            if sheet.doubt:
+                batch.report.warn(name, sheet.doubt)
             if others := ", ".join(table.other_columns):
                 batch.report.warn(sheet.name or name, f"Kept only as details: {others}.")
             if sums := ", ".join(f"row {number}" for number in table.rows_of_sums):

@@ -16,14 +16,15 @@ from evaluations.imports.cells import Cell
 from evaluations.imports.columns import header_strength
 from evaluations.imports.errors import ImportRefusedError
 from evaluations.imports.sources import unpacked_bytes
-from evaluations.text import decode, megabytes, storable
+from evaluations.text import encoding_of, megabytes, storable
 
 if TYPE_CHECKING:
     from _csv import Reader
 
 _DELIMITERS = ",;\t|"
 # Not Central European cp1250: with it, short Western tables are misread.
-_EXCEL_ENCODINGS = ("cp1252", "gb18030")
+_EXCEL_ENCODINGS = {"cp1252": "Windows-1252", "gb18030": "GB18030"}
+_WORD_PAST_ASCII = re.compile(r"[A-Za-z]{0,20}[^\0-\x7f][^\0-@[-`{-\x7f]{0,20}")
 _OLD_EXCEL = b"\xd0\xcf\x11\xe0"
 _ROWS_IN_A_SHEET = 2**20
 _WITHOUT_SECONDS = re.compile(r"h\]?:mm(;|$)", re.IGNORECASE)
@@ -37,22 +38,36 @@ class Sheet:
     name: str
     rows: Rows
     delimiter: str = ""
+    doubt: str = ""
+    """Why its letters may have been misread."""
 
 
 def read_text(content: bytes) -> list[Sheet]:
     if content.startswith(_OLD_EXCEL):
         raise ImportRefusedError("it is an .xls file, or has a password; save it as .xlsx or CSV")
-    text = decode(content, _EXCEL_ENCODINGS, errors="replace")
+    encoding = encoding_of(content, list(_EXCEL_ENCODINGS))
+    text = content.decode(encoding, "replace")
     delimiter = max(_DELIMITERS, key=lambda each: _fit(text, each))
     if "\0" in text and _fit(text, delimiter) < 2:
         raise ImportRefusedError("it is not a table, a zip or an export")
     reader = _split(text, delimiter, strict=True)
     try:
-        return [Sheet("", _filled(reader), delimiter)]
+        return [Sheet("", _filled(reader), delimiter, _doubt(text, encoding))]
     except csv.Error as error:
         raise ImportRefusedError(
             f"line {reader.line_num}: {error}; look for a quotation mark that is not closed"
         ) from None
+
+
+def _doubt(text: str, encoding: str) -> str:
+    if encoding not in _EXCEL_ENCODINGS or text.isascii():
+        return ""
+    examples = list(dict.fromkeys(each[0] for each in islice(_WORD_PAST_ASCII.finditer(text), 99)))
+    return (
+        "It is not Unicode, and its bytes fit several encodings, such as Windows-1250 and 1252. "
+        f"It was read as {_EXCEL_ENCODINGS[encoding]}, which gives “{'”, “'.join(examples[:3])}”. "
+        "If that is wrong, save it as UTF-8 and import it again."
+    )
 
 
 def read_workbook(content: bytes) -> list[Sheet]:

@@ -103,6 +103,15 @@ def test_a_table_reads_the_same_however_it_was_saved(bring, form):
     assert (again.imported, again.already_stored) == (0, 5)
 
 
+def test_a_guessed_encoding_is_reported_and_a_copy_in_unicode_corrects_it(bring):
+    table = "task,model,success\na,Łódź,1\nb,Łódź,0\n"
+    (warning,) = bring(table.encode("cp1250")).warnings
+    assert "read as Windows-1252, which gives “£ódŸ”. If that is wrong" in warning["cause"]
+    corrected = bring(table)
+    assert (corrected.warnings, corrected.changed, list(corrected.agents)) == ([], 2, ["Łódź"])
+    assert bring("task,success\nc,1\n").warnings == []
+
+
 def test_a_zipped_table_is_read(bring, tmp_path):
     bring(write_zip(tmp_path / "sent.zip", {"a/t.csv": TABLE.encode(), "a/notes.txt": b"Hi"}))
     assert stored() == ROWS
