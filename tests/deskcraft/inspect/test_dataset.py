@@ -1,7 +1,11 @@
+from threading import Event
+
 import pytest
 
 from deskcraft.inspect import DesktopOptions, TaskRefusedError, pack, pack_dataset
 from deskcraft.inspect.options import read_options
+from evaluations import download_policy
+from evaluations.checks import downloads
 from tests.support.agents.inspect_evals import runs, write_pack
 
 
@@ -48,6 +52,21 @@ def test_the_network_follows_the_risk_unless_it_is_chosen(tmp_path):
         pack(source)
     assert pack(source, trust_checkers=True).dataset[0].sandbox.config == listed
     assert pack(source, network="none").dataset[0].sandbox.config == DesktopOptions()
+
+
+def test_downloads_follow_the_setting(monkeypatch, file_site):
+    def fetched(reach):
+        monkeypatch.setenv("DESKCRAFT_DOWNLOADS", reach)
+        pack_dataset("starter")
+        return downloads.get(f"{file_site.url}/file", Event())
+
+    monkeypatch.setattr(download_policy, "current", download_policy.Policy())
+    assert fetched("any") == b"/file from 127.0.0.1"
+    with pytest.raises(downloads.DownloadError, match="switched off"):
+        fetched("off")
+    with pytest.raises(ValueError, match="DESKCRAFT_DOWNLOADS must be one of off, public, any"):
+        fetched("never")
+    assert file_site.asked == ["/file"]
 
 
 def test_a_word_does_not_trust_a_pack(tmp_path):
