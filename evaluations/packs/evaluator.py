@@ -14,6 +14,8 @@ from evaluations.packs.steps import Step, parse_steps
 INFEASIBLE = "infeasible"
 _CODE = "bad_evaluator"
 _ONLINE_LIBRARIES = {"easyocr": "downloads its models", "pydrive": "signs in to Google Drive"}
+_FOR_THE_WORK = {"check_python_file_by_test_suite": {"pygame"}}
+"""Metrics that run the agent's program, and what the public tasks' programs need."""
 
 Getter = dict[str, JsonValue]
 
@@ -123,7 +125,7 @@ class Row:
         names = [("getters", f"get_{kind}") for kind in {*self.getter_types} - own.getters]
         names += [] if self.metric in own.metrics else [("metrics", self.metric)]
         reached = (checkers.reach.libraries(f"{package}.{kind}", name) for kind, name in names)
-        return set().union(*reached)
+        return set().union(*reached, _FOR_THE_WORK.get(self.metric, ()))
 
     def lacks(self, checkers: Checkers) -> list[Problem]:
         if not self.needs_code(checkers):

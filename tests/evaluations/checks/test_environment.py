@@ -7,7 +7,9 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from evaluations.checks.packcode import CheckerSetupError
+from evaluations.packs import parse_task
 from tests.support.checks.pack_code import NOTHING, check_with, installed
+from tests.support.tasks import task
 
 SOURCE = "def works(_):\n    import tiny\n    return tiny.score"
 
@@ -64,6 +66,17 @@ def test_a_rare_library_is_installed_for_the_first_task_that_reaches_it(
     for func, score, folders in (("plain", 1, 0), ("rare", 0.5, 1)):
         assert check_with(pack, home, desktop, {"func": func, "result": NOTHING}).score == score
         assert len(list(home.glob("libraries-*/"))) == folders
+
+
+@pytest.mark.slow
+def test_a_metric_that_runs_the_agents_game_is_given_pygame(shelf, tmp_path, no_libraries):
+    (no_libraries / "pygame.txt").write_text("tiny==1.0\n")
+    pack = {f"desktop_env/evaluators/{kind}.py": "" for kind in ("getters", "metrics")}
+    spec = parse_task(
+        task(evaluator={"func": "check_python_file_by_test_suite", "result": NOTHING})
+    )
+    _, code = installed(pack, tmp_path / "checkers", spec)
+    assert [(folder / "tiny.py").exists() for folder in code.folders] == [False, True]
 
 
 def test_a_package_without_a_wheel_is_not_built(shelf, tmp_path):

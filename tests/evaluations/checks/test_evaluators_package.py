@@ -144,6 +144,35 @@ def test_only_an_import_that_may_fail_is_allowed_to(check):
     assert ("the library absent_library" in verdict.error, verdict.blame) == (True, "task")
 
 
+BROKEN = "raise OSError('no libsndfile')"
+LOADS_LATE = "def read():\n    import tiny_part"
+
+
+@pytest.mark.parametrize(
+    ("library", "body", "cause"),
+    [
+        (BROKEN, "try: tiny.read()\n    except Exception: pass", "tiny, which cannot be loaded"),
+        ("import absent", "try: import tiny\n    except ImportError: pass", "named 'absent'"),
+        (LOADS_LATE, "try: tiny.read()\n    except Exception: pass", "named 'tiny_part'"),
+        ("", "with contextlib.suppress(Exception): import absent", "absent, which is not"),
+        ("def read(): 1 / 0", "try: tiny.read()\n    except Exception: pass", ""),
+        ("", "try: runpy.run_path('/tmp/cache/work.py')\n    except Exception: pass", ""),
+    ],
+    ids=["broken", "broken and optional", "late part", "suppressed", "bad work", "work's import"],
+)
+def test_a_library_that_fails_to_load_gives_no_score(check, library, body, cause):
+    source = (
+        "import contextlib, pathlib, runpy, sys, tiny\n"
+        f"pathlib.Path('/tmp/tiny.py').write_text({library!r})\n"
+        "pathlib.Path('/tmp/cache/work.py').write_text('import absent')\n"
+        "sys.path.append('/tmp')\n"
+        f"def swallows(_):\n    {body}\n    return 0"
+    )
+    verdict = check(each_of("swallows", [None]), {**PACK, f"{ROOT}/metrics/__init__.py": source})
+    assert verdict.score == (None if cause else 0)
+    assert cause in verdict.error
+
+
 def test_a_library_is_loaded_on_first_use_and_is_the_real_one(check):
     library = "score = 0.5\nclass TimeoutError(Exception): pass"
     sources = [
@@ -251,6 +280,7 @@ def test_the_pinned_libraries_load_within_the_limits(desktop, tmp_path):
         "xmltodict yaml"
     )
     rare = "PyPDF2 cv2 fastdtw imagehash librosa.feature mutagen odf.opendocument pdfplumber pypdf"
+    rare += " pygame"
     source = "".join(f"\n    import {name}" for name in f"{names} {rare}".split())
     pack = {**PACK, f"{ROOT}/metrics/__init__.py": f"def loads(_):{source}\n    return 1"}
     verdict = check_with(pack, tmp_path, desktop, each_of("loads", [None]))

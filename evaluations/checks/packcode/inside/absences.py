@@ -3,10 +3,10 @@
 Many metrics turn any exception into a score, so each such reach is noted, and is an error.
 """
 
-import ast
 import os
 import shutil
 import sys
+import traceback
 from pathlib import Path
 from types import FrameType
 from typing import Any
@@ -21,7 +21,7 @@ host_programs: list[str] = []
 """Those that were run. They are here, but may not be on the next host."""
 
 
-def note_library(library: str, error: ImportError) -> None:
+def note_library(library: str, error: Exception) -> None:
     if isinstance(error, ModuleNotFoundError) and error.name == library:
         why = "is not installed; name its package in the pack's checks-requirements.txt"
     else:
@@ -29,24 +29,28 @@ def note_library(library: str, error: ImportError) -> None:
     noted.append(f"it uses the library {library}, which {why}")
 
 
-def note_import(frame: FrameType, error: ImportError) -> None:
-    """Unless the code says that it can do without."""
-    source = Path(frame.f_code.co_filename)
-    for node in ast.walk(ast.parse(source.read_bytes())) if source.is_file() else ():
-        match node:
-            case ast.Try(body=body, handlers=handlers) if any(map(_expects_it, handlers)):
-                if body[0].lineno <= frame.f_lineno <= (body[-1].end_lineno or 0):
-                    return
-            case (
-                ast.Import(names=[ast.alias(name=name), *_])
-                | ast.ImportFrom(module=str(name), level=0)
-            ) if node.lineno == frame.f_lineno and name.partition(".")[0] not in _LEFT_OUT:
-                note_library(name.partition(".")[0], error)
+def note_caught(fetched: Path, expects_absence: bool) -> None:
+    """For each exception that the package catches. It may do without a library, if it says so."""
+    error = sys.exc_info()[1]
+    if not isinstance(error, Exception):
+        return
+    frames = [frame for frame, _ in traceback.walk_tb(error.__traceback__)]
+    # The agent's own program may import what it likes, and fail.
+    if any(Path(frame.f_code.co_filename).is_relative_to(fetched) for frame in frames):
+        return
+    inner = [frame for frame in frames if _library_of(frame)]
+    # Libraries load their parts late too, and a part that is broken may raise anything.
+    is_broken = any(frame.f_code.co_name == "<module>" for frame in inner)
+    if is_broken or (isinstance(error, ImportError) and not expects_absence):
+        name = _library_of(inner[0]) if inner else str(getattr(error, "name", "")).partition(".")[0]
+        if name not in _LEFT_OUT:
+            note_library(name, error)
 
 
-def _expects_it(handler: ast.ExceptHandler) -> bool:
-    caught = ast.unparse(handler.type) if handler.type else ""
-    return "ImportError" in caught or "ModuleNotFoundError" in caught
+def _library_of(frame: FrameType) -> str:
+    name = str(frame.f_globals.get("__name__", "")).partition(".")[0]
+    is_other = name in sys.stdlib_module_names or name in ("desktop_env", __package__)
+    return "" if is_other or frame.f_code.co_filename.startswith("<") else name
 
 
 def note_attribute(name: str) -> None:

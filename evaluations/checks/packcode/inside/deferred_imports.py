@@ -5,13 +5,14 @@ among the built-ins for a global that is not there, so a function still gets the
 """
 
 import builtins
-import sys
 from collections import defaultdict
 from contextlib import suppress
+from functools import partial
 from types import ModuleType
 from typing import Any
 
 from . import absences
+from .desktop import CACHE
 
 _waiting: dict[str, list[str]] = defaultdict(list)
 """Each library's imports. One of them may load a part that another module counts on."""
@@ -20,18 +21,19 @@ _waiting: dict[str, list[str]] = defaultdict(list)
 class _BuiltIns(dict[str, Any]):
     def __init__(self, module: ModuleType) -> None:
         super().__init__(vars(builtins), __defer__=self._defer, __import__=self._import)
+        self["__caught__"] = partial(absences.note_caught, CACHE)
         self._globals = vars(module)
         self._deferred: dict[str, tuple[str, str]] = {}
 
     def __missing__(self, name: str) -> Any:
         library, line = self._deferred[name]
         for other in _waiting.pop(library, ()):
-            with suppress(ImportError):
+            with suppress(Exception):
                 exec(other, {})
         found: dict[str, Any] = {}
         try:
             exec(line, found)
-        except ImportError as error:
+        except Exception as error:
             absences.note_library(library, error)
             raise
         return self._globals.setdefault(name, found[name])
@@ -49,11 +51,7 @@ class _BuiltIns(dict[str, Any]):
         _waiting[library].append(line)
 
     def _import(self, name: str, *details: Any, **options: Any) -> ModuleType:
-        try:
-            module = builtins.__import__(name, *details, **options)
-        except ImportError as error:
-            absences.note_import(sys._getframe(1), error)
-            raise
+        module = builtins.__import__(name, *details, **options)
         theirs = vars(module).get("__builtins__") if details[2:3] == (("*",),) else None
         if isinstance(theirs, _BuiltIns):
             for each, (library, line) in theirs._deferred.items():
