@@ -7,7 +7,7 @@ from typing import Any
 from uuid import UUID
 
 from celery import shared_task
-from celery.signals import heartbeat_sent, worker_ready, worker_shutting_down
+from celery.signals import heartbeat_sent, worker_init, worker_ready, worker_shutting_down
 from django.conf import settings
 from redis.exceptions import LockError
 
@@ -90,6 +90,11 @@ def _register(kind: JobKind[Any]) -> None:
 
 for _kind in JOBS:
     _register(_kind)
+
+
+@worker_init.connect
+def prepare_shutdown(**_: object) -> None:
+    shutdown.share()
 
 
 @worker_ready.connect

@@ -1,16 +1,21 @@
 """Word from a worker that is stopping to the processes in which its sessions run."""
 
 import ctypes
+import mmap
 import time
-from multiprocessing.sharedctypes import RawValue
 
 from evaluations.protocol.state import State
 
 GRACE_SECONDS = 25
 """For a model call, an action or a desktop's start to finish by itself."""
 
-# Made on import, and so before the worker forks.
-_asked_at = RawValue(ctypes.c_double, 0)
+_asked_at = ctypes.c_double()
+
+
+def share() -> None:
+    """Before a worker forks. Not on import, since several workers may be forks of one process."""
+    global _asked_at
+    _asked_at = ctypes.c_double.from_buffer(mmap.mmap(-1, ctypes.sizeof(ctypes.c_double)))
 
 
 def ask() -> None:

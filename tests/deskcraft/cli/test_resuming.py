@@ -8,6 +8,7 @@ import signal
 import subprocess
 from contextlib import contextmanager, suppress
 
+import psutil
 import pytest
 
 from tests.support.commands import desktop_names, exported, leftovers, rows, script
@@ -96,6 +97,18 @@ def test_a_run_takes_over_from_an_up_that_is_killed(site, tmp_path):
         assert run.communicate()[0].startswith("passed")
     assert (run.returncode, leftovers(site)) == (0, [])
     assert [line["outcome"] for line in exported(site, tmp_path / "out")] == ["passed"]
+
+
+def test_workers_that_are_told_to_stop_come_back_and_finish_the_run(site, tmp_path):
+    site.env["DESKCRAFT_SESSIONS"] = "1"
+    with running(site, *command(tmp_path, 2, 1)) as run:
+        wait_for(lambda: desktop_names(site), "a desktop")
+        supervisor = psutil.Process(int((site.home / "run/supervisord.pid").read_text()))
+        for worker in supervisor.children():
+            if worker.exe() == supervisor.exe():
+                worker.terminate()
+        assert run.communicate(timeout=120)[0].count("passed") == 2
+    assert (run.returncode, leftovers(site)) == (0, [])
 
 
 def test_the_next_up_says_what_it_resumes_and_finishes_it(site, tmp_path):
