@@ -3,11 +3,20 @@
 from datetime import datetime, timedelta
 
 from evaluations.protocol.events import Limit
+from evaluations.protocol.plan import Plan
 from evaluations.protocol.state import State
 
 SNIPPET_SECONDS = 120
 """Of working time. OSWorld's server kills a snippet after as long."""
 SNIPPET_ACTIONS = 1000
+SILENCE_SECONDS = 3600
+
+
+def idle_limit(plan: Plan) -> float | None:
+    """A remote agent may never come, or die unseen, and must not keep its desktop for ever."""
+    limits = plan.limits
+    is_endless = plan.agent.is_remote and not (limits.working_seconds or limits.wall_seconds)
+    return limits.idle_seconds or (SILENCE_SECONDS if is_endless else None)
 
 
 def deadline(state: State) -> datetime | None:
@@ -62,7 +71,7 @@ def _clocks(state: State) -> dict[Limit, datetime]:
         if limits.working_seconds:
             left = limits.working_seconds - state.working_seconds
             clocks["time_limit"] = state.at + timedelta(seconds=left)
-        if limits.idle_seconds and not state.is_giving_input:
-            left = limits.idle_seconds - state.idle_seconds
+        if (idle := idle_limit(state.plan)) and not state.is_giving_input:
+            left = idle - state.idle_seconds
             clocks["idle_limit"] = state.at + timedelta(seconds=left)
     return clocks

@@ -4,6 +4,7 @@ from evaluations.protocol import events as ev
 from evaluations.protocol import moves
 from evaluations.protocol.calls import Usage
 from evaluations.protocol.limits import deadline
+from evaluations.protocol.plan import AgentConfig
 from tests.support.sessions.protocol import ASK, CLICK, Table, make_plan
 from vmcontrol.actions import Key, Screenshot, Wait
 
@@ -40,6 +41,17 @@ def test_settling_is_not_the_agents_time_except_in_traces_that_counted_it(timed,
     table.append(ev.ScreenObserved(image="late", waited=8, timed=timed))
     assert table.state.working_seconds == seconds
     assert table.state.idle_seconds == seconds - 2
+
+
+@pytest.mark.parametrize(("kind", "ends"), [("remote", True), ("pool", True), ("openai", False)])
+def test_with_no_limit_on_time_only_a_remote_agents_silence_ends_the_work(kind, ends):
+    plan = make_plan(rules="benchmark", working_seconds=None)
+    table = Table(plan.model_copy(update={"agent": AgentConfig(kind=kind)}))
+    for _ in range(3):
+        table.settle().wait(3000)
+        assert not table.step(CLICK).state.end
+    table.wait(3600)
+    assert table.settle().state.work_end == ("idle_limit" if ends else None)
 
 
 def test_long_typing_is_not_idle():
