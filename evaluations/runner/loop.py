@@ -209,10 +209,13 @@ class SessionLoop:
 
     def _observe(self, move: moves.Observe) -> None:
         pause = self._plan.desktop.pause if move.settle else 0
-        # A remote agent may remember its reply, so that cannot be taken back.
-        provisional = not self._plan.agent.is_remote
-        seen = self._desktop.observe(self._cancel, pause=pause, provisional=provisional)
+        seen = self._desktop.observe(self._cancel, pause=pause, provisional=self._can_take_back())
         self._trace.append(seen if move.settle else seen.model_copy(update={"settled": False}))
+
+    def _can_take_back(self) -> bool:
+        """What follows a look: not a reply that a remote agent remembers, or an action at once."""
+        agent = self._plan.agent
+        return not (agent.is_remote or agent.kind == "solution" or self._trace.state.pending_calls)
 
     def _screen_for_agent(self, images: ImageStore) -> str:
         state = self._trace.state

@@ -11,7 +11,7 @@ from evaluations.protocol.turns import turns_of
 from evaluations.store import pubsub, traces
 from evaluations.store.hashed_files import IMAGES
 from tests.support.desktops import probing
-from tests.support.fake_anthropic import FakeAnthropic
+from tests.support.fake_anthropic import FakeAnthropic, Reply, act, text
 from tests.support.installation import wait_for
 from tests.support.screen_packets import read_packets
 from tests.support.tasks import NOTE, OPEN_NOTE, output_is, task
@@ -132,14 +132,33 @@ def test_a_fixed_pause_replaces_settling_and_is_not_the_agents_time(start):
     assert min(seen.waited for seen in live.events("screen_observed")) >= 1.5
 
 
-@pytest.mark.slow
-def test_a_reply_to_a_screen_that_missed_a_late_repaint_is_taken_back(start):
+def repainting_late():
     source = Path(probing.__file__).with_name("probe_window.py").read_text()
     command = ["python3", "-c", source, "/tmp/log", "timer"]
-    definition = task(config=[{"type": "launch", "parameters": {"command": command}}])
+    return task(config=[{"type": "launch", "parameters": {"command": command}}])
+
+
+@pytest.mark.slow
+def test_the_next_action_of_a_batch_waits_for_a_late_repaint(start):
+    clicks = [act("left_click", coordinate=[300 + 30 * n, 300]) for n in range(7)]
+    batch = Reply(act("left_click", coordinate=[250, 700]), act("mouse_move", coordinate=[9, 9]))
+    with FakeAnthropic() as fake:
+        fake.api_key = "none"
+        fake.queue(*map(Reply, clicks), batch, Reply(text("Done.")))
+        agent = AgentConfig(kind="anthropic", model="claude-sonnet-5-6", url=fake.url)
+        live = start(agent, repainting_late(), rater=False)
+        assert live.end().outcome == "passed"
+    between = Image.open(io.BytesIO(IMAGES.get(live.events("screen_observed")[-2].image)))
+    assert between.getpixel((150, 150))[2] == 250
+
+
+@pytest.mark.slow
+def test_a_reply_to_a_screen_that_missed_a_late_repaint_is_taken_back(start):
     points = [*([300 + 30 * n, 300] for n in range(8)), [250, 700], [50, 700]]
     script = [{"action": "left_click", "coordinate": point} for point in points]
-    live = start(AgentConfig(kind="script", script=script, pace=0.6), definition, rater=False)
+    live = start(
+        AgentConfig(kind="script", script=script, pace=0.6), repainting_late(), rater=False
+    )
     live.end()
     events = list(traces.read_events(live.id))
     [retaken] = [each for each in live.events("screen_observed") if each.retaken]
