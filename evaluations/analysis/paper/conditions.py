@@ -138,12 +138,12 @@ def _user(record: Record) -> str:
 
 
 def _limits(record: Record) -> str:
-    plan, limits = record.plan, record.plan.limits
+    plan, limits = record.plan, record.limits
     steps = counted(limits.steps, "step")
     if rules_of(plan.rules, plan.rules_edition).interactive_budget_counts_actions:
         steps += " (actions, in an interactive task)"
     words = listed([steps, counted(limits.questions, "question"), *further_limits(limits)])
-    is_timed = limits.working_seconds or limits.wall_seconds
+    is_timed = limits.working_seconds or limits.wall_seconds or limits.idle_seconds
     return f"A session was limited to {words}{'' if is_timed else ', with no limit on its time'}."
 
 

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from evaluations.analysis.paper.records import Record
-from evaluations.analysis.paper.wording import further_limits, listed, program, seconds
+from evaluations.analysis.paper.wording import further_limits, listed, seconds
 from evaluations.packs.checkers import PACKAGE, SCRIPT
 from evaluations.protocol.agent_kinds import kind_of
 from evaluations.protocol.events import TOUCHED_CHECK
@@ -38,7 +38,7 @@ def _in_the_desktop(record: Record, benchmark: str) -> Iterator[str]:
         yield "Chromium stood in for Google Chrome."
     blender = programs.get("blender", "5.0")
     if benchmark == "DeskCraft" and blender.split(".")[:2] != ["5", "0"]:
-        yield f"The tasks were made for Blender 5.0, and not for {program('blender', blender)}."
+        yield f"The Blender tasks were made for version 5.0, and not for {blender}."
     if record.network in ("none", "allowlist"):
         yield "The authors' desktops can reach the whole internet, and ours could not."
     if record.size != _SCREEN:
@@ -46,7 +46,7 @@ def _in_the_desktop(record: Record, benchmark: str) -> Iterator[str]:
 
 
 def _in_the_protocol(record: Record, benchmark: str) -> Iterator[str]:
-    plan, limits = record.plan, record.plan.limits
+    plan, limits = record.plan, record.limits
     yield (
         "The authors wait 60 s after a task's setup, where Deskcraft waited for its windows and a "
         "still screen."
@@ -58,10 +58,8 @@ def _in_the_protocol(record: Record, benchmark: str) -> Iterator[str]:
         "After each action the authors pause for a fixed time, which depends on the agent's "
         f"runner, where Deskcraft {own}."
     )
-    if plan.rules == "collaborative":
+    if plan.rules == "collaborative" and limits.questions:
         yield "The agent could ask the user in every task, which the authors' rules do not allow."
-    if plan.interactive:
-        yield from _in_the_interaction(record)
     if benchmark == "DeskCraft" and limits.steps != _AUTHORS.steps:
         yield f"The authors' commands allow {_AUTHORS.steps} steps, and not {limits.steps:,}."
     if further := further_limits(limits):
@@ -70,14 +68,15 @@ def _in_the_protocol(record: Record, benchmark: str) -> Iterator[str]:
         yield "Guardrails could hold back or refuse the agent's actions."
 
 
-def _in_the_interaction(record: Record) -> Iterator[str]:
+def interactive_differences(record: Record) -> Iterator[str]:
+    """The further ones of an interactive task."""
     plan = record.plan
     user = {
         "script": "it was the task's script, which answers a question only with its own lines",
         "model": "it was the model named above, with Deskcraft's own prompt",
         "rater": "it was a person",
     }[plan.user]
-    yield f"In interactive tasks the authors' user is a model, by default GPT-4o, and here {user}."
+    yield f"The authors' user is a model, by default GPT-4o, and here {user}."
     if plan.rules == "collaborative":
         yield (
             "An agent that said done early got the next phase, where the authors end the task, "
@@ -102,17 +101,18 @@ def _in_the_agent(record: Record, benchmark: str) -> Iterator[str]:
         )
     if agent.is_remote:
         yield "The agent brought its own prompt and settings, which Deskcraft cannot compare."
-    if not agent.is_pooled:
-        yield "Input reached the desktop over VNC, and not through pyautogui."
+    yield "Deskcraft made the key presses and pointer moves itself, and not through pyautogui."
     if agent.kind == "qwen":
         yield "Some of the authors' agents give up at the last step, and this one was checked."
     if benchmark != "DeskCraft":
+        if plan.gui_only or plan.gui_only_in:
+            yield "The agent was told not to script, which is a rule of the DeskCraft benchmark."
         return
     theirs = agent_under(RULES["benchmark"], agent.model_copy(update={"options": {}})).options
     for name, value in theirs.items():
         if (own := agent.options.get(name)) != value:
             given = "it was not set" if own is None else f"it was {own}"
-            yield f"The authors set this model's {name} to {value}, and here {given}."
+            yield f"For such a model the authors set the {name} to {value}, and here {given}."
     follows_them = plan.rules == "benchmark" and not is_superseded(plan.rules, plan.rules_edition)
     if plan.gui_only:
         yield "The authors tell only GPT-5.4 to keep to graphical interfaces, in some programs."
@@ -128,8 +128,8 @@ def _in_the_check(record: Record, benchmark: str) -> Iterator[str]:
     # Both came with the release that began to record its version.
     if record.deskcraft:
         yield (
-            "Checks ran the system's programs, whatever the agent had put in their place, and any "
-            "checking script that it had changed was restored first."
+            "Checks took their programs from the system, and not from the user's folders, and any "
+            "checking script that the agent had changed was restored first."
         )
     if not verdict:
         return

@@ -1,7 +1,7 @@
 """What the sessions that decide trials recorded about themselves."""
 
 import json
-from collections import defaultdict
+from collections import Counter, defaultdict
 from dataclasses import dataclass
 from typing import Any
 from uuid import UUID
@@ -9,9 +9,10 @@ from uuid import UUID
 from evaluations.analysis.trial_groups import Results
 from evaluations.models import Event, Recheck
 from evaluations.protocol.events import CheckFinished, DesktopReady, Imported, parse_event
-from evaluations.protocol.plan import Plan
+from evaluations.protocol.limits import idle_limit
+from evaluations.protocol.plan import Limits, Plan
 
-_KINDS = ("session_started", "imported", "desktop_ready", "check_finished")
+_KINDS = ("session_started", "imported", "desktop_ready", "check_finished", "step_abandoned")
 _ABOUT_THE_DESKTOP = (
     *("image", "build", "system", "acceleration", "started_from", "network", "machine", "reset"),
 )
@@ -27,6 +28,12 @@ class Record:
     """Of its latest check."""
     checked_by_pack: int | None
     """The version of its pack that checked it again, if any did."""
+    discarded: int
+    """The agent's replies to a screenshot that had to be taken again."""
+
+    @property
+    def limits(self) -> Limits:
+        return self.plan.limits.model_copy(update={"idle_seconds": idle_limit(self.plan)})
 
     @property
     def desktop(self) -> dict[str, str]:
@@ -55,10 +62,12 @@ class Record:
 def read_records(results: Results) -> dict[UUID, Record]:
     wanted = {trial.id for trial in results.trials}
     events: dict[UUID, dict[str, Any]] = defaultdict(dict)
+    discarded = Counter[UUID]()
     rows = Event.objects.filter(session__in=results.attempts, kind__in=_KINDS).order_by("seq")
     for session, kind, body in rows.values_list("session", "kind", "body").iterator():
         if session in wanted:
-            events[session][kind] = parse_event(json.loads(body))
+            events[session][kind] = event = parse_event(json.loads(body))
+            discarded[session] += event.kind == "step_abandoned" and event.answered
     latest = Recheck.objects.filter(pk__in=results.attempts.values("recheck"))
     rechecks = {each.session_id: each for each in latest.select_related("task__pack")}
     records = {}
@@ -71,5 +80,6 @@ def read_records(results: Results) -> dict[UUID, Record]:
             ready=own.get("desktop_ready"),
             verdict=recheck.verdict if recheck else own.get("check_finished"),
             checked_by_pack=recheck.task.pack.version if recheck else None,
+            discarded=discarded[session],
         )
     return records

@@ -7,7 +7,7 @@ from uuid import UUID
 from evaluations.analysis.paper import conditions
 from evaluations.analysis.paper.authors_score import Scores
 from evaluations.analysis.paper.coverage import Coverage, ListedTask
-from evaluations.analysis.paper.differences import differences
+from evaluations.analysis.paper.differences import differences, interactive_differences
 from evaluations.analysis.paper.records import Record
 from evaluations.analysis.paper.wording import listed
 from evaluations.analysis.success_rates import changed_tasks, with_result
@@ -45,8 +45,8 @@ def statement(
         [*_counting(trials, scores), *_later_checks(trials, own)],
         _imports(len(own) - len(native), len(own)),
         desktop.sentences,
-        [*protocol.sentences, *_told(native), *_limits_reached(counting)],
-        _differences(native, coverage.benchmark),
+        [*protocol.sentences, *_told(native), *_discarded(native), *_limits_reached(counting)],
+        *_differences(native, coverage.benchmark),
     ]
     mixed = [
         *["the pack's version"] * (len(coverage.packs) > 1),
@@ -187,8 +187,15 @@ def _told(records: Sequence[Record]) -> list[str]:
     if not (told := sum(bool(record.plan.gui_only_in) for record in records)):
         return []
     sessions = counted(told, "session")
+    return [f"In {sessions} the rules told the agent not to script the task's programs."]
+
+
+def _discarded(records: Sequence[Record]) -> list[str]:
+    if not (count := sum(record.discarded for record in records)):
+        return []
     return [
-        f"In {sessions} the agent was told not to script the task's programs, as by the authors."
+        f"At {counted(count, 'step')} the screen changed just after its screenshot, so the agent's "
+        "reply was discarded and it was asked again."
     ]
 
 
@@ -198,15 +205,25 @@ def _limits_reached(trials: Sequence[TrialRow]) -> list[str]:
     return [f"The work was ended by {listed(endings)}."] if endings else []
 
 
-def _differences(records: Sequence[Record], benchmark: str) -> list[str]:
+def _differences(records: Sequence[Record], benchmark: str) -> list[list[str]]:
+    """A paragraph for all tasks, and one for the interactive."""
     compared = [record for record in records if benchmark or record.plan.rules == "benchmark"]
     if not compared:
         return []
     found = Counter(each for record in compared for each in differences(record, benchmark))
+    interactive = [record for record in compared if record.plan.interactive]
+    further = Counter(each for record in interactive for each in interactive_differences(record))
     opening = (
         f"These are the known differences from the set-up of {benchmark}'s authors."
         if benchmark
         else "The pack is not laid out as a public benchmark's repository, so only the rules can "
         "be compared. These are their known differences from the harness of DeskCraft's authors."
     )
-    return [opening, *(_in_some(each, count, len(records)) for each, count in found.items())]
+    return [
+        [first, *(_in_some(each, count, total) for each, count in sentences.items())]
+        for first, sentences, total in (
+            (opening, found, len(records)),
+            ("The interactive tasks differ in further ways.", further, len(interactive)),
+        )
+        if sentences
+    ]

@@ -189,7 +189,7 @@ def test_the_statement_says_what_was_recorded_and_flags_a_mixture(tmp_path):
     (entry,) = entries()
     assert entry["mixed"] == ["the image"]
     assert "in build two (in 1 of 2 sessions)." in entry["statement"]
-    assert "only with its own lines (in 1 of 2 sessions)." in entry["statement"]
+    assert "only with its own lines. " in entry["statement"]
 
 
 def test_each_departure_from_the_authors_is_named(one_task):
@@ -207,6 +207,23 @@ def test_each_departure_from_the_authors_is_named(one_task):
         "always wait 20 s",
     ):
         assert words in entry["statement"]
+
+
+def test_discarded_replies_and_a_remote_agents_hour_are_stated(one_task):
+    abandoned = [ev.StepAbandoned(answered=each) for each in (True, False, True)]
+    run = run_of(one_task, agent=AgentConfig(kind="remote", name="mine"))
+    play(run, "a", [*abandoned, *scored(1)])
+    (entry,) = entries()
+    assert "At 2 steps the screen changed" in entry["statement"]
+    assert "100 questions and 3,600 s without input." in entry["statement"]
+
+
+def test_osworlds_authors_are_not_credited_with_deskcrafts_rule_against_scripts(tmp_path):
+    pack = pack_of(
+        tmp_path, "evaluation_examples/examples", gimp={"a": task(related_apps=["gimp"])}
+    )
+    play(run_of(pack, agent=AgentConfig(kind="openai", model="gpt-5.4")), "a", scored(1))
+    assert "which is a rule of the DeskCraft benchmark" in entries()[0]["statement"]
 
 
 def test_a_pack_of_ones_own_is_compared_with_no_authors(tmp_path):
