@@ -4,6 +4,7 @@ import json
 import sys
 import time
 from collections.abc import Iterable
+from dataclasses import replace
 from typing import Any
 from urllib.parse import urlencode
 from uuid import UUID
@@ -14,6 +15,7 @@ from django.db.models import QuerySet
 from deskcraft.cli.common import printable, say, site_address
 from deskcraft.cli.progress import Progress
 from deskcraft.launcher.temporary_workers import Workers
+from evaluations.analysis.paper.table import paper_table
 from evaluations.analysis.success_tables import causes, headline
 from evaluations.analysis.table_text import as_text
 from evaluations.analysis.trial_groups import Results, Scope
@@ -64,7 +66,9 @@ def follow(run: Study, workers: Workers, site: str, *, as_json: bool) -> str:
 def conclude(run: Study) -> None:
     """Prints the closing tables."""
     results = Results(Scope(studies=[run.name]))
-    for table in (headline(results), causes(results, "agent")):
+    has_authors = run.rule_set == "benchmark"
+    theirs = [replace(paper_table(results), statements=())] if has_authors else []
+    for table in (*theirs, headline(results), causes(results, "agent")):
         if table.rows:
             say(f"\n{as_text(table).rstrip()}")
     retryable = sum(each.standing in trials.RETRIED for each in results.trials)
@@ -73,7 +77,7 @@ def conclude(run: Study) -> None:
     address, is_up = site_address()
     link = f"{address}/results/?{urlencode({'study': run.name})}"
     say(f"\nResults: {link}{'' if is_up else ' (once `deskcraft up` runs)'}")
-    say(f"      or: deskcraft report --study {run}")
+    say(f"      or: deskcraft report --study {run}{' --table paper' * has_authors}")
 
 
 def cause_of(run: Study, *standings: str) -> str:

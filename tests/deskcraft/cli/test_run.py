@@ -16,7 +16,8 @@ from tests.support.tasks import task, write_pack
 @pytest.mark.parametrize("rules", ["collaborative", "benchmark"])
 def test_starter_solutions_pass_and_are_exported_whole(site, tmp_path, rules):
     options = ["--rules", rules, "--check-wait", "0.5", "--json"]
-    results = rows(site.cli("run", "starter", "--agent", "solution", *options))
+    results = rows(done := site.cli("run", "starter", "--agent", "solution", *options))
+    assert ("Interactive: mean score" in done.stderr) == (rules == "benchmark")
     assert len(results) >= 8
     assert [(row["task"], row["outcome"], row["score"]) for row in results] == [
         (row["task"], "passed", 1) for row in results
