@@ -184,6 +184,8 @@ def _clone(url: str, folder: Path) -> None:
     """With the user's own settings, such as proxies and ways to sign in."""
     shown = without_credentials(url)
     secrets = [part.strip("@") for part in _CREDENTIALS.findall(url)] if "://" in url else []
+    if url.startswith("ssh://"):  # Its account, which is mostly `git`, is no secret.
+        secrets = [part for part in secrets if ":" in part]
     # A helper would keep the password that the URL holds.
     forget = ("-c", "credential.helper=") if any(":" in part for part in secrets) else ()
     # A person sees git's progress, and can answer if it asks who they are.

@@ -213,3 +213,9 @@ def test_threads_that_read_at_once_each_get_their_own_file(repo):
     commit(repo, graded() | files)
     with ThreadPoolExecutor(4) as pool, open_pack(repo, "HEAD") as contents:
         assert list(pool.map(contents.files.read, files, timeout=20)) == list(files.values())
+
+
+def test_a_refusal_over_ssh_keeps_its_words(monkeypatch):
+    monkeypatch.setenv("GIT_SSH_COMMAND", "echo git@git.test: Permission denied >&2; false")
+    with pytest.raises(PackError, match=r"git@git\.test: Permission denied"):
+        read("ssh://git@git.test/repo")
