@@ -50,6 +50,12 @@ class BackendReport(BaseModel):
     images: list[Offer] = []
     free_bytes: int | None = None
 
+    @property
+    def problem(self) -> str:
+        """What keeps the whole backend from working, such as a libvirt that is not installed."""
+        is_shared = all(each.problem == self.default.problem for each in self.images)
+        return self.default.problem if is_shared else ""
+
     def offer(self, image: str) -> Offer | None:
         return next((each for each in (self.default, *self.images) if each.image == image), None)
 

@@ -5,12 +5,14 @@ from PIL import Image
 
 from evaluations.agents.registry import parse_spec
 from evaluations.catalog import library
+from evaluations.fleet import backends, hosts
 from evaluations.fleet.offers import Offer
 from evaluations.models import Session
 from evaluations.protocol.plan import DesktopConfig
 from evaluations.sessions import control
 from evaluations.store import traces
 from tests.support.fleet import add_host
+from tests.support.images import hollow_image
 from tests.support.sessions.recorded import COLOURS, record, working
 
 FLEET = "/admin/evaluations/host/"
@@ -37,6 +39,18 @@ def test_any_researcher_finds_it_from_the_index_and_it_says_when_there_is_nothin
     page = client.get(FLEET).text
     for words in ("No desktop is running", "No session is waiting", "No host has reported"):
         assert words in page
+
+
+def test_images_on_a_host_without_libvirt_are_not_shown_as_broken(
+    visit, settings, tmp_path, monkeypatch
+):
+    settings.DESKCRAFT_VM_IMAGES = tmp_path
+    build = hollow_image(backends.image_store()).build
+    monkeypatch.setattr("vmcontrol.backends.libvirt.hypervisor.PATH", str(tmp_path))
+    hosts.record_this_host()
+    page = visit("researcher").get(FLEET).text
+    assert (page.count(f"Build {build}"), page.count("is not installed")) == (1, 1)
+    assert "Unusable" not in page
 
 
 @pytest.mark.parametrize("who", ["anonymous", "rater"])
