@@ -74,6 +74,8 @@ class Frozen(Value):
     """If the desktop is `auto`, where each task was sent, by its pack and key."""
     builds: dict[str, list[str]] = {}
     """For each image that its sessions have used, the builds that they may have."""
+    omissions: tuple[Omission, ...] | None = None
+    """None if the launch kept no record of them."""
 
     def desktop_of(self, task: Task) -> DesktopConfig:
         route = self.routes.get(_route_key(task))
@@ -89,15 +91,13 @@ class Frozen(Value):
         return routing.tally(self.routes.values())
 
     @property
-    def desktop_in_words(self) -> str:
-        wanted = routing.label(routing.value_of(self.desktop))
+    def desktop_in_words(self) -> list[str]:
+        lines = [routing.label(routing.value_of(self.desktop))]
         if self.routes:
-            wanted += f" ({routing.in_words(self.tasks_by_desktop)})"
-        builds = (f"{image} is build {' or '.join(each)}" for image, each in self.builds.items())
-        return "; ".join((wanted, *builds))
-
-    omissions: tuple[Omission, ...] | None = None
-    """None if the launch kept no record of them."""
+            lines.append(f"Tasks: {routing.in_words(self.tasks_by_desktop)}")
+        return lines + [
+            f"Build of {name}: {' or '.join(each)}" for name, each in self.builds.items()
+        ]
 
     def agent_of(self, arm: Arm) -> AgentConfig:
         if arm.user_kind == "human":

@@ -49,7 +49,10 @@ def test_a_study_pauses_at_a_new_build_and_goes_on_only_once_that_was_said(run, 
     assert not run.assignments.filter(status=Assignment.Status.BROKEN).exists()
     lifecycle.resume(run)
     assert (advanced(run).state, run.own_sessions.count()) == ("running", 2)
-    assert Frozen.model_validate(run.frozen).desktop_in_words.endswith(f"{first} or {second}")
+    assert Frozen.model_validate(run.frozen).desktop_in_words == [
+        "Sandbox: lab",
+        f"Build of lab: {first} or {second}",
+    ]
 
 
 def test_a_run_is_resumed_on_a_new_build_only_when_told_to(run, rebuild):
