@@ -17,6 +17,7 @@ from evaluations.sessions.trials import Standing
 from evaluations.text import counted
 
 _HELPED = (Standing.TAKEN_OVER, Standing.REWOUND, Standing.AGENT_FAILING)
+_RARE = 2
 _LIMITS = {
     "step_limit": "the step limit",
     "time_limit": "the limit on working time",
@@ -114,13 +115,23 @@ def _tasks(coverage: Coverage) -> list[str]:
     if not coverage.without_result:
         return [f"There is a result for {'each of ' * (len(whole) > 1)}{size}."]
     reasons = (
-        f"{len(keys):,} {'was' if len(keys) == 1 else 'were'} {reason.words}"
-        for reason, keys in coverage.without_result.items()
+        f"{count:,} {'was' if count == 1 else 'were'} {words}"
+        for words, count in _reasons(coverage).items()
     )
     return [
         f"Of {size}, there is a result for {len(done):,}{_by_split(done)}.",
         f"Of the rest, {'; '.join(reasons)}.",
     ]
+
+
+def _reasons(coverage: Coverage) -> dict[str, int]:
+    """With their counts of tasks. Needs that hardly any task has would make a long list."""
+    found = {reason: len(keys) for reason, keys in coverage.without_result.items()}
+    rare = [each for each, count in found.items() if each.kind == "needs_unmet" and count <= _RARE]
+    if len(rare) <= _RARE:
+        return {reason.words: count for reason, count in found.items()}
+    common = {reason.words: count for reason, count in found.items() if reason not in rare}
+    return common | {"left out for various unmet needs": sum(found[each] for each in rare)}
 
 
 def _by_split(tasks: Sequence[ListedTask]) -> str:

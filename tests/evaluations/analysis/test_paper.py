@@ -166,6 +166,17 @@ def test_every_task_of_the_pack_is_accounted_for(tmp_path):
     assert found["never chosen"] == ["unchosen"]
 
 
+def test_rare_needs_are_counted_together_in_the_statement_and_named_in_the_data(tmp_path):
+    tasks = {name: task() for name in ("done", *"xyz")}
+    run = run_of(pack_of(tmp_path, os=tasks), keys=["done"])
+    play(run, "done", scored(1))
+    omissions = [{"pack": "public", "task": name, "cause": f"needs {name}"} for name in "xyz"]
+    Study.objects.update(frozen=run.frozen | {"omissions": omissions})
+    (entry,) = entries()
+    assert "Of the rest, 3 were left out for various unmet needs." in entry["statement"]
+    assert reasons(entry)["left out for want of y"] == ["y"]
+
+
 def test_the_statement_says_what_was_recorded_and_flags_a_mixture(tmp_path):
     pack = pack_of(tmp_path, os={"a": task(), "b": task(**TWO_PHASES)})
     Pack.objects.update(source={"url": "https://example.org/r", "commit": "abcdef" * 6})
