@@ -45,7 +45,7 @@ class PackFiles:
         self.progress: Progress = no_progress
         self._members: dict[str, Member] = {}
 
-    def __contains__(self, path: str) -> bool:
+    def __contains__(self, path: object) -> bool:
         return path in self._members
 
     def __iter__(self) -> Iterator[str]:

@@ -119,7 +119,7 @@ class Catalogue:
             for task in self._tasks[pack.pk]
             if pack == packs[-1] or task.key in by_key
         }
-        planners = sorted({trial.planned_by for trial in trials} & self._studies.keys())
+        planners = sorted(self._studies.keys() & {trial.planned_by for trial in trials})
         launches = [_Launch(self._studies[pk], packs[-1].name) for pk in reversed(planners)]
         is_imported = all((e := t.id and records.get(t.id)) and e.imported for t in trials)
         otherwise = NEVER_CHOSEN if launches else _NOT_IMPORTED if is_imported else _UNRECORDED

@@ -37,7 +37,7 @@ def statement(
 ) -> Statement:
     """For the trials of one row, in one pack."""
     counting = [trial for trial in trials if trial.result or trial.id in scores]
-    own = [records[trial.id] for trial in counting if trial.id in records]
+    own = [records[trial.id] for trial in counting if trial.id and trial.id in records]
     native = [record for record in own if not record.imported]
     desktop = _Topics(conditions.of_the_desktop(record) for record in native if record.ready)
     protocol = _Topics(map(conditions.of_the_protocol, native))
