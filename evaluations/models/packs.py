@@ -81,7 +81,10 @@ class Task(models.Model):
     @property
     def name(self) -> str:
         """Its key, less the folder that tells it from an earlier task of the same name."""
-        return self.key if self.status == self.Status.INVALID else self.key.rpartition("/")[2]
+        if not self.path or self.status == self.Status.INVALID:
+            # Imported results name their tasks freely.
+            return self.key
+        return self.key.rpartition("/")[2]
 
 
 class Upload(Job):

@@ -17,7 +17,7 @@ def read(monkeypatch, **given):
 def test_an_empty_setting_has_its_default(monkeypatch):
     found = read(monkeypatch, SESSIONS="", DESKTOP="", FIXED_PAUSE="", RATER_STEPS="0")
     names = ("SESSIONS", "DESKTOP", "FIXED_PAUSE", "RATER_STEPS")
-    assert [found[f"DESKCRAFT_{name}"] for name in names] == [4, "sandbox", None, 0]
+    assert [found[f"DESKCRAFT_{name}"] for name in names] == [4, "auto", None, 0]
 
 
 @pytest.mark.parametrize(

@@ -126,7 +126,7 @@ def test_the_step_puts_the_file_on_the_desktop(site, desktop):
 
 @pytest.mark.parametrize(
     ("file", "cause"),
-    [({"local_path": "a"}, "url is missing"), ({"url": "file:///a"}, "url must be an http")],
+    [({}, "url is missing"), ({"url": "file:///a"}, "url must be an http")],
 )
 def test_a_download_without_a_web_address_is_refused_at_import(file, cause):
     with pytest.raises(PackError, match=cause):
