@@ -9,11 +9,11 @@ from uuid import UUID
 
 from evaluations.analysis.paper.records import Record
 from evaluations.analysis.trial_rows import TrialRow
-from evaluations.models import Pack, Study, Task
+from evaluations.models import Assignment, Pack, Study, Task
 from evaluations.protocol.setups import Setup
 from evaluations.sessions.planning import UNTRUSTED, UNTRUSTED_REACH
 from evaluations.sessions.trials import Standing
-from evaluations.studies.design import FILTERS, Frozen, Omission, setup_of_arm
+from evaluations.studies.design import FILTERS, Arm, Frozen, Omission, setup_of_arm
 
 
 class Reason(NamedTuple):
@@ -25,6 +25,7 @@ class Reason(NamedTuple):
 NEVER_CHOSEN = Reason("never_chosen", "never chosen")
 _NOT_IMPORTED = Reason("not_imported", "absent from the imported results")
 _UNRECORDED = Reason("unrecorded", "not run, for a reason that was not recorded")
+_FILTERED = Reason("filtered", "planned but kept out of this row, as by a filter of the report")
 _SETUP_FAILED = Reason("setup_failed", "started but could not be set up")
 _CHECK_FAILED = Reason("check_failed", "run but could not be checked")
 _REFUSED_LATE = Reason("refused", "planned but then refused")
@@ -143,12 +144,20 @@ class _Launch:
         for each in omissions or ():
             if each.pack == pack:
                 self._omissions[each.task].append(each)
+        self._planned = defaultdict(set)
+        kinds = (Assignment.Kind.LIVE, Assignment.Kind.AUTOMATIC)
+        work = study.assignments.filter(kind__in=kinds, task__pack__name=pack)
+        for key, agent, user_kind in work.values_list("task__key", "agent", "user_kind"):
+            self._planned[key].add(Arm(agent, user_kind))
 
     def why_not(self, task: ListedTask, setup: Setup, pools: Collection[str]) -> Reason | None:
         """None if it did not choose the task."""
         for each in self._omissions.get(task.key, ()):
             if not each.arm or setup_of_arm(self._study, each.arm).pooled(pools) == setup:
                 return _why_omitted(each)
+        arms = self._planned.get(task.key, ())
+        if any(setup_of_arm(self._study, arm).pooled(pools) == setup for arm in arms):
+            return _FILTERED
         return _UNRECORDED if not self._kept_a_record and self._chose(task) else None
 
     def _chose(self, task: ListedTask) -> bool:

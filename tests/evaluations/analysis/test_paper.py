@@ -166,6 +166,18 @@ def test_every_task_of_the_pack_is_accounted_for(tmp_path):
     assert found["never chosen"] == ["unchosen"]
 
 
+def test_a_task_that_a_filter_hides_is_not_called_never_chosen(tmp_path):
+    run = run_of(pack_of(tmp_path, os={name: task() for name in "abc"}), keys=["a", "b"])
+    _, shown = (play(run, key, scored(1)) for key in "ab")
+    Session.objects.filter(id=shown.id).update(user_kind="mixed")
+    (entry,) = entries(users=["mixed"])
+    assert {each["reason"]: each["tasks"] for each in entry["coverage"]["without_result"]} == {
+        "filtered": ["a"],
+        "set_aside": ["b"],
+        "never_chosen": ["c"],
+    }
+
+
 def test_rare_needs_are_counted_together_in_the_statement_and_named_in_the_data(tmp_path):
     tasks = {name: task() for name in ("done", *"xyz")}
     run = run_of(pack_of(tmp_path, os=tasks), keys=["done"])
