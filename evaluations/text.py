@@ -9,6 +9,7 @@ from typing import TextIO
 
 _FORMULA = re.compile(r"\s*[=+\-@＝＋－＠]|[\t\r\n]")
 _UNSTORABLE = re.compile("[\0\ud800-\udfff]")
+_NOT_PLAIN = re.compile("[\0-\x08\x0e-\x1f\ufeff]")
 _UNICODE = (
     "utf-8",
     "utf-8-sig",
@@ -22,6 +23,8 @@ def decode(content: bytes, encodings: Sequence[str] = ("utf-8",), errors: str = 
 
 
 def encoding_of(content: bytes, encodings: Sequence[str]) -> str:
+    if _is_plain_utf8(content):
+        return "utf-8"
     import chardet  # Slow to load, and every command loads this module.
 
     found = chardet.detect(
@@ -31,6 +34,14 @@ def encoding_of(content: bytes, encodings: Sequence[str]) -> str:
         max_bytes=sys.maxsize,
     )
     return codecs.lookup(found["encoding"] or encodings[0]).name
+
+
+def _is_plain_utf8(content: bytes) -> bool:
+    """With no byte order mark, and no control character that would hint at UTF-16 or UTF-32."""
+    try:
+        return not _NOT_PLAIN.search(content.decode())
+    except UnicodeDecodeError:
+        return False
 
 
 def storable(text: str, replacement: str = "\ufffd") -> str:

@@ -3,6 +3,7 @@
 import io
 from concurrent.futures import Future, ThreadPoolExecutor
 
+from PIL import WebPImagePlugin
 from PIL.Image import Image
 
 from vmcontrol.rfb.framebuffer import Framebuffer
@@ -41,5 +42,6 @@ class FrameEncoder:
 
 def _encode(image: Image) -> bytes:
     output = io.BytesIO()
-    image.save(output, "WEBP", lossless=True, **_EFFORT)
+    # With this plug-in loaded, Pillow does not load all its others to look for it.
+    image.save(output, WebPImagePlugin.WebPImageFile.format, lossless=True, **_EFFORT)
     return output.getvalue()

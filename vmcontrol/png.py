@@ -3,7 +3,6 @@
 import struct
 import zlib
 
-import numpy as np
 from PIL.Image import Image
 
 _SIGNATURE = b"\x89PNG\r\n\x1a\n"
@@ -11,6 +10,8 @@ _FILTER_UP = 2
 
 
 def encode(image: Image) -> bytes:
+    import numpy as np  # Slow to load, and every worker loads this module.
+
     rgb = image if image.mode == "RGB" else image.convert("RGB")
     pixels = np.frombuffer(rgb.tobytes(), np.uint8).reshape(image.height, -1)
     rows = np.empty((image.height, 1 + 3 * image.width), np.uint8)

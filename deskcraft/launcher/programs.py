@@ -43,6 +43,8 @@ def programs(port: int | None) -> list[Program]:
     chosen = workers(hand_on=False)
     if uses_private_redis():
         options = ["--port", "0", "--unixsocket", str(paths.redis_socket()), "--save", ""]
+        # It heeds a stop signal only at its next tick, by default a tenth of a second away.
+        options += ["--hz", "50"]
         chosen.insert(0, Program("redis", [redis_server() or "redis-server", *options]))
     if port is not None:
         chosen.append(web("127.0.0.1", port))

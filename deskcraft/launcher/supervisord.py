@@ -13,7 +13,7 @@ from supervisor.states import SupervisorStates
 from deskcraft.launcher import worker
 
 _RUNNING_SECONDS = 0.05
-_STOPPING_SECONDS = 0.005
+_CHANGING_SECONDS = 0.005
 _ITS_SIGNALS = ("SIGTERM", "SIGINT", "SIGQUIT", "SIGHUP", "SIGCHLD", "SIGUSR2")
 
 
@@ -21,8 +21,8 @@ class _BriskPoller(poller.Poller):  # type: ignore[misc]
     """Its own sleeps for a second before it starts or stops each program."""
 
     def poll(self, timeout: float) -> Any:
-        is_stopping = self.options.mood < SupervisorStates.RUNNING
-        return super().poll(_STOPPING_SECONDS if is_stopping else _RUNNING_SECONDS)
+        is_running = self.options.pidhistory and self.options.mood >= SupervisorStates.RUNNING
+        return super().poll(_RUNNING_SECONDS if is_running else _CHANGING_SECONDS)
 
 
 class _Options(options.ServerOptions):  # type: ignore[misc]

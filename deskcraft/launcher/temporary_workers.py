@@ -9,6 +9,7 @@ from django.conf import settings
 from deskcraft.launcher import worker_keeper
 from deskcraft.launcher.locks import is_held, lock
 from deskcraft.launcher.services import ServicesError
+from evaluations.jobs import dispatch
 from evaluations.models import Host
 
 RETURN_SECONDS = 5
@@ -39,7 +40,7 @@ class Workers:
         if is_held("services"):
             return
         self._before_starting()
-        if (said := worker_keeper.start()) != worker_keeper.READY:
+        if (said := worker_keeper.start(meanwhile=dispatch.load)) != worker_keeper.READY:
             raise ServicesError(said)
 
 

@@ -1,8 +1,15 @@
 """`celery worker`, without the rest of Celery's command line, which is slow to load."""
 
 import sys
+from importlib import import_module
 
 from deskcraft.loading import loading
+
+_LOADED_ON_FIRST_USE = (
+    *("celery.app.amqp", "celery.app.control", "celery.backends.base", "celery.beat"),
+    *("celery.concurrency.prefork", "celery.worker.components", "celery.worker.consumer"),
+    *("django.db.models.sql.compiler", "kombu.transport.redis"),
+)
 
 
 def load() -> None:
@@ -16,6 +23,17 @@ def load() -> None:
 
         django.setup()
         app.loader.import_default_modules()
+
+
+def load_for_forks() -> None:
+    """What each worker, and each process of its pool, would otherwise load for itself."""
+    from billiard.util import get_pdeathsig
+
+    with loading():
+        for name in _LOADED_ON_FIRST_USE:
+            import_module(name)
+        # Each process of a pool sets this signal, and builds a parser of C to do so.
+        get_pdeathsig()
 
 
 def work(options: list[str]) -> None:

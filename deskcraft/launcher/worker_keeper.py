@@ -8,7 +8,7 @@ import contextlib
 import subprocess
 import sys
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 
 from deskcraft import paths
 from deskcraft.launcher import worker
@@ -17,7 +17,7 @@ from deskcraft.launcher.service_process import PYTHON, environment
 from deskcraft.launcher.stop_signals import interrupt_on_stop_signals
 
 READY = "ready"
-_POLL_SECONDS = 0.05
+_POLL_SECONDS = 0.02
 _standing_by: list[subprocess.Popen[str]] = []
 
 
@@ -36,7 +36,7 @@ def standing_by() -> Iterator[None]:
                 unused.kill()
 
 
-def start() -> str:
+def start(meanwhile: Callable[[], object]) -> str:
     """Gives `READY`, or what is wrong."""
     keeper = _standing_by.pop() if _standing_by else _spawn()
     assert keeper.stdin
@@ -44,6 +44,7 @@ def start() -> str:
     with contextlib.suppress(BrokenPipeError), keeper.stdin:
         print("go", file=keeper.stdin)
     with keeper.stdout:
+        meanwhile()
         said = keeper.stdout.readline().strip()
     return said or f"The workers did not start. See {paths.home() / 'logs/supervisord.log'}."
 
@@ -67,6 +68,7 @@ def _spawn() -> subprocess.Popen[str]:
 def _keep() -> None:
     """Prints one line for its starter."""
     worker.load()
+    worker.load_for_forks()
     from deskcraft.launcher import services
 
     if not sys.stdin.readline():

@@ -31,6 +31,13 @@ def sweep_queue(host: str) -> str:
     return f"sweep.{host}"
 
 
+def load() -> None:
+    """Load now what the first message would, for a caller that has time to spare."""
+    app = import_string(settings.DISPATCH_APP)
+    # None of these connects.
+    _ = app.amqp, app.backend, app.connection_for_write().transport
+
+
 def dispatch(session: Session) -> None:
     """Find a new worker for a session that has lost its own."""
     queue = host_queue(session.desktop_host) if session.desktop_host else NEW_SESSIONS_QUEUE

@@ -204,7 +204,9 @@ def _add(result: Preview, task: Task, arms: list[Arm]) -> None:
             fit.append(arm)
     if fit:
         result.frozen.note_route(task, plan.desktop)
-        result.runnable.append(Runnable(task, languages.language_of(task), fit))
+        # A run has no raters to match, and telling a language can take most of a second.
+        language = "" if study.run_key else languages.language_of(task)
+        result.runnable.append(Runnable(task, language, fit))
 
 
 def _plan_without_agent(study: Study, frozen: Frozen, task: Task) -> Plan:

@@ -14,11 +14,14 @@ NOT_FOR_A_REPORT = {
 
 def loaded_by(site, command):
     source = f"""
-import sys
 from deskcraft.cli import main
 main([{command!r}], standalone_mode=False)
-print(*sys.modules, file=sys.stderr)
 """
+    return loaded_in(site, source)
+
+
+def loaded_in(site, source):
+    source += "import sys; print(*sys.modules, file=sys.stderr)"
     done = subprocess.run(
         [sys.executable, "-c", source], env=site.env, capture_output=True, text=True, check=True
     )
@@ -37,3 +40,30 @@ def test_a_report_loads_nothing_that_runs_sessions(tmp_path):
     printed, modules = loaded_by(site, "report")
     assert "100.0%" in printed
     assert not modules & NOT_FOR_A_REPORT
+
+
+def test_starting_a_run_guesses_no_encoding_and_no_language(tmp_path):
+    source = """
+from deskcraft.cli.common import open_home
+open_home()
+from evaluations.catalog.library import ensure_starter
+from tests.support.runs import design_of, started
+print(started(design_of(tasks=[ensure_starter().tasks.get(key="06-meeting-notice")])).state)
+"""
+    printed, modules = loaded_in(Installation(tmp_path), source)
+    assert printed == "running\n"
+    assert not modules & {"chardet", "py3langid"}
+
+
+def test_a_keeper_that_has_loaded_the_workers_may_fork(tmp_path):
+    source = """
+import os, psutil
+os.environ["CELERY_SKIP_CHECKS"] = "1"
+from deskcraft.launcher import worker
+worker.load()
+worker.load_for_forks()
+print(psutil.Process().num_threads(), psutil.Process().net_connections("all"))
+"""
+    printed, modules = loaded_in(Installation(tmp_path), source)
+    assert printed == "1 []\n"
+    assert "numpy" not in modules
