@@ -27,7 +27,7 @@ def load() -> None:
 
 def load_for_forks() -> None:
     """What each worker, and each process of its pool, would otherwise load for itself."""
-    from billiard.util import get_pdeathsig
+    from billiard.util import get_pdeathsig  # type: ignore[attr-defined]
 
     with loading():
         for name in _LOADED_ON_FIRST_USE:
