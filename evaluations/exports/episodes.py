@@ -87,6 +87,14 @@ class Episode:
         return Spent.of(traces.load_state(self.session.id))
 
     @property
+    def verdict(self) -> ev.CheckFinished | None:
+        """Of its latest check."""
+        if recheck := self.session.recheck:
+            return recheck.verdict
+        last = self.session.events.filter(kind="check_finished").order_by("seq").last()
+        return ev.CheckFinished.model_validate(json.loads(last.body)) if last else None
+
+    @property
     def plan(self) -> Plan:
         started = self.events[0]
         assert isinstance(started, ev.SessionStarted)

@@ -24,9 +24,18 @@ from evaluations.protocol.calls import AgentAction, Ask, Call, EndTurn, Usage
 from evaluations.protocol.fold import advance
 from evaluations.protocol.plan import Phase, Plan
 from evaluations.protocol.state import State
+from evaluations.sessions.trials import Standing
 from evaluations.store.hashed_files import IMAGES, name_of
 
 _MOST_SCREEN_WARNINGS = 5
+_BLAMES: dict[str, ev.Blame] = {
+    Standing.BROKEN_BY_AGENT: "agent",
+    Standing.UNEXPLAINED: "unknown",
+    Standing.TASK_FAULT: "task",
+    Standing.UNANSWERED: "rater",
+    Standing.PROVIDER_FAULT: "provider",
+    Standing.SYSTEM_FAULT: "infrastructure",
+}
 
 
 def recorded_phases(run: Run) -> tuple[Phase, ...]:
@@ -62,6 +71,18 @@ def trace_of(
         writer.step(list(group), screens.before)
     writer.end()
     return writer.events
+
+
+def _end_by_standing(run: Run) -> ev.SessionEnded | None:
+    """Our own export says whose fault a break was, which a score or its absence cannot."""
+    standing = str((run.ours or {}).get("standing"))
+    if standing in _BLAMES:
+        cause = run.crash[:2000] or Standing(standing).label
+        return ev.failure("harness_error", _BLAMES[standing], cause)
+    if standing in (Standing.STOPPED, Standing.OFF_BRIEF, Standing.USER_REPLACED):
+        cause = Standing(standing).label
+        return ev.SessionEnded(outcome="cancelled", end_reason="unrecorded", cause=cause)
+    return None
 
 
 def _unmeasured(run: Run) -> Iterator[ev.Measure]:
@@ -220,7 +241,10 @@ class _Writer:
         claim = self._state.claim if hold else None
         if claim:
             self.add(ev.WorkEnded(reason=claim))
-        if run.score is not None:
+        if end := _end_by_standing(run):
+            checked = [] if run.score is None else [ev.CheckFinished(score=run.score)]
+            self.add(*checked, end)
+        elif run.score is not None:
             self.add(*verdict(run.score, claim or "unrecorded"))
         elif run.crash:
             self.add(ev.failure("harness_error", "unknown", run.crash[:2000]))

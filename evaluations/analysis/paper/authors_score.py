@@ -29,7 +29,8 @@ def scores_of(trials: Sequence[TrialRow], records: Mapping[UUID, Record]) -> Sco
     found = {}
     for trial in trials:
         record = records.get(trial.id) if trial.id else None
-        if (score := _score(trial, record.verdict if record else None)) is not None:
+        score = authors_score(trial.standing, trial.credit, record.verdict if record else None)
+        if score is not None:
             found[trial.id] = score
     return found
 
@@ -44,14 +45,16 @@ def mean_score(trials: Sequence[TrialRow], scores: Scores) -> MeanScore:
     return MeanScore(mean, len(by_task), scored, len(trials) - len(scored))
 
 
-def _score(trial: TrialRow, verdict: CheckFinished | None) -> float | None:
+def authors_score(
+    standing: str | None, credit: float | None, verdict: CheckFinished | None
+) -> float | None:
     """Their harness writes no score once anything raises, whoever is to blame."""
-    if trial.standing not in _BROKEN:
-        return trial.credit
+    if standing not in _BROKEN:
+        return credit
     if verdict is None:
         return None
     # Their getters do not raise on work that is too large, unreadable or will not run.
-    return verdict.score if verdict.blame == "agent" else _lenient_score(verdict)
+    return _lenient_score(verdict) if verdict.score is None else verdict.score
 
 
 def _lenient_score(verdict: CheckFinished) -> float | None:

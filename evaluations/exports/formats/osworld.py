@@ -11,6 +11,7 @@ from itertools import takewhile
 
 from PIL import Image
 
+from evaluations.analysis.paper.authors_score import authors_score
 from evaluations.exports.episodes import Episode, Row
 from evaluations.exports.formats import Format
 from evaluations.exports.partial_export import PartialExport
@@ -92,14 +93,15 @@ def _write_run(
             draft.put(f"{place}/{name}", content)
         return name if content else None
 
-    plan, score = episode.plan, episode.counted.credit
+    plan, counted = episode.plan, episode.counted
+    score = authors_score(counted.standing, counted.credit, episode.verdict)
     first = next((each for each in episode.turns if isinstance(each, Decision)), None)
     save_screen(first.before if first else None, "initial_state.png")
     rows = list(_rows(episode, save_screen))
     if score is not None:
         put("result.txt", f"{float(score)}\n")
     elif isinstance(end := episode.events[-1], SessionEnded):
-        rows.append({"Error": end.cause or episode.counted.standing_label})
+        rows.append({"Error": end.cause or counted.standing_label})
     # Empty, it would claim that a table's session took no steps.
     if rows or "steps" not in episode.session.unmeasured:
         put("traj.jsonl", "".join(f"{_json(row)}\n" for row in rows))
@@ -210,8 +212,8 @@ get_result("pyautogui", "AGENT", "screenshot", "PATH/TO/THIS/FOLDER/results/run-
 """,
     fields={
         "results/run-N/pyautogui/screenshot/AGENT/DOMAIN/TASK": "An agent's Nth trial of a task",
-        "result.txt": "The score, by the latest check. 0 for any other miss, such as a take-over. "
-        "A trial without a result has none",
+        "result.txt": "The score that the authors' harness would write, by the latest check. 0 "
+        "after a take-over. A trial that crashed or is still open has none",
         "traj.jsonl": "A line for each action that ran, as pyautogui source, with `made_by`",
         "step_*.png": "The screen after each action. `initial_state.png` is the first",
         "task_instruction.jsonl": "The first instruction",

@@ -8,6 +8,10 @@ from evaluations.analysis.report import TABLES, report
 from evaluations.analysis.table_text import FORMATS, as_text
 from evaluations.analysis.trial_groups import Results, Scope
 from evaluations.catalog import library
+from evaluations.exports.selection import Selection
+from evaluations.exports.writer import write_export
+from evaluations.imports.batch import Options
+from evaluations.imports.importing import at_path, run_import
 from evaluations.models import Event, Pack, Session, Study
 from evaluations.protocol import events as ev
 from evaluations.protocol.fold import fold
@@ -92,14 +96,30 @@ def one_task(tmp_path):
         (broken_check("unknown", 0, None), 0, 0),
         (broken_check("unknown", None, 0), None, 0),
         (broken_check("unknown", 0, 0.5, conjunction="or"), 0.5, 0),
+        (broken_check("unknown", 1), 1, 0),
         (broken_check("task", 0), 0, None),
+        ([ev.failure("setup_failed", "task", "No file.")], None, None),
+        ([ev.failure("worker_lost", "infrastructure", "Gone.")], None, None),
+        ([ev.SessionEnded(outcome="cancelled", end_reason="stopped")], None, None),
+        ([ev.SessionEnded(outcome="cancelled", end_reason="agent_failing")], 0, 0),
     ],
 )
-def test_what_their_harness_would_score_or_leave_out(one_task, ending, theirs, ours):
-    play(run_of(one_task), "a", ending)
-    (entry,) = entries()
-    assert (entry["all"]["mean_score"], entry["all"]["success_rate"]) == (theirs, ours)
-    assert entry["all"]["left_out"] == (theirs is None)
+def test_what_their_harness_would_score_or_leave_out(one_task, tmp_path, ending, theirs, ours):
+    def figures():
+        (entry,) = entries()
+        return tuple(entry["all"][name] for name in ("mean_score", "success_rate", "left_out"))
+
+    play(run := run_of(one_task), "a", ending)
+    assert figures() == (theirs, ours, theirs is None)
+
+    write_export("osworld", Selection(), out := tmp_path / "export")
+    written = [float(each.read_text()) for each in out.rglob("result.txt")]
+    assert written == ([] if theirs is None else [theirs])
+
+    Session.objects.all().delete()
+    run.delete()
+    assert run_import(at_path(out), Options()).problems == []
+    assert figures() == (theirs, ours, theirs is None)
 
 
 def test_figures_by_split_domain_and_level_with_repeats_retries_and_later_checks(tmp_path):

@@ -184,8 +184,8 @@ def test_osworld_has_a_folder_for_each_trial_with_its_result(tried, tmp_path):
     assert scores.keys() == {group["name"] for group in groups()}
     assert max(scores.values(), key=len) == {
         **dict.fromkeys(("retried", "mended"), "1.0"),
-        **dict.fromkeys(("unexplained", "rescued", "stopped"), "0.0"),
-        "open": False,
+        **dict.fromkeys(("rescued", "stopped"), "0.0"),
+        **dict.fromkeys(("unexplained", "open"), False),
     }
     [rescued] = tmp_path.rglob("rescued/traj.jsonl")
     assert json.loads(rescued.read_text())["action"] == "pyautogui.click(1, 5)"
