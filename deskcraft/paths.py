@@ -67,6 +67,10 @@ proxy_hosts = partial(_in_home, "DESKCRAFT_PROXY_HOSTS", "/etc/hosts")
 """The hosts file in which desktops' proxies look for a name first."""
 
 
+def sqlite_file() -> Path:
+    return home() / "deskcraft.sqlite3"
+
+
 def port_file() -> Path:
     """Holds the web server's port, for sign-in links."""
     return home() / "run" / "port"

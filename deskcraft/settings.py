@@ -124,7 +124,7 @@ CONTENT_SECURITY_POLICY = {
     }
 }
 
-_database = {"ENGINE": "django.db.backends.sqlite3", "NAME": DESKCRAFT_HOME / "deskcraft.sqlite3"}
+_database = {"ENGINE": "django.db.backends.sqlite3", "NAME": paths.sqlite_file()}
 _url = text("DATABASE_URL")
 """A `postgres://` URL, which needs the extra `postgres`. Default: SQLite in the home."""
 _url = os.environ.get("DESKCRAFT_DATABASE_URL", _url)

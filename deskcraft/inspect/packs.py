@@ -2,9 +2,11 @@
 
 import weakref
 from contextlib import ExitStack
+from dataclasses import replace
 from pathlib import Path
 
-from deskcraft import variables
+from deskcraft import paths, variables
+from deskcraft.inspect import stored_downloads
 from evaluations import download_policy
 from evaluations.packs import PackError, open_pack
 from evaluations.packs.checkers import find_checkers
@@ -30,6 +32,10 @@ _latest: dict[str, OpenPack] = {}
 
 def read_pack(source: str) -> OpenPack:
     """A bundled pack's name, or a path. Raises `PackError`."""
+    # In a process that has loaded the app too, that has said where downloads are.
+    if download_policy.current.cache is None:
+        cache, stored = paths.home() / "downloads", stored_downloads.read
+        download_policy.configure(replace(download_policy.current, cache=cache, stored=stored))
     if reach := variables.text("DESKCRAFT_DOWNLOADS"):
         download_policy.allow(reach)
     pack = OpenPack(source)

@@ -4,9 +4,12 @@ import pytest
 
 from deskcraft.inspect import DesktopOptions, TaskRefusedError, pack, pack_dataset
 from deskcraft.inspect.options import read_options
+from deskcraft.inspect.packs import read_pack
 from evaluations import download_policy
 from evaluations.checks import downloads
 from tests.support.agents.inspect_evals import runs, write_pack
+from tests.support.installation import Installation
+from tests.support.pack_samples import step
 
 
 def ids(**filters):
@@ -66,6 +69,23 @@ def test_downloads_follow_the_setting(monkeypatch, file_site):
         fetched("off")
     with pytest.raises(ValueError, match="DESKCRAFT_DOWNLOADS must be one of off, public, any"):
         fetched("never")
+    assert file_site.asked == ["/file"]
+
+
+def test_what_pack_fetch_stored_is_found_offline(monkeypatch, file_site, tmp_path):
+    getting = step("download", files=[{"url": (url := f"{file_site.url}/file"), "path": "/tmp/a"}])
+    (folder := tmp_path / "pack").mkdir()
+    source = write_pack(folder, web={"config": [getting]})
+    site = Installation(tmp_path / "home", {"DESKCRAFT_DOWNLOADS": "any"})
+    site.cli("pack", "fetch", source)
+
+    for name, value in (site.env | {"DESKCRAFT_DOWNLOADS": "off"}).items():
+        monkeypatch.setenv(name, value)
+    monkeypatch.setattr(download_policy, "current", download_policy.Policy())
+    files = read_pack(str(source)).files
+    assert downloads.fetch(url, files) == b"/file from 127.0.0.1"
+    with pytest.raises(downloads.DownloadError, match="switched off"):
+        downloads.fetch(f"{url}2", files)
     assert file_site.asked == ["/file"]
 
 
