@@ -13,10 +13,11 @@ from evaluations.studies import enrolment
 
 
 def pin(study: Study, desktop: DesktopConfig) -> None:
-    """At the study's first session of each image."""
+    """At the study's first session of each image. Where hosts differ, its first desktop decides."""
     image = builds.image_of(desktop)
     if image and image not in _pinned(study):
-        _add(study, {image: _recorded(study, image) or builds.on_offer(image)})
+        offered = builds.on_offer(image)
+        _pin_first(study, image, offered if len(offered) == 1 else set())
 
 
 def change(study: Study) -> str:
@@ -35,10 +36,14 @@ def pause_if_changed(study: Study) -> bool:
 
 
 def refusal(session_id: UUID, desktop: Mapping[str, str]) -> str:
-    """Why a session that was queued before a rebuild may not use this desktop. Empty if it may."""
+    """Why the session may not use this desktop, which has another build. Empty if it may."""
     study = Study.objects.filter(assignments__attempts=session_id).first()
     image, build = desktop.get("image", ""), desktop.get("build", "")
-    if not study or build in (pinned := _pinned(study).get(image, [build])):
+    if not (study and image and build):
+        return ""
+    if image not in _pinned(study):
+        _pin_first(study, image, {build})
+    if build in (pinned := _pinned(study)[image]):
         return ""
     pause_if_changed(study)
     return _in_words(image, [build], pinned)
@@ -72,6 +77,14 @@ def _recorded(study: Study, image: str) -> set[str]:
     ready = Event.objects.filter(session__in=study.own_sessions, kind="desktop_ready")
     facts = (json.loads(body).get("desktop", {}) for body in ready.values_list("body", flat=True))
     return {each["build"] for each in facts if each.get("image") == image and "build" in each}
+
+
+def _pin_first(study: Study, image: str, found: set[str]) -> None:
+    """Of two hosts that try at once, one wins."""
+    with transaction.atomic():
+        study.frozen = enrolment.locked(study).frozen
+        if image not in _pinned(study):
+            _add(study, {image: _recorded(study, image) or found})
 
 
 def _add(study: Study, more: dict[str, set[str]]) -> None:

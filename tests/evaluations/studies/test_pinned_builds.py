@@ -7,7 +7,7 @@ from evaluations.fleet import backends
 from evaluations.fleet.offers import Offer
 from evaluations.models import Assignment, Event, Study
 from evaluations.sessions.planning import default_desktop
-from evaluations.studies import lifecycle, runs, scheduler
+from evaluations.studies import launch, lifecycle, pinned_builds, runs, scheduler
 from evaluations.studies.design import Frozen, StudyRefusedError
 from tests.support.fleet import add_host
 from tests.support.images import hollow_image
@@ -72,6 +72,25 @@ def test_a_host_that_joins_with_another_build_pauses_raters_work_too(run):
     add_host("other", Offer(image="lab", build="its-own"))
     scheduler.feed()
     assert "a new build, its-own" in Study.objects.get().pause_cause
+
+
+def test_of_two_builds_that_hosts_have_at_the_start_the_first_desktops_is_kept(rebuild):
+    ours = rebuild()
+    add_host("other", Offer(image="lab", build="its-own"))
+    run = started(design_of(repeats=2, desktop=default_desktop("sandbox", "lab")))
+    first, second = (launch.start_attempt(each, None).id for each in run.assignments.all())
+    assert pinned_builds.refusal(first, {"image": "lab", "build": "its-own"}) == ""
+    assert "so far had its-own" in pinned_builds.refusal(second, {"image": "lab", "build": ours})
+    assert Study.objects.get().state == "paused"
+
+
+def test_two_hosts_that_pin_at_once_pin_one_build(rebuild):
+    desktop, first = default_desktop("sandbox", "lab"), rebuild()
+    here, there = started(design_of(desktop=desktop)), Study.objects.get()
+    pinned_builds.pin(here, desktop)
+    rebuild()
+    pinned_builds.pin(there, desktop)
+    assert Study.objects.get().frozen["builds"] == {"lab": [first]}
 
 
 def test_a_study_of_0_3_keeps_to_the_build_in_its_traces(run):
