@@ -2,6 +2,7 @@
 
 import re
 import unicodedata
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 
 from vmcontrol.errors import InvalidActionError
@@ -142,6 +143,14 @@ _TWINS = {
     0xFF80: 0x20,
     0xFF89: 0xFF09,
 }
+_CHARACTERS = {
+    _NAMED["return"].keysym: "\n",
+    _NAMED["tab"].keysym: "\t",
+    _NAMED["backspace"].keysym: "\b",
+    _NAMED["capslock"].keysym: "",
+    # From KP_Multiply to KP_9, a keysym ends in its character's code.
+    **{keysym: chr(keysym & 0x7F) for keysym in range(0xFFAA, 0xFFBA)},
+}
 _FUNCTION_KEYSYMS = range(0xFD00, 0x1_0000)
 # Menus write ⌘⇧T, with nothing between.
 _UNJOINED = re.compile(r"([⌘⌥⌃⇧])(?=[^\s+])")
@@ -181,6 +190,21 @@ def parse_key(text: str) -> KeyCap:
 
 def is_modifiers(text: str) -> bool:
     return all(key.keysym in _MODIFIER_KEYSYMS for key in parse_chord(text))
+
+
+def text_of(chord: str, held: Iterable[str] = ()) -> str | None:
+    """What it types while those keys are down, with `\\b` for BackSpace. None for a shortcut."""
+    keys = parse_chord(chord)
+    pressed = [key for key in keys if key.keysym not in _MODIFIER_KEYSYMS]
+    keys += [key for each in held for key in parse_chord(each)]
+    modifiers = {key for key in keys if key.keysym in _MODIFIER_KEYSYMS}
+    if pressed and modifiers.difference(_SHIFTS):
+        return None
+    if modifiers:
+        pressed = [_WITH_SHIFT.get(key.scan_code, key) for key in pressed]
+    if not all(key.character or key.either_side in _CHARACTERS for key in pressed):
+        return None
+    return "".join(key.character or _CHARACTERS[key.either_side] for key in pressed)
 
 
 def _keys_named(name: str, chord: str) -> list[KeyCap]:

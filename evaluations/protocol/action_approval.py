@@ -6,9 +6,10 @@ from typing import Literal
 from evaluations.protocol import events as ev
 from evaluations.protocol.calls import Code
 from evaluations.protocol.plain_code import beyond_actions
-from evaluations.protocol.policy import ApprovalRules, Policy, Target
+from evaluations.protocol.policy import Policy, Target
 from evaluations.protocol.state import State
-from evaluations.protocol.typed_rules import excerpt, find_matches, folded
+from evaluations.protocol.typed_rules import Span, excerpt, find_matches, folded
+from evaluations.protocol.typed_text import pastes
 from vmcontrol import actions
 from vmcontrol.actions import Action, Point, gives_input
 from vmcontrol.errors import InvalidActionError
@@ -25,7 +26,6 @@ _COUNTS_AS = {
     "key_down": ("key", "hold_key"),
     "set_clipboard": ("type",),
 }
-_WITH_TEXT = (actions.Type, actions.SetClipboard)
 
 
 def needs_screening(state: State, action: Action | Code) -> bool:
@@ -52,7 +52,7 @@ def screen(state: State, action: Action | Code, target: Target | None) -> ev.Act
         **state.next_place,
         verdict=verdict,
         reasons=tuple(reasons),
-        excerpts=_excerpts(state.plan.policy, action) if verdict == "ask" else (),
+        excerpts=_excerpts(state, action) if verdict == "ask" else (),
         target=target,
         sources=_sources(state) if verdict == "ask" else (),
     )
@@ -116,7 +116,7 @@ def _judge(
         if found := beyond_actions(action.source):
             reasons.append(f"The rules cannot check this code, because it {found}.")
     elif policy.approval != "never":
-        reasons += _matches(policy.rules, action, state.held.keys)
+        reasons += _matches(state, action)
         if target and reads_label(policy, action):
             reasons += _label_matches(policy, action, target)
     if policy.approval == "every_step" and not (reasons or state.step_approved):
@@ -147,15 +147,15 @@ def _is_same(approved: Target | None, found: Target | None) -> bool:
     return (approved.program, approved.label) == (found.program, found.label)
 
 
-def _matches(rules: ApprovalRules, action: Action, held: tuple[str, ...]) -> list[str]:
+def _matches(state: State, action: Action) -> list[str]:
+    rules = state.plan.policy.rules
     kinds = (action.action, *_COUNTS_AS.get(action.action, ()))
     reasons = [f"Every {kind} needs approval." for kind in kinds if kind in rules.actions]
-    if isinstance(action, _WITH_TEXT):
-        verb = "types" if isinstance(action, actions.Type) else "copies"
-        for rule in rules.typed:
-            if times := len(find_matches(action.text, rule)):
-                reasons.append(f"It {verb} “{rule}”{f', {times} times' if times > 1 else ''}.")
-    down = frozenset().union(*map(_keys, held))
+    verb = "copies" if isinstance(action, actions.SetClipboard) else "types"
+    for rule, spans in _typed_matches(state, action)[1].items():
+        if times := len(spans):
+            reasons.append(f"It {verb} “{rule}”{f', {times} times' if times > 1 else ''}.")
+    down = frozenset().union(*map(_keys, state.held.keys))
     presses = {_pressed(action)}
     if down and isinstance(action, actions.Type):
         presses |= set(map(_keys, set(action.text)))
@@ -166,11 +166,26 @@ def _matches(rules: ApprovalRules, action: Action, held: tuple[str, ...]) -> lis
     ]
 
 
-def _excerpts(policy: Policy, action: Action | Code) -> tuple[tuple[str, str, str], ...]:
-    if policy.approval == "never" or not isinstance(action, _WITH_TEXT):
+def _typed_matches(state: State, action: Action | Code) -> tuple[str, dict[str, list[Span]]]:
+    """Its text after what was typed just before, and each rule's matches that it completes."""
+    if isinstance(action, actions.SetClipboard):
+        before, more = "", action.text
+    else:
+        before, more = state.typed.text, state.typed.added_by(action, state.held.keys) or ""
+    rules = state.plan.policy.rules.typed if more else ()
+    found = {rule: find_matches(before + more, rule, len(before)) for rule in rules}
+    if pastes(action, state.held.keys):
+        # What lies wholly in the clipboard was judged when it was copied.
+        found = {rule: [s for s in spans if s[0] < len(before)] for rule, spans in found.items()}
+    return before + more, found
+
+
+def _excerpts(state: State, action: Action | Code) -> tuple[tuple[str, str, str], ...]:
+    if state.plan.policy.approval == "never":
         return ()
-    spans = {span for rule in policy.rules.typed for span in find_matches(action.text, rule)}
-    return tuple(dict.fromkeys(excerpt(action.text, span) for span in sorted(spans)))
+    text, found = _typed_matches(state, action)
+    spans = {span for each in found.values() for span in each}
+    return tuple(dict.fromkeys(excerpt(text, span) for span in sorted(spans)))
 
 
 def _pressed(action: Action) -> frozenset[object]:

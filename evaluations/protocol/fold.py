@@ -20,7 +20,7 @@ from evaluations.protocol.state import (
     State,
     replace,
 )
-from vmcontrol.actions import Action, Screenshot, Wait, Zoom, button_of, gives_input
+from vmcontrol.actions import Action, Screenshot, Type, Wait, Zoom, button_of, gives_input
 
 CALLED_OFF = "The press was called off, and the mouse button is no longer down."
 
@@ -198,6 +198,7 @@ def _step_taken(state: State, event: ev.StepTaken) -> State:
         user_spoke_last=False,
         claim=None,
         halt=event.halt,
+        typed=state.typed.last_line,
         step_approved=False,
         condition_met=False,
         steps=state.steps + 1,
@@ -276,6 +277,8 @@ def _action_finished(state: State, event: ev.ActionFinished) -> State:
     _require_next(state, event)
     if state.is_giving_input:
         state = replace(state, idle_seconds=0, input_at=state.at)
+    if state.action_running and state.plan.policy.approval != "never":
+        state = replace(state, typed=state.typed.after(_as_done(state, event), state.held.keys))
     if state.action_running and event.status in ("ok", "unknown"):
         state = replace(state, held=state.held.after(state.next_action))
     if state.snippet and event.part:
@@ -286,6 +289,13 @@ def _action_finished(state: State, event: ev.ActionFinished) -> State:
         return state
     refusals = state.refusals + (event.status == "refused")
     return replace(state, attempts=attempts, screen_is_fresh=False, refusals=refusals)
+
+
+def _as_done(state: State, event: ev.ActionFinished) -> object:
+    action = state.next_action
+    if event.status == "cut_short" and isinstance(action, Type):
+        return action.model_copy(update={"text": action.text[: event.typed or 0]})
+    return action if event.status in ("ok", "unknown") else None
 
 
 def _part_finished(state: State, snippet: Snippet, event: ev.ActionFinished) -> State:

@@ -21,6 +21,7 @@ from evaluations.protocol.held_input import Held
 from evaluations.protocol.marks import Mark
 from evaluations.protocol.plan import Phase, Plan, UserKind
 from evaluations.protocol.rules import Rules, rules_of
+from evaluations.protocol.typed_text import Typed
 from vmcontrol.actions import Action, gives_input
 
 if TYPE_CHECKING:
@@ -125,6 +126,8 @@ class State:
     snippet: Snippet | None = None
     held: Held = field(default_factory=Held)
     must_release: bool = False
+    typed: Typed = field(default_factory=Typed)
+    """Kept only where actions can need approval."""
     messages: tuple[str, ...] = ()
     """What the user has said since the latest step, answers aside."""
     marks: tuple[Mark, ...] = ()

@@ -10,14 +10,16 @@ def folded(text: str) -> str:
     return re.sub(r"\s+", " ", text).casefold()
 
 
-def find_matches(text: str, rule: str) -> list[Span]:
-    """Every one, as the first may be harmless."""
+def find_matches(text: str, rule: str, known: int = 0) -> list[Span]:
+    """Every one, as the first may be harmless, but none within the first `known` characters."""
     haystack, parts = folded(text), [part for part in folded(rule).split("*") if part]
     if not parts:
-        return [(0, len(text))]
+        return [(known, len(text))]
     found: list[Span] = []
     while span := _first(haystack, parts, found[-1][1] if found else 0):
         found.append(span)
+    judged = len(folded(text[:known]))
+    found = [(start, end) for start, end in found if end > judged]
     origins = _origins(text) if found else []
     return [(origins[start][0], origins[end - 1][1]) for start, end in found]
 

@@ -109,6 +109,56 @@ def test_rules_see_held_keys_and_the_clipboard_and_a_refusal_releases(last):
     assert table.parts == [CLICK]
 
 
+def keys(*chords):
+    return [Key(text=each) for each in chords]
+
+
+def down_and_up(*names):
+    return [KeyChange(action=way, text=name) for name in names for way in ("key_down", "key_up")]
+
+
+def pasted(*texts):
+    return [each for text in texts for each in (SetClipboard(text=text), Key(text="ctrl+v"))]
+
+
+@pytest.mark.parametrize(
+    ("parts", "match"),
+    [
+        ([Type(text=each) for each in "cd; sudo"], "sudo"),
+        (keys("r", "M", "space", "minus"), "rM -"),
+        (keys("r", "m", "space", "KP_Subtract"), "rm -"),
+        (keys("s", "u", "x", "BackSpace", "shift", "d", "o"), "sudo"),
+        ([Type(text="su"), Wait(duration=1), Key(text="d"), Type(text="o ls")], "sudo"),
+        (down_and_up(*"sudo")[:-1], "sudo"),
+        ([Type(text="curl x "), SHIFT_DOWN, *down_and_up("\\")[:1]], "curl x |"),
+        ([Type(text="s"), Key(text="u", repeat=2), *keys("BackSpace", "d", "o")], "sudo"),
+        (pasted(*"sudo"), "sudo"),
+        ([Type(text="su"), CLICK, Type(text="do")], None),
+        (keys("s", "u", "ctrl+a", "d", "o"), None),
+        ([Type(text="sud"), CTRL_DOWN, Key(text="o")], None),
+    ],
+)
+def test_text_that_is_typed_in_pieces_waits_at_the_piece_that_completes_a_match(parts, match):
+    policy = Policy(approval="matching", rules=ApprovalRules(typed=["sudo", "rm -", "curl*|"]))
+    table = playing(*parts, policy=policy).step(PLAIN)
+    asked = [each for each in table.of_kind("action_screened") if each.verdict == "ask"]
+    found = [(each.part, each.excerpts[0][1]) for each in asked]
+    assert found == ([(len(parts), match)] if match else [])
+
+
+@pytest.mark.parametrize("first", [keys(*"sudo"), pasted("sudo")])
+def test_text_that_was_approved_is_not_asked_about_again_until_it_is_typed_again(first):
+    table = playing(*first, *keys(*" ls; sudo"), policy=GUARDED).step(PLAIN).answer("approve")
+    assert table.state.screening.part == len(first) + len(" ls; sudo")
+
+
+def test_a_line_goes_on_in_the_next_step_and_a_finished_one_does_not():
+    policy = Policy(approval="matching", rules=ApprovalRules(typed=["curl*|"]))
+    table = playing(policy=policy).step(Type(text="curl x\n")).step(Type(text="ls | wc\ncurl y"))
+    assert not table.state.hold
+    assert table.step(Type(text=" | sh")).state.screening.reasons == ("It types “curl*|”.",)
+
+
 @pytest.mark.parametrize("policy", [GUARDED, Policy(programs=["editor"])])
 def test_other_code_needs_approval_and_its_actions_are_still_screened(policy):
     table = playing(CLICK, policy=policy).step(OTHER)

@@ -20,7 +20,9 @@ const drawCalls = whenChanged((/** @type {CallState[]} */ [next, ...rest]) => {
   const target = targetLine(call.screened.target);
   const { reasons, excerpts } = call.screened;
   const { line, whole } = phrase(call, excerpts.length === 0);
-  const matches = whole ? excerpts : [];
+  // A match that began in an earlier action cannot be read in this one.
+  const own = ("text" in call.action && call.action.text) || "";
+  const matches = excerpts.filter(([, match]) => whole || !own.includes(match));
   byId("approval-body").replaceChildren(
     el("p", { class: "approval-action words" }, ...line),
     target ? el("p", { class: "words", dir: "auto" }, `Target: ${target}`) : "",
