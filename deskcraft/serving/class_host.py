@@ -615,6 +615,19 @@ def end_with_the_command() -> None:
     os.killpg(0, signal.SIGKILL)
 
 
+def tell_of_new_variables() -> None:
+    """Among its prints, so that a key from a `.env` file is known before it can be printed."""
+    log, putenv = os.dup(2), os.putenv
+
+    def telling(name: Any, value: Any) -> None:
+        variable = json.dumps({os.fsdecode(name): os.fsdecode(value)})
+        with suppress(OSError):
+            os.write(log, f"\n{MARK}variable {variable}\n".encode())
+        putenv(name, value)
+
+    os.putenv = telling
+
+
 def describe(error: BaseException, doing: str) -> str:
     if isinstance(error, UnusableError):
         return str(error)
@@ -633,6 +646,7 @@ def main() -> None:
     # Python put this file's folder first, where its modules would hide the lab's.
     sys.path[:] = [each for each in sys.path if each != str(Path(__file__).resolve().parent)]
     end_with_the_command()
+    tell_of_new_variables()
     channel = Channel()
     log = logging.getLogger("desktopenv")
     log.addHandler(logging.StreamHandler())

@@ -13,6 +13,7 @@ from threading import Event, Thread
 from typing import Any
 from uuid import uuid4
 
+from deskcraft.serving.class_log import ClassLog
 from deskcraft.serving.hidden_keys import HiddenKeys
 from deskcraft.serving.session import FieldNeededError
 from evaluations.agents.base import CutShortError
@@ -21,7 +22,6 @@ HOST = Path(__file__).with_name("class_host.py")
 MARK = b"\x1e"
 POLL_SECONDS = 0.05
 GRACE_SECONDS = 2
-LOG_TAIL_BYTES = 600
 SPELLING_SECONDS = 30
 
 
@@ -41,23 +41,22 @@ class ClassProcess:
         self.traits: dict[str, Any] = {}
         """What the host found out about the class."""
         self.is_busy = False
-        self._log = log
         self._limit, self._seconds, self._deadline = "", 0.0, 0.0
         self._needed = ""
         self._stack: list[str] = []
         self._requests: SimpleQueue[dict[str, Any] | None] = SimpleQueue()
         self._replies: SimpleQueue[dict[str, Any] | None] = SimpleQueue()
         self._spellings: dict[str, SimpleQueue[dict[str, Any]]] = {}
-        with log.open("ab") as output:
-            self._log_start = output.tell()
-            self._process = subprocess.Popen(
-                [python, "-u", HOST],
-                stdin=subprocess.PIPE,
-                stdout=subprocess.PIPE,
-                stderr=output,
-                env=environment,
-                start_new_session=True,
-            )
+        self._process = subprocess.Popen(
+            [python, "-u", HOST],
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.PIPE,
+            env=environment,
+            start_new_session=True,
+        )
+        assert self._process.stderr
+        self._log = ClassLog(log, self._process.stderr, self.keys)
         # Threads, because a process that hangs neither reads nor writes.
         Thread(target=self._write, daemon=True).start()
         self._reader = Thread(target=self._read, daemon=True)
@@ -118,6 +117,7 @@ class ClassProcess:
             self._process.wait(0 if self.is_busy else GRACE_SECONDS)
         self._signal(signal.SIGKILL)
         self._process.wait()
+        self._log.wait(GRACE_SECONDS)
 
     def _next_reply(self, cancel: Event | None) -> dict[str, Any]:
         while True:
@@ -143,11 +143,10 @@ class ClassProcess:
         self._reader.join(GRACE_SECONDS)
         code = self._process.returncode
         how = f"signal {-code} ({signal.strsignal(-code)})" if code < 0 else f"status {code}"
-        with self._log.open("rb") as log:
-            log.seek(max(self._log_start, self._log.stat().st_size - 10 * LOG_TAIL_BYTES))
-            tail = self.keys.hide(log.read().decode(errors="replace"))[-LOG_TAIL_BYTES:].strip()
         cause = self._with_stack(f"Its process ended with {how}.")
-        return ProcessEndedError(f"{cause}\nThe end of {self._log}:\n{tail}" if tail else cause)
+        if tail := self._log.tail.strip():
+            cause += f"\nThe end of {self._log.path}:\n{tail}"
+        return ProcessEndedError(cause)
 
     def _with_stack(self, cause: str) -> str:
         frames = [line for line in self._stack if line.startswith("  File ")]

@@ -1,4 +1,4 @@
-"""Keeping a lab's keys out of the errors and replies that reach a trace."""
+"""Keeping a lab's keys out of the errors and replies that reach a trace, and out of its log."""
 
 import re
 from collections.abc import Mapping
@@ -56,5 +56,5 @@ class HiddenKeys:
 
     def _learn_key(self, value: str) -> None:
         # An error quotes one key of several, or one with a stray line end, which it escapes.
-        parts = (each.strip() for each in value.split(","))
+        parts = (each.strip() for each in re.split(r"[,\n]", value))
         self._keys |= {value, *(each for each in parts if len(each) >= SHORTEST)}

@@ -239,7 +239,29 @@ def test_an_exception_gives_the_labs_traceback_without_keys(session, monkeypatch
     assert error.startswith("predict raised ValueError")
     assert ("['[key]', '[key]', None]" in error, "lab_classes.py" in error) == (True, True)
     assert "class_host" not in error
-    assert "a print that is no reply" in lab.log.read_text()
+    lab.close()
+    log = lab.log.read_text()
+    assert ("a print that is no reply" in log, "['[key]', '[key]', None]" in log) == (True, True)
+
+
+def test_keys_stay_out_of_the_log_of_a_class_that_dies(session, monkeypatch, tmp_path):
+    monkeypatch.setenv("DESKCRAFT_HOME", str(tmp_path))
+    lab = LabClass(f"{lab_classes.__file__}:Plain", None, {})
+    loads = "os.environ.update(HF_TOKEN='from-a-dotenv')"
+    halves = "os.write(2, b'Using from-a') and os.write(2, b'-dotenv')"
+    error = session(lab).step(1, f"!{loads} or {halves} and os._exit(3)")["error"]
+    assert error.endswith("Using [key]")
+    assert "dotenv" not in lab.log.read_text()
+
+
+def test_the_log_keeps_only_its_latest_lines(session, monkeypatch, tmp_path):
+    monkeypatch.setenv("DESKCRAFT_HOME", str(tmp_path))
+    lab = LabClass(f"{lab_classes.__file__}:Plain", None, {})
+    prints = "[print(n, 'x' * 60_000) for n in range(400)] and print('y' * 10**7, '\\nlast')"
+    session(lab).told(1, f"!{prints} or self.tell()")
+    lab.close()
+    assert sum(each.stat().st_size for each in lab.log.parent.iterdir()) < 21 * 2**20
+    assert lab.log.read_text().endswith("y …\nlast\n")
 
 
 def test_a_hang_says_where_and_names_its_limit(session, monkeypatch, tmp_path):
