@@ -150,6 +150,16 @@ class Event(models.Model):
         return f"{self.seq} {self.kind}"
 
 
+class FileNote(models.Model):
+    """Made before a session stores a file, so that a purge finds one that no event came to name."""
+
+    session = models.ForeignKey(Session, models.CASCADE, related_name="+")
+    name = models.CharField(max_length=80)
+
+    def __str__(self) -> str:
+        return self.name
+
+
 class Command(models.Model):
     """Something that a person asked of a live session, kept until the runner has dealt with it."""
 

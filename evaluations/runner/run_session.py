@@ -29,7 +29,7 @@ from evaluations.runner.session_desktop import SessionDesktop
 from evaluations.sessions import parking, queueing
 from evaluations.sessions.lease import DATABASE_AWAY, Lease, LeaseLostError
 from evaluations.sessions.trace_writer import TraceWriter
-from evaluations.store import log_context
+from evaluations.store import hashed_files, log_context
 from evaluations.store.storage import StorageError
 from evaluations.studies import scheduler
 from vmcontrol.errors import DesktopError, NoRoomError
@@ -76,7 +76,7 @@ def _run_held(lease: Lease) -> None:
 def _hold(lease: Lease) -> None:
     trace = TraceWriter(lease)
     log.info("The session is taken, after event %s", trace.state.seq)
-    with LeaseKeeper(lease) as keeper:
+    with LeaseKeeper(lease) as keeper, hashed_files.noting(trace.note_file):
         desktop = SessionDesktop(lease, trace.state.plan, keeper)
         try:
             _run(trace, keeper, desktop)

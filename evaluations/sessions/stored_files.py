@@ -12,8 +12,8 @@ from django.db.models import Min, QuerySet
 from django.utils import timezone
 
 from evaluations.fleet import backends
-from evaluations.models import Event, Recheck, Session
-from evaluations.protocol.events import Checkpointed
+from evaluations.models import Event, FileNote, Recheck, Session
+from evaluations.protocol.events import Checkpointed, StoredFile
 from evaluations.store.event_files import KINDS_WITH_FILES, NamedFile, files_of
 from evaluations.store.hashed_files import HASHED_FOLDERS
 from vmcontrol.interfaces import Backend, Checkpointing
@@ -79,6 +79,9 @@ def _files(sessions: QuerySet[Session]) -> Iterator[NamedFile]:
     for rows in (Event.objects.filter(kind__in=KINDS_WITH_FILES), Recheck.objects.all()):
         bodies = rows.filter(session__in=sessions).order_by().values_list("body", flat=True)
         yield from files_of(map(json.loads, bodies.iterator(chunk_size=500)), mentions=True)
+    # Of whichever kind, since `_paths` tries every folder.
+    noted = FileNote.objects.filter(session__in=sessions).values_list("name", flat=True)
+    yield from (NamedFile(StoredFile("evidence"), name) for name in noted.iterator())
 
 
 def _paths(digest: str) -> list[str]:

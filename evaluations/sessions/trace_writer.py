@@ -50,6 +50,7 @@ class TraceWriter:
         self.events: list[Event] = []
         self.steps: list[StepTaken] = []
         self.dialogue: list[Line] = []
+        self._noted: set[str] = set()
         self._remember(events)
 
     def now(self) -> datetime:
@@ -82,6 +83,18 @@ class TraceWriter:
 
     def abort(self, end: SessionEnded) -> None:
         self.append(*abort(self.state, end))
+
+    def note_file(self, name: str) -> None:
+        """Under the fence too, so that a worker that has lost the session stores nothing new."""
+
+        def store() -> None:
+            with brief_transaction():
+                self.lease.renew()
+                models.FileNote.objects.create(session_id=self.lease.session_id, name=name)
+
+        if name not in self._noted:
+            with_database(store)
+            self._noted.add(name)
 
     def _remember(self, events: Sequence[Event]) -> None:
         self.events.extend(events)

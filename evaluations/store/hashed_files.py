@@ -2,7 +2,9 @@
 
 import hashlib
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
 from dataclasses import dataclass
 from typing import IO
 
@@ -18,6 +20,17 @@ _CONTENT_TYPES = {
     "jpg": "image/jpeg",
     "clip": "application/octet-stream",
 }
+_note: ContextVar[Callable[[str], None] | None] = ContextVar("note", default=None)
+
+
+@contextmanager
+def noting(note: Callable[[str], None]) -> Iterator[None]:
+    """Meanwhile, `note` gets the name of each file that this thread is about to store."""
+    before = _note.set(note)
+    try:
+        yield
+    finally:
+        _note.reset(before)
 
 
 @dataclass
@@ -49,6 +62,8 @@ class HashedFiles:
         return f"{self.folder}/{name[:2]}/{name}"
 
     def _keep(self, path: str, content: bytes) -> None:
+        if note := _note.get():
+            note(path.rpartition("/")[2])
         keep(path, content)
 
 

@@ -11,6 +11,7 @@ from evaluations.models import Session
 from evaluations.sessions import control, trials
 from evaluations.sessions.remote import tokens
 from evaluations.sessions.stored_files import free
+from evaluations.sessions.trace_writer import TraceWriter
 from tests.support import fake_anthropic as claude
 from tests.support.agents.fake_models import CLAUDE, QWEN
 from tests.support.fake_openai import Status
@@ -113,3 +114,23 @@ def test_images_made_for_a_step_that_failed_go_with_the_session(stored_files, st
     assert live.events("images_stored")
     assert free(Session.objects.all())
     assert [path for path in stored_files() if "images" in path.parts] == []
+
+
+@pytest.mark.parametrize(("kind", "folder"), [("step", "exchanges"), ("screen_observed", "images")])
+def test_a_file_whose_event_was_never_stored_goes_with_the_session(
+    stored_files, start, model, monkeypatch, kind, folder
+):
+    def append(trace, *events):
+        if any(event.kind == kind for event in events):
+            raise MemoryError
+        really_append(trace, *events)
+
+    really_append = TraceWriter.append
+    monkeypatch.setattr(TraceWriter, "append", append)
+    model.play(DONE)
+    live = start(model.config())
+    work().join()
+    assert live.end().end_reason == "internal_error"
+    assert any(folder in path.parts for path in stored_files())
+    assert free(Session.objects.all())
+    assert [path for path in stored_files() if "packs" not in path.parts] == []
