@@ -42,6 +42,9 @@ def test_a_researcher_copies_the_line_with_which_a_remote_agent_joins(open_tab):
     client.send({"observation": seen["observation"], "actions": asking})
     expect(tab.conversation).to_contain_text("Which floor?")
     tab.say("The fifth.")
-    assert client.observation(60)["results"][0]["text"] == "The fifth."
-    tab.stop()
+    seen = client.observation(60)
+    assert seen["results"][0]["text"] == "The fifth."
+    client.send({"observation": seen["observation"], "error": "It raised."})
+    tab.sees("rate this session")
+    tab.photograph("remote-ended")
     expect(tab.page.locator("#remote")).to_be_hidden()

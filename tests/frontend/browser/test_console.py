@@ -212,9 +212,24 @@ def test_the_console_says_what_the_check_waits_for(open_tab, recorded):
         tab.page.goto(waiting)
         tab.sees(words)
         expect(tab.conversation).to_contain_text(words)
+        expect(tab.page.locator("#source")).to_have_text("Screen when the work ended")
+    rater.sees("You can wait for it before you rate")
+    expect(researcher.page.locator("#watching")).to_be_hidden()
     expect(rater.button("Stop")).to_be_hidden()
     expect(researcher.button("Stop")).to_be_enabled()
     rater.photograph("check-waits-rater")
     researcher.photograph("check-waits")
     researcher.page.goto(over)
     expect(researcher.conversation).to_contain_text("still working after 120 s")
+
+
+@pytest.mark.slow
+def test_a_key_that_completes_a_match_is_shown_with_the_text_before_it(open_tab, recorded):
+    call = "Call(id='a', action=parse_action({'action': 'key', 'text': 'o'}))"
+    why = "reasons=['It types “sudo”.'], excerpts=[('cd; ', 'sudo', '')]"
+    asks = f"ev.ActionScreened(step=3, index=0, verdict='ask', {why})"
+    (waiting,) = recorded(f"[*working(2), ev.StepTaken(number=3, calls=[{call}]), {asks}]")
+    tab = open_tab("rater")
+    tab.page.goto(waiting)
+    expect(tab.page.locator("#approval .approval-text")).to_have_text("cd; sudo")
+    tab.photograph("approval-of-a-key")

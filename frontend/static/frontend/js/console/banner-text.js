@@ -62,7 +62,9 @@ function queued(status) {
 export function bannerText(status, pending, connected) {
   if (status.end) return ending(status, status.end);
   if (status.may_rate) {
-    return rateNow(status.delay ? delayLine(status.delay) : "The work has ended", status);
+    const rate = rateNow("The work has ended", status);
+    if (!status.delay?.program) return rate;
+    return { ...rate, detail: `${delayLine(status.delay)}. You can wait for it before you rate.` };
   }
   if (status.worker_lost) {
     return banner(
@@ -112,7 +114,7 @@ export function bannerText(status, pending, connected) {
 /** @param {CheckDelayed} delay */
 function delayed(delay) {
   const title = delay.program ? "A program is still working" : "Waiting before the check";
-  return banner("agent", "clock", title, `${delayLine(delay)}. This is not the agent’s time.`);
+  return banner("agent", "clock", title, `${delayLine(delay)}. The wait does not count against the agent.`);
 }
 
 /** @type {(why: string, status: Status) => BannerText} */

@@ -117,7 +117,7 @@ export class LivePicture {
   }
 
   #label() {
-    const still = this.#over ? "Final screen" : "Not live";
+    const still = this.#over ? "Screen when the work ended" : "Not live";
     setText(byId("source"), this.#live ? "Live" : this.#blank ? "" : still);
     byId("source").toggleAttribute("data-live", this.#live);
   }

@@ -25,7 +25,7 @@ import { Composer } from "./composer.js";
 import { Connection } from "./connection.js";
 import { InputSender } from "./input-sender.js";
 import { LivePicture } from "./live-picture.js";
-import { showLink, showRefusal, showWatching } from "./notices.js";
+import { showInvitation, showLink, showRefusal, showWatching } from "./notices.js";
 import { Outbox } from "./outbox.js";
 import { Pointing } from "./pointing.js";
 import { PresencePing } from "./presence-ping.js";
@@ -202,6 +202,7 @@ function draw() {
   showBrief({ ...status.brief, phases: offered ? phases.slice(0, Math.max(phase, 1)) : phases });
   showMeters(status);
   showWatching(status);
+  showInvitation(status);
   showReplaceUser(status);
   showVerdict(status, { open: true });
   showRating(status);

@@ -25,9 +25,17 @@ export function showRefusal(text) {
   setText(byId("refusal"), text);
 }
 
+/** @param {Status["stage"]} stage */
+const isOver = (stage) => stage === "checking" || stage === "ended";
+
 /** @param {Status} status */
-export function showWatching({ drives, user, user_model, end, agent }) {
-  byId("watching").hidden = drives || end !== null;
+export function showInvitation({ stage }) {
+  document.getElementById("remote")?.toggleAttribute("hidden", isOver(stage));
+}
+
+/** @param {Status} status */
+export function showWatching({ drives, user, user_model, stage, agent }) {
+  byId("watching").hidden = drives || isOver(stage);
   const who = {
     rater: "Only the session’s rater can reply.",
     script: "The task’s script plays the user.",
