@@ -4,6 +4,7 @@ import click
 
 from deskcraft.cli.agent import agent
 from deskcraft.cli.backups import backup, restore, verify
+from deskcraft.cli.discard import discard
 from deskcraft.cli.doctor import doctor
 from deskcraft.cli.export import export
 from deskcraft.cli.images import image
@@ -31,6 +32,7 @@ from deskcraft.cli.up import link, up
         image,
         machine,
         run,
+        discard,
         agent,
         pool,
         recheck,

@@ -192,7 +192,8 @@ def run(
     PACK is `starter`, `studio`, a stored pack's name, or a path to import. Write ./NAME for a
     folder that has a stored pack's name. The --max options apply to each session.
 
-    Repeating the command resumes its unfinished run. After a finished run, it starts another.
+    Repeating the command resumes its unfinished run, unless you `discard` that. After a finished
+    run, it starts another.
     """
     open_home()
     from deskcraft.cli import run_choices, run_start, task_batch

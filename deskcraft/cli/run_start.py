@@ -117,7 +117,8 @@ def _start(planned: Preview, design: RunDesign, stack: contextlib.ExitStack) -> 
     if planned.desktops:
         say(planned.desktops)
     if others := runs.other_unfinished(run):
-        say(f"Unfinished, with this pack and agent: {', '.join(others)}. See Studies in the admin.")
+        hint = "To delete one: deskcraft discard NAME"
+        say(f"Unfinished, with this pack and agent: {', '.join(others)}. {hint}")
     return run
 
 

@@ -161,6 +161,18 @@ def other_unfinished(run: Study) -> list[str]:
     return [e.name for e in unfinished if (e.agents, e.task_packs) == (run.agents, run.task_packs)]
 
 
+def to_discard(name: str) -> Study:
+    """A cancelled run counts, as an interrupted discard leaves one. Raises `StudyRefusedError`."""
+    found = Study.objects.exclude(run_key="").order_by("pk")
+    if not (run := found.filter(name=name).first()):
+        names = found.filter(state__in=Study.UNDER_WAY).values_list("name", flat=True)
+        known = ", ".join(names) or "none"
+        raise StudyRefusedError(f"There is no run {name!r}. Unfinished runs: {known}.")
+    if run.state == State.CLOSED:
+        raise StudyRefusedError(f"The run {run} has finished. Delete it in the admin.")
+    return run
+
+
 def why_stalled(run: Study) -> str:
     """Why no more of its sessions start. Empty while they do."""
     studies = Study.objects.filter(pk__in=(run.pk, run.governing.pk)).order_by("pk")

@@ -75,6 +75,19 @@ def test_ctrl_c_leaves_nothing_and_up_does_not_resume_that_run(site, tmp_path):
     assert figures(site) == [2, 0, 0, 2]
 
 
+def test_after_its_run_is_discarded_the_same_command_starts_afresh(site, tmp_path):
+    same = [*command(tmp_path, 1, 300), "--name", "mine"]
+    with running(site, *same):
+        wait_for(lambda: desktop_names(site), "a desktop")
+        assert "Another command is running" in site.cli("discard", "mine", status=2).stderr
+    assert "Unfinished runs: mine." in site.cli("discard", "yours", status=2).stderr
+    assert "Discarded the run mine, with 1 session" in site.cli("discard", "mine").stdout
+    assert not leftovers(site)
+    assert figures(site) == [0, 0, 0, 0]
+    assert "Starting the run mine: " in site.cli(*same, "--max-seconds", "1").stderr
+    assert "has finished" in site.cli("discard", "mine", status=2).stderr
+
+
 def test_ctrl_c_on_the_first_of_two_runs_lets_the_second_finish(site, tmp_path):
     with running(site, *command(tmp_path, 1, 300, "long")) as first:
         wait_for(lambda: desktop_names(site), "a desktop")
