@@ -114,7 +114,12 @@ export function bannerText(status, pending, connected) {
 /** @param {CheckDelayed} delay */
 function delayed(delay) {
   const title = delay.program ? "A program is still working" : "Waiting before the check";
-  return banner("agent", "clock", title, `${delayLine(delay)}. The wait does not count against the agent.`);
+  return banner(
+    "agent",
+    "clock",
+    title,
+    `${delayLine(delay)}. The wait does not count against the agent.`,
+  );
 }
 
 /** @type {(why: string, status: Status) => BannerText} */
