@@ -28,9 +28,10 @@ def test_starter_solutions_pass_and_are_exported_whole(site, tmp_path, rules):
     triggers = set()
     for result, line in zip(results, exported(site, out), strict=True):
         assert result.items() <= line.items()
-        state = fold(parse_event(event) for event in line["events"])
+        state = fold(events := [parse_event(event) for event in line["events"]])
         assert (state.steps, state.phase) == (result["steps"], len(state.plan.phases))
-        assert state.has_waited
+        checked_at = next(event.at for event in events if event.kind == "check_started")
+        assert (checked_at - state.work_ended_at).total_seconds() >= 0.5
         triggers |= {event["trigger"] for event in line["events"] if "trigger" in event}
         image = out / "images" / state.screen
         assert hashlib.sha256(image.read_bytes()).hexdigest() == image.stem
