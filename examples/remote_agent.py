@@ -14,6 +14,8 @@ from pathlib import Path
 from urllib.error import HTTPError
 from urllib.request import Request, urlopen
 
+skipped_steps = set()
+
 
 def decide(observation, screen_png, script):
     """Give the next step's actions."""
@@ -21,7 +23,9 @@ def decide(observation, screen_png, script):
         print("User:", message)
     for result in observation["results"]:
         print(f"{result['action']['action']}: {result['status']} {result['text']}")
-    return script[observation["step"] - 1 :][:1] or [{"action": "done"}]
+        if result["status"] == "skipped":  # The user spoke, or the screen changed. Try it again.
+            skipped_steps.add(observation["step"] - 1)
+    return script[observation["step"] - 1 - len(skipped_steps) :][:1] or [{"action": "done"}]
 
 
 def call(resource, body=None):

@@ -26,7 +26,6 @@ _CLICKS = {
     "double_click": (pointer.LEFT, 2),
     "triple_click": (pointer.LEFT, 3),
 }
-_OFTEN_DELAYED = (actions.MouseMove, actions.Type, actions.Key, actions.HoldKey, actions.KeyChange)
 _DONE = Performed()
 _CUT_SHORT = Performed("Cut short.", cut_short=True)
 
@@ -110,6 +109,9 @@ class ConnectedDesktop:
         image, webp = self._encoder.finish()
         return Observation(image, webp, settled, waited)
 
+    def await_timers(self, cancel: Event) -> None:
+        self._settler.await_trusted(self.settle_rule, cancel)
+
     def observed_too_soon(self) -> bool:
         return self._settler.was_too_soon(self.settle_rule)
 
@@ -130,7 +132,7 @@ class ConnectedDesktop:
         return ScreenInput(self._screen)
 
     def _settle(self, cancel: Event, provisional: bool) -> bool:
-        return self._settler.settle(self.settle_rule, cancel, self._cause, may_trust=provisional)
+        return self._settler.settle(self.settle_rule, cancel, self._cause, provisional=provisional)
 
     def _let_guest_follow(self, cancel: Event) -> None:
         let_guest_follow(self._screen, self.guest, self.settle_rule, cancel)
@@ -266,9 +268,14 @@ class ConnectedDesktop:
 
 
 def _cause(action: Action) -> Cause:
-    if isinstance(action, _OFTEN_DELAYED):
-        return Cause.OTHER
-    return Cause.BUTTON if actions.button_of(action) else Cause.WHEEL_OR_LOOK
+    match action:
+        case actions.Type() | actions.Key() | actions.HoldKey() | actions.KeyChange():
+            return Cause.KEYS
+        case actions.Scroll():
+            return Cause.WHEEL
+        case actions.MouseMove():
+            return Cause.OTHER
+    return Cause.BUTTON if actions.button_of(action) else Cause.LOOK
 
 
 def _modifiers(text: str | None) -> list[KeyCap]:

@@ -234,12 +234,15 @@ class Desktop(Protocol):
     ) -> Observation:
         """See the screen once the desktop has finished reacting, or after a fixed `pause`.
 
-        A `provisional` look does not wait for timers that have never drawn. Ask
-        `observed_too_soon` before you act on it.
+        A `provisional` look does not wait for timers that have never drawn, and the screen is
+        watched after it. Call `await_timers` and ask `observed_too_soon` before you act on it.
         """
 
+    def await_timers(self, cancel: Event) -> None:
+        """Wait until the timers that the last look passed over have fired, if they have not."""
+
     def observed_too_soon(self) -> bool:
-        """Whether a timer that the last look did not wait for has drawn. Does not block."""
+        """Whether the last look was provisional, and has missed a result of the action."""
 
     def changes(self) -> ChangeFeed:
         """Follow the screen. The first read gives all of it."""

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from enum import Enum, auto
 from threading import Event
 
+from vmcontrol import motion
 from vmcontrol.guest.client import Activity, GuestClient
 from vmcontrol.rfb.connection import Connection
 
@@ -19,10 +20,14 @@ class Cause(Enum):
 
     BUTTON = auto()
     """Programs answer a click or a drag at once, unless they set a timer."""
-    WHEEL_OR_LOOK = auto()
+    WHEEL = auto()
     """So they do here, but what is learnt from clicks says nothing about these timers."""
+    KEYS = auto()
+    """They also start commands, whose answers may come by no timer. So calm or a watch follows."""
+    LOOK = auto()
+    """A wait or a screenshot, which has no result to miss."""
     OTHER = auto()
-    """Timers open a submenu after a hover, and press a dialog's button after Return."""
+    """A hover, after which a timer opens a submenu, or something that we do not know of."""
 
 
 @dataclass(frozen=True)
@@ -39,6 +44,8 @@ class SettleRule:
     """A program that sleeps no longer than this has more to do. Longer is a tooltip or a caret."""
     linger: float = 1.0
     """After so long idle, what still stirs is an animation, such as a selection's dashes."""
+    watch: float = 1.5
+    """For so long after a provisional look, a change may still be a result of the action."""
     idle_share: float = 0.1
     """The share of one core under which the guest counts as idle."""
     stir: float = 0.001
@@ -54,6 +61,11 @@ class SettleRule:
     def chain(self) -> float:
         """A timer that is set this soon after a stir belongs to it, and is seen to its end."""
         return self.calm / 2
+
+    @property
+    def reach(self) -> float:
+        """By then the timers that a look passed over have fired."""
+        return self.chain + self.soon
 
 
 class IdleWatch:
@@ -126,25 +138,51 @@ class Settler:
         self._proofs: Counter[tuple[str, int]] = Counter()
         self._have_drawn: set[tuple[str, int]] = set()
         self._trusted: _Lull | None = None
+        self._watched: tuple[float, Cause] | None = None
+
+    def await_trusted(self, rule: SettleRule, cancel: Event) -> None:
+        """Give the timers that the last wait passed over what is left of their time."""
+        if self._trusted and (left := self._trusted.at + rule.reach - time.monotonic()) > 0:
+            cancel.wait(left)
+            let_guest_follow(self._screen, self._guest, rule, cancel)
+            self._screen.sync()
 
     def was_too_soon(self, rule: SettleRule) -> bool:
-        """Whether timers that the last wait passed over have drawn after all."""
-        lull, reach = self._trusted, rule.chain + rule.soon
-        return lull is not None and self._framebuffer.first_moved_at - lull.at <= reach
+        """Whether a result of the action has come since the last wait ended."""
+        if not self._watched:
+            return False
+        since, cause = self._watched
+        results = motion.without_animations(self._framebuffer.moves())
+        late = [move for move in results if since < move.at <= since + rule.watch]
+        # Keys bring no tooltip, and suggestions often open under the field that was just clicked.
+        if late and cause is not Cause.KEYS:
+            pointer = self._guest.pointer()
+            late = [move for move in late if not move.may_be_tooltip(pointer)]
+        return bool(late) or self._trusted_have_drawn(rule)
 
     def review(self, rule: SettleRule) -> None:
         """Call it before any more input, whose effects would look like a timer's."""
-        if self._trusted and self.was_too_soon(rule):
+        if self._trusted and self._trusted_have_drawn(rule):
             self._have_drawn |= self._trusted.timers
-        self._trusted = None
+        self._trusted = self._watched = None
 
-    def settle(self, rule: SettleRule, cancel: Event, cause: Cause, *, may_trust: bool) -> bool:
+    def settle(self, rule: SettleRule, cancel: Event, cause: Cause, *, provisional: bool) -> bool:
         """Wait for a still screen and an idle guest. False at the cap, or when cancelled."""
         self.review(rule)
+        self._framebuffer.forget_moves()
+        patient = cause is Cause.OTHER or (cause is Cause.KEYS and not provisional)
+        learns = provisional and cause is Cause.BUTTON
+        settled_at = self._wait(rule, cancel, patient=patient, learns=learns)
+        if settled_at and provisional and cause not in (Cause.LOOK, Cause.OTHER):
+            self._watched = settled_at, cause
+        return settled_at is not None
+
+    def _wait(
+        self, rule: SettleRule, cancel: Event, *, patient: bool, learns: bool
+    ) -> float | None:
         framebuffer = self._framebuffer
         watch = IdleWatch(rule.idle_share, rule.stir)
         started = busy_since = time.monotonic()
-        patient, learns = cause is Cause.OTHER, may_trust and cause is Cause.BUTTON
         lull: _Lull | None = None
         repaints, was_resting = 0, False
         while (looked_at := time.monotonic()) - started < rule.cap:
@@ -167,11 +205,11 @@ class Settler:
                     busy_since = now
                     lull = _Lull(now, sleepers | (lull.programs if lull else sleepers), repaints)
                     if sleepers and learns and self._trust(rule, lull):
-                        return True
+                        return now
                 # On a loaded host the look may be old by now, and it proves nothing about since.
                 if sleepers == frozenset() or self._is_calm(rule, watch, started, looked_at):
                     self._proofs.update(lull.timers if lull and learns else ())
-                    return True
+                    return now
                 if now - started > _REACTION_SECONDS:
                     self._on_lull()
             framebuffer.check_alive()
@@ -179,16 +217,19 @@ class Settler:
             left = looked_at + rule.look_every - time.monotonic()
             if cancel.wait(max(left, rule.look_every / 4) if was_resting else rule.look_every):
                 break
-        return False
+        return None
 
     def _trust(self, rule: SettleRule, lull: _Lull) -> bool:
         """If the timers have earned it, watch them from now on instead of waiting for them."""
         timers = lull.timers
         if timers & self._have_drawn or any(self._proofs[each] < rule.proofs for each in timers):
             return False
-        self._framebuffer.mark_still(lull.at)
         self._trusted = lull
         return True
+
+    def _trusted_have_drawn(self, rule: SettleRule) -> bool:
+        lull, moves = self._trusted, self._framebuffer.moves()
+        return lull is not None and any(0 < move.at - lull.at <= rule.reach for move in moves)
 
     def _sleepers(
         self, rule: SettleRule, watch: IdleWatch, activity: Activity, now: float

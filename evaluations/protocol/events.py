@@ -193,6 +193,12 @@ class StepAbandoned(AgentEvent):
     """The whole reply came, so `usage` lacks nothing."""
 
 
+class StepDeclined(BaseEvent):
+    """The latest step answered a screen that then changed, so it is skipped at no cost in steps."""
+
+    kind: Literal["step_declined"] = "step_declined"
+
+
 class ImagesStored(BaseEvent):
     """Images that were made for the agent, and that no step lists. A purge frees them by this."""
 
@@ -589,6 +595,7 @@ Event = (
     | UserSpoke
     | StepTaken
     | StepAbandoned
+    | StepDeclined
     | ImagesStored
     | AgentNotice
     | ActionScreened

@@ -208,6 +208,15 @@ def _step_taken(state: State, event: ev.StepTaken) -> State:
     )
 
 
+def _step_declined(state: State, _: ev.StepDeclined) -> State:
+    return replace(
+        state,
+        declined_steps=state.declined_steps + 1,
+        steps_toward_trigger=state.steps_toward_trigger - 1,
+        screen_is_fresh=False,
+    )
+
+
 def _uncounted(state: State, step: ev.StepTaken) -> frozenset[int]:
     """Only a step that ends the turn can be free, or an agent could go on for ever."""
     if not state.rules.follows_authors_agents:
@@ -449,6 +458,7 @@ _EFFECTS: dict[type[ev.BaseEvent], Callable[[State, Any], State]] = {
     ev.StepAbandoned: lambda state, event: replace(
         state, usage=state.usage + token_metering.of_abandoned_step(state, event)
     ),
+    ev.StepDeclined: _step_declined,
     ev.ActionScreened: _action_screened,
     ev.ApprovalAnswered: _approval_answered,
     ev.RepetitionFlagged: lambda state, _: replace(

@@ -14,6 +14,7 @@ WORKER_CHANGED = (
     "The last input before this may have been lost, or may have run unrecorded. Check the screen."
 )
 CONNECTION_LOST = "The connection to the desktop was lost, so this action may or may not have run."
+SCREEN_CHANGED = "The screen changed just after your screenshot. Look again before you act."
 NO_QUESTIONS = "The user takes no more questions. Go on with your best judgement."
 
 
@@ -134,6 +135,15 @@ def skip_pending(state: State, why: str, *, after: int = 0) -> list[ev.Event]:
         ev.ActionFinished(step=state.steps, index=index, status="skipped", text=why)
         for index in range(len(state.results) + (after or bool(stopped)), len(state.calls))
     ]
+
+
+def decline(step: ev.StepTaken) -> list[ev.Event]:
+    """For an agent that remembers its reply, which therefore cannot be discarded."""
+    skipped = (
+        ev.ActionFinished(step=step.number, index=index, status="skipped", text=SCREEN_CHANGED)
+        for index in range(len(step.calls))
+    )
+    return [step, ev.StepDeclined(), *skipped]
 
 
 def recover(state: State) -> list[ev.Event]:

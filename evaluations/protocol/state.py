@@ -167,6 +167,7 @@ class State:
     parked: bool = False
 
     steps: int = 0
+    declined_steps: int = 0
     actions: int = 0
     """Those that reached the desktop. A snippet is one."""
     input_at: datetime | None = None
@@ -355,4 +356,4 @@ class State:
 
     @property
     def budget_used(self) -> int:
-        return self.attempts if self.budget_counts_actions else self.steps
+        return self.attempts if self.budget_counts_actions else self.steps - self.declined_steps

@@ -209,13 +209,15 @@ class SessionLoop:
 
     def _observe(self, move: moves.Observe) -> None:
         pause = self._plan.desktop.pause if move.settle else 0
-        seen = self._desktop.observe(self._cancel, pause=pause, provisional=self._can_take_back())
+        seen = self._desktop.observe(self._cancel, pause=pause, provisional=self._can_ask_again())
         self._trace.append(seen if move.settle else seen.model_copy(update={"settled": False}))
 
-    def _can_take_back(self) -> bool:
-        """What follows a look: not a reply that a remote agent remembers, or an action at once."""
-        agent = self._plan.agent
-        return not (agent.is_remote or agent.kind == "solution" or self._trace.state.pending_calls)
+    def _can_ask_again(self) -> bool:
+        """Whether a decision follows the look, and need not be acted on."""
+        state, agent = self._trace.state, self._plan.agent
+        # The authors' agents hear nothing of their actions, so they would believe in a skipped one.
+        must_act = agent.is_remote and self._plan.rules == "benchmark"
+        return not (must_act or agent.kind == "solution" or state.pending_calls)
 
     def _screen_for_agent(self, images: ImageStore) -> str:
         state = self._trace.state
@@ -235,11 +237,21 @@ class SessionLoop:
             self._trace.append(ev.StepAbandoned(usage=error.usage))
             self._trace.abort(ev.failure("agent_error", error.blame, str(error)))
         else:
-            is_final = decision.halt or decision.without_model
-            if not is_final and self._desktop.connected.observed_too_soon():
-                self._take_back(decision)
-            else:
+            if not self._answers_stale_screen(decision):
                 self._trace.append(self._exchanges.step(state.steps + 1, decision))
+            elif self._plan.agent.is_remote:
+                self._trace.append(*moves.decline(self._exchanges.step(state.steps + 1, decision)))
+            else:
+                self._take_back(decision)
+
+    def _answers_stale_screen(self, decision: Decision) -> bool:
+        agent, desktop = self._plan.agent, self._desktop.connected
+        # A remote program may read the screen with no model.
+        if decision.halt or (decision.without_model and not agent.is_remote):
+            return False
+        if not agent.scripted:
+            desktop.await_timers(self._cancel)
+        return desktop.observed_too_soon()
 
     def _take_back(self, decision: Decision) -> None:
         """The observation goes first, so that the time of the wasted request is not the agent's."""

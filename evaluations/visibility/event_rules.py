@@ -54,6 +54,7 @@ RULES: dict[type[ev.BaseEvent], Rule] = {
         agents_words=True,
     ),
     ev.StepAbandoned: Rule({"usage"}),
+    ev.StepDeclined: HIDDEN,
     ev.ImagesStored: HIDDEN,
     ev.AgentNotice: Rule({"text"}, compared=False),
     ev.ActionScreened: Rule(

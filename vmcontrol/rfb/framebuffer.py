@@ -1,6 +1,5 @@
 """Our copy of a screen, and readers that follow its changes."""
 
-import math
 import threading
 import time
 from collections.abc import Callable
@@ -9,11 +8,13 @@ from PIL import Image
 
 from vmcontrol.errors import DesktopError
 from vmcontrol.interfaces import Patch
+from vmcontrol.motion import Move
 from vmcontrol.regions import Box, add_box, area, changed_box
 from vmcontrol.rfb.messages import Update
 
 _CARET_WIDTH, _CARET_HEIGHT = 4, 64
 _UPHEAVAL_SHARE = 0.1
+_MOST_MOVES = 10_000
 
 
 class Framebuffer:
@@ -25,11 +26,10 @@ class Framebuffer:
         """Grows whenever a pixel takes another colour."""
         self.moved_at = time.monotonic()
         """When something other than a caret last changed."""
-        self.first_moved_at = math.inf
-        """The first such change since `mark_still`."""
         self.upheaved_at = 0.0
         """When much of the screen last changed at once, as when a window opens or closes."""
         self.feeds: set[Feed] = set()
+        self._moves: list[Move] = []
         self._ended: str | None = None
 
     @property
@@ -55,16 +55,22 @@ class Framebuffer:
                 self.version += 1
                 if len(boxes) > 1 or not _is_caret(boxes[0]):
                     self.moved_at = time.monotonic()
-                    self.first_moved_at = min(self.first_moved_at, self.moved_at)
+                    if len(self._moves) < _MOST_MOVES:
+                        self._moves += [Move(self.moved_at, b) for b in boxes if not _is_caret(b)]
                 if changed_area > _UPHEAVAL_SHARE * area((0, 0, *self.size)):
                     self.upheaved_at = time.monotonic()
                 for feed in self.feeds:
                     feed.mark(boxes)
             self.changed.notify_all()
 
-    def mark_still(self, since: float) -> None:
+    def moves(self) -> list[Move]:
+        """The changes since `forget_moves`, oldest first."""
         with self.changed:
-            self.first_moved_at = self.moved_at if self.moved_at > since else math.inf
+            return list(self._moves)
+
+    def forget_moves(self) -> None:
+        with self.changed:
+            self._moves.clear()
 
     def snapshot(self) -> tuple[int, Image.Image]:
         with self.changed:

@@ -12,7 +12,10 @@ from evaluations.protocol.events import CheckFinished, DesktopReady, Imported, p
 from evaluations.protocol.limits import idle_limit
 from evaluations.protocol.plan import Limits, Plan
 
-_KINDS = ("session_started", "imported", "desktop_ready", "check_finished", "step_abandoned")
+_KINDS = (
+    *("session_started", "imported", "desktop_ready", "check_finished"),
+    *("step_abandoned", "step_declined"),
+)
 _ABOUT_THE_DESKTOP = (
     *("image", "build", "system", "acceleration", "started_from", "network", "machine", "reset"),
 )
@@ -68,6 +71,7 @@ def read_records(results: Results) -> dict[UUID, Record]:
         if session in wanted:
             events[session][kind] = event = parse_event(json.loads(body))
             discarded[session] += event.kind == "step_abandoned" and event.answered
+            discarded[session] += event.kind == "step_declined"
     latest = Recheck.objects.filter(pk__in=results.attempts.values("recheck"))
     rechecks = {each.session_id: each for each in latest.select_related("task__pack")}
     records = {}

@@ -2,10 +2,10 @@ import pytest
 
 from evaluations.protocol import events as ev
 from evaluations.protocol import moves
-from evaluations.protocol.calls import Usage
+from evaluations.protocol.calls import Call, Usage
 from evaluations.protocol.limits import deadline
 from evaluations.protocol.plan import AgentConfig
-from tests.support.sessions.protocol import ASK, CLICK, Table, make_plan
+from tests.support.sessions.protocol import ASK, CLICK, DONE, Table, make_plan
 from vmcontrol.actions import Key, Screenshot, Wait
 
 
@@ -99,3 +99,16 @@ def test_one_action_on_an_unchanged_screen_is_flagged_once():
     assert [each.times for each in table.of_kind("repetition_flagged")] == [3]
     assert table.move == moves.Decide()
     assert not table.step(Key(text="a")).state.repetition.flagged
+
+
+def test_a_declined_step_is_skipped_and_counts_toward_neither_the_budget_nor_a_trigger():
+    table = Table(make_plan(1, "agent_done", steps=1)).settle()
+    calls = [Call(id="1", action=CLICK), Call(id="2", action=DONE)]
+    table.append(*moves.decline(ev.StepTaken(number=1, calls=calls)))
+    assert table.move == moves.Observe()
+    assert table.settle().move == moves.Decide()
+    assert [(each.status, each.text) for each in table.state.results] == [
+        ("skipped", moves.SCREEN_CHANGED)
+    ] * 2
+    assert table.step(CLICK).state.work_end == "step_limit"
+    assert table.state.actions == 1

@@ -73,3 +73,10 @@ class Probe:
 
     def close(self):
         self.desktop.guest.run(["pkill", "-f", self._log])
+
+
+def launching(reaction):
+    """A task's setup that opens the probe."""
+    source = Path(__file__).with_name("probe_window.py").read_text()
+    command = ["python3", "-c", source, "/tmp/log", reaction]
+    return [{"type": "launch", "parameters": {"command": command}}]

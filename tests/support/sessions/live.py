@@ -68,6 +68,7 @@ def start(transactional_db, tmp_path, django_user_model, settings):
         on="sandbox",
         policy=None,
         study=None,
+        rules="collaborative",
         **limits,
     ):
         """`agent` is a script, a spec or a configuration. `on` is BACKEND or BACKEND:IMAGE."""
@@ -82,6 +83,7 @@ def start(transactional_db, tmp_path, django_user_model, settings):
             stored,
             agent,
             with_rater=rater,
+            rules=rules,
             limits=Limits(**limits),
             policy=parse_policy(policy or {}),
             study=study,

@@ -17,7 +17,7 @@ _ANSWER_SECONDS = 30
 # Emulated, everything costs the guest ten times as much, our looking at it included.
 EMULATED_SETTLING = SettleRule(
     rest=0.15, quiet=0.15, calm=0.5, linger=2, idle_share=0.2, stir=0.01, look_every=0.06, cap=60,
-    follow=5,
+    follow=5, watch=3,
 )  # fmt: skip
 
 

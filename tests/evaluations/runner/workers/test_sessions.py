@@ -1,7 +1,6 @@
 """Sessions on real Redis, Celery and desktops."""
 
 import io
-from pathlib import Path
 
 import pytest
 from PIL import Image, ImageChops
@@ -10,7 +9,7 @@ from evaluations.protocol.plan import AgentConfig
 from evaluations.protocol.turns import turns_of
 from evaluations.store import pubsub, traces
 from evaluations.store.hashed_files import IMAGES
-from tests.support.desktops import probing
+from tests.support.desktops.probing import launching
 from tests.support.fake_anthropic import FakeAnthropic, Reply, act, text
 from tests.support.installation import wait_for
 from tests.support.screen_packets import read_packets
@@ -132,12 +131,6 @@ def test_a_fixed_pause_replaces_settling_and_is_not_the_agents_time(start):
     assert min(seen.waited for seen in live.events("screen_observed")) >= 1.5
 
 
-def repainting_late():
-    source = Path(probing.__file__).with_name("probe_window.py").read_text()
-    command = ["python3", "-c", source, "/tmp/log", "timer"]
-    return task(config=[{"type": "launch", "parameters": {"command": command}}])
-
-
 @pytest.mark.slow
 def test_the_next_action_of_a_batch_waits_for_a_late_repaint(start):
     clicks = [act("left_click", coordinate=[300 + 30 * n, 300]) for n in range(7)]
@@ -146,7 +139,7 @@ def test_the_next_action_of_a_batch_waits_for_a_late_repaint(start):
         fake.api_key = "none"
         fake.queue(*map(Reply, clicks), batch, Reply(text("Done.")))
         agent = AgentConfig(kind="anthropic", model="claude-sonnet-5-6", url=fake.url)
-        live = start(agent, repainting_late(), rater=False)
+        live = start(agent, task(config=launching("timer")), rater=False)
         assert live.end().outcome == "passed"
     between = Image.open(io.BytesIO(IMAGES.get(live.events("screen_observed")[-2].image)))
     assert between.getpixel((150, 150))[2] == 250
@@ -157,7 +150,9 @@ def test_a_reply_to_a_screen_that_missed_a_late_repaint_is_taken_back(start):
     points = [*([300 + 30 * n, 300] for n in range(8)), [250, 700], [50, 700]]
     script = [{"action": "left_click", "coordinate": point} for point in points]
     live = start(
-        AgentConfig(kind="script", script=script, pace=0.6), repainting_late(), rater=False
+        AgentConfig(kind="script", script=script, pace=0.6),
+        task(config=launching("timer")),
+        rater=False,
     )
     live.end()
     events = list(traces.read_events(live.id))
