@@ -5,6 +5,7 @@ import time
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor, wait
 from contextlib import suppress
+from functools import partial
 from threading import Event
 from typing import TYPE_CHECKING, Any, Literal, TypeVar, get_args, overload
 
@@ -51,6 +52,8 @@ class DesktopEnvironment(SandboxEnvironment):
         self.backend = host.backend(options.backend)
         self.seen: Observation | None = None
         """The screen after the latest action, if it has been looked at."""
+        self.looks_are_provisional = False
+        """Set while the solver can ask the model again, should a look prove too soon."""
         self.episode: Episode | None = None
         self.input_at: float | None = None
         """When the model's latest input or command started, or finished."""
@@ -128,8 +131,13 @@ class DesktopEnvironment(SandboxEnvironment):
 
     async def observe(self) -> Observation:
         """The screen once the desktop has finished reacting."""
-        self.seen = await cancellable(self.desktop.observe)
+        look = partial(self.desktop.observe, provisional=self.looks_are_provisional)
+        self.seen = await cancellable(look)
         return self.seen
+
+    async def observed_too_soon(self) -> bool:
+        await cancellable(self.desktop.await_timers)
+        return await in_thread(self.desktop.observed_too_soon)
 
     def note_input(self) -> None:
         if self.episode:

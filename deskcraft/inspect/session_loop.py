@@ -4,14 +4,17 @@ import hashlib
 from datetime import UTC, datetime
 from threading import Event
 from typing import Any
+from uuid import uuid4
 
 from inspect_ai.log import transcript
 from inspect_ai.model import (
     ChatMessageSystem,
     ChatMessageTool,
     ChatMessageUser,
+    ContentImage,
     ContentText,
     GenerateConfig,
+    ModelOutput,
     execute_tools,
     get_model,
 )
@@ -78,7 +81,10 @@ class SessionLoop:
             case moves.Decide():
                 return [await self._decide(state)]
             case moves.Act():
-                return [move.intent, await self._act(move.intent)]
+                return [
+                    move.intent,
+                    await self._act(move.intent, is_last=len(state.pending_calls) == 1),
+                ]
             case moves.Release():
                 self._environment.seen = None
                 return await in_thread(lambda: release(self._environment.desktop, state.held, {}))
@@ -97,18 +103,34 @@ class SessionLoop:
                 messages.append(ChatMessageUser(content=said))
         else:
             await self._open(state)
+        output = await self._generate(state)
+        if await self._environment.observed_too_soon():
+            await self._retake_screenshot()
+            output = await self._generate(state)
+        self._sample.output = output
+        messages.append(output.message)
+        self._step = Step(output, self._view)
+        return self._step.event(state.steps + 1, ends_in_words=is_gpt_5_4(state.plan.agent))
+
+    async def _generate(self, state: State) -> ModelOutput:
         options: dict[str, Any] = state.plan.agent.options
-        output = await get_model().generate(
-            messages,
+        return await get_model().generate(
+            self._sample.messages,
             [self._computer, *user_tools(may_ask=state.may_ask)],
             config=GenerateConfig(
                 reasoning_effort=options.get("effort"), temperature=options.get("temperature")
             ),
         )
-        self._sample.output = output
-        messages.append(output.message)
-        self._step = Step(output, self._view)
-        return self._step.event(state.steps + 1, ends_in_words=is_gpt_5_4(state.plan.agent))
+
+    async def _retake_screenshot(self) -> None:
+        """In a new message, since the log of the discarded request holds the old one."""
+        image = await screenshot(self._view, await self._environment.observe())
+        messages = self._sample.messages
+        for index, message in reversed(list(enumerate(messages))):
+            if message.content_list and isinstance(message.content_list[-1], ContentImage):
+                fields = {"id": uuid4().hex, "content": [*message.content_list[:-1], image]}
+                messages[index] = message.model_copy(update=fields)
+                return
 
     async def _open(self, state: State) -> None:
         """The sample's input is the first instruction. It gains the screen."""
@@ -119,12 +141,16 @@ class SessionLoop:
         rules = system_prompt(self._view, may_ask=state.may_ask)
         messages.insert(0, ChatMessageSystem(content=f"{rules}\n\n{briefing(state.plan)}".strip()))
 
-    async def _act(self, intent: ev.ActionStarted) -> ev.ActionFinished:
+    async def _act(self, intent: ev.ActionStarted, *, is_last: bool) -> ev.ActionFinished:
         """Through Inspect, so that its approvers see the action and its log shows it."""
         assert self._step, "an action belongs to a step"
         part = self._step.parts[intent.index]
         alone = self._step.message.model_copy(update={"tool_calls": [part.tool_call]})
-        executed = await execute_tools([*self._sample.messages[:-1], alone], [self._computer])
+        self._environment.looks_are_provisional = is_last
+        try:
+            executed = await execute_tools([*self._sample.messages[:-1], alone], [self._computer])
+        finally:
+            self._environment.looks_are_provisional = False
         reply = executed.messages[0]
         assert isinstance(reply, ChatMessageTool)
         part.outcome = reply

@@ -1,5 +1,7 @@
 """Whole evaluations on sandbox desktops, with Inspect's mock model."""
 
+import base64
+import io
 import json
 import signal
 import subprocess
@@ -10,9 +12,10 @@ import pytest
 from inspect_ai import Task
 from inspect_ai.approval import ApprovalPolicy, auto_approver
 from inspect_ai.dataset import Sample
-from inspect_ai.log import read_eval_log
+from inspect_ai.log import read_eval_log, resolve_sample_attachments
 from inspect_ai.solver import generate, use_tools
 from inspect_ai.tool import bash
+from PIL import Image
 
 from deskcraft.inspect import TaskRefusedError, computer, host, pack
 from tests.support.agents.inspect_evals import (
@@ -25,6 +28,7 @@ from tests.support.agents.inspect_evals import (
     solution,
     write_pack,
 )
+from tests.support.desktops.probing import launching
 
 INSPECT = [sys.executable, "-m", "inspect_ai._cli.main"]
 # `-M` takes only plain data, so a provider of a few lines hands the mock its outputs.
@@ -277,3 +281,18 @@ def test_a_check_that_the_model_broke_or_may_have_broken_scores_0(tmp_path, chec
     outputs = [calls("bash", command="head -c 20000000 /dev/zero > answer"), says("Done.")]
     score = score_of(evaluate(task, outputs, solver=[use_tools(bash()), generate()]))
     assert (score.value, score.metadata["blame"]) == (0, blame)
+
+
+@pytest.mark.slow
+def test_a_reply_to_a_screen_that_missed_a_late_repaint_is_discarded(tmp_path):
+    points = [*([300 + 30 * n, 200] for n in range(8)), [178, 500], [50, 500]]
+    outputs = [*(calls(action="left_click", coordinate=point) for point in points), says("Done.")]
+    log = evaluate(pack(write_pack(tmp_path, late={"config": launching("timer")})), outputs)
+    (sample,) = log.samples
+    sample = resolve_sample_attachments(sample, "full")
+    assert sum(event.event == "tool" for event in sample.events) == 9
+    *_, discarded, kept = (event.input[-1] for event in sample.events if event.event == "model")
+    assert discarded.tool_call_id == kept.tool_call_id
+    contents = (base64.b64decode(m.content[-1].image.partition(",")[2]) for m in (discarded, kept))
+    blues = [Image.open(io.BytesIO(each)).getpixel((105, 105))[2] for each in contents]
+    assert blues == [255, 250]
