@@ -1,6 +1,9 @@
-"""Actions in programs that the settling rule was not tuned on. They suit the image `benchmarks`."""
+"""Sets of actions that were written before they were run. They suit the image `benchmarks`.
 
-from benchmarks.scenes import Scene, click, drag, key
+A set is a fair test of settling only until the rule is changed on account of it.
+"""
+
+from benchmarks.scenes import CALC, Scene, click, drag, key
 from vmcontrol.actions import Action, Click, MouseMove, Scroll, Type
 
 _LETTER = "".join(
@@ -17,6 +20,28 @@ _PAGE = """<title>Orders</title><body style="font: 28px sans-serif; margin: 0">
 <output id=state style="top: 350px; left: 400px"></output>
 <input style="top: 450px" placeholder=Name>
 <details style="top: 550px"><summary>Delivery</summary>Two working days</details>
+"""
+_CATALOGUE = """<title>Catalogue</title><body style="font: 28px sans-serif; margin: 0">
+<style>body > * { position: absolute; left: 100px; font: inherit }</style>
+<input style="top: 50px" oninput="clearTimeout(window.wait);
+  wait = setTimeout(() => hits.value = '3 results for ' + value, 700)">
+<output id=hits style="top: 50px; left: 700px"></output>
+<button style="top: 150px" onclick="basket.showModal()">Basket</button>
+<dialog id=basket style="top: 500px">The basket is empty</dialog>
+<button style="top: 250px" onclick="alert('Sent')">Send</button>
+"""
+_FORM = """from tkinter import Tk, messagebox, ttk
+(window := Tk()).title("Booking")
+tabs = ttk.Notebook(window, height=100, width=400)
+for name in ("Rooms", "Guests"):
+    tabs.add(ttk.Label(tabs, text=f"No {name} yet"), text=name.center(30))
+state = ttk.Label(window)
+ask = lambda: state.config(text=messagebox.askyesno("Booking", "Book it?"))
+days = ttk.Combobox(window, values=["Monday", "Tuesday"], state="readonly")
+parts = tabs, days, ttk.Button(window, text="Book", command=ask), ttk.Entry(window), state
+for number, part in enumerate(parts):
+    part.place(x=100, y=150 * number + 50, width=400, height=100)
+window.mainloop()
 """
 _PICTURES = "ffmpeg -loglevel error -f lavfi -i testsrc=d=3:r=1:s=800x600 Pictures/%d.png"
 _PDF = "soffice --convert-to pdf Documents/letter.txt"
@@ -193,6 +218,7 @@ SECOND = [
     ]),
 ]  # fmt: skip
 
+# And for the second action in Draw.
 THIRD = [
     _maximized("draw", "lodraw --norestore --nologo", "LibreOffice Draw", [
         key("F2"),
@@ -272,4 +298,137 @@ THIRD = [
         key("Escape"),
         key("ctrl+h"),
     ], **{"~/orders.html": _PAGE}),
+]  # fmt: skip
+
+# The first three scenes are new actions in LibreOffice. The rule was never changed for the others'
+# programs.
+FOURTH = [
+    Scene("slides", [
+        key("Escape"),
+        click(850, 315),
+        Type(text="Harvest"),
+        key("Escape"),
+        key("F2"),
+        drag(600, 800, 1000, 860),
+        Type(text="Draft"),
+        click(850, 940),
+    ], "loimpress --norestore --nologo", "Select a Template"),
+    _maximized("tables", "lowriter --norestore --nologo Documents/letter.txt", "letter.txt - ", [
+        click(900, 400),
+        key("ctrl+F12"),
+        key("Return"),
+        Type(text="Day\tCost"),
+        click(900, 800),
+        key("ctrl+1"),
+        key("ctrl+alt+c"),
+        key("F11"),
+    ], **_DOCUMENTS),
+    Scene("filters", [
+        click(130, 300),
+        key("ctrl+shift+l"),
+        key("ctrl+a"),
+        key("ctrl+b"),
+        click(600, 500),
+        key("ctrl+alt+c"),
+        Type(text="Check"),
+        click(900, 800),
+    ], CALC.command, CALC.window, CALC.files),
+    _maximized("vim", "gnome-terminal", "user", [
+        Type(text="vim Documents/letter.txt\n"),
+        Type(text="/day 30\n"),
+        Type(text="Vjj"),
+        key("d"),
+        Type(text=":vsplit\n"),
+        key("i"),
+        key("Escape"),
+        Type(text=":qa!\n"),
+        Type(text="less /etc/services /etc/passwd\n"),
+        key("q"),
+    ], **_DOCUMENTS),
+    Scene("display", [
+        key("slash"),
+        key("asciitilde"),
+        key("greater"),
+        key("less"),
+        click(960, 540),
+        click(960, 500),
+        key("question"),
+    ], "display logo:", "ImageMagick"),
+    _maximized("tk", "python3 form.py", "Booking", [
+        click(290, 96),
+        click(300, 280),
+        key("Down"),
+        key("Return"),
+        click(300, 580),
+        Type(text="Ada"),
+        click(300, 430),
+        key("Return"),
+    ], **{"~/form.py": _FORM}),
+    _maximized("catalogue", "google-chrome catalogue.html", "Catalogue", [
+        click(250, 160),
+        Type(text="lamp"),
+        click(150, 260),
+        key("Escape"),
+        click(140, 360),
+        key("Return"),
+        key("ctrl+plus"),
+        key("ctrl+u"),
+        key("ctrl+w"),
+        key("F12"),
+    ], **{"~/catalogue.html": _CATALOGUE}),
+    _maximized("calendar", "thunderbird", "Thunderbird", [
+        key("alt+3"),
+        click(900, 600),
+        Scroll(scroll_direction="down", scroll_amount=3, coordinate=(900, 600)),
+        Click(action="right_click", coordinate=(900, 600)),
+        key("Escape"),
+        key("alt+2"),
+        key("ctrl+shift+j"),
+    ]),
+    _maximized("search", "nautilus", "Home", [
+        key("ctrl+h"),
+        key("ctrl+t"),
+        key("ctrl+f"),
+        Type(text="letter"),
+        key("Escape"),
+        key("ctrl+1"),
+        click(900, 300),
+        key("alt+Return"),
+    ], **_DOCUMENTS),
+    _maximized("replace", "gedit Documents/letter.txt", "letter.txt", [
+        key("ctrl+h"),
+        Type(text="roof"),
+        key("Escape"),
+        key("ctrl+i"),
+        Type(text="58\n"),
+        key("F9"),
+        Click(action="triple_click", coordinate=(700, 400)),
+        key("ctrl+o"),
+    ], **_DOCUMENTS),
+    _maximized("program", "code Documents", "Visual Studio Code", [
+        key("ctrl+n"),
+        Type(text="def add(a, b):"),
+        key("ctrl+b"),
+        Click(action="right_click", coordinate=(900, 400)),
+        key("Escape"),
+        key("ctrl+shift+m"),
+        key("ctrl+shift+d"),
+    ], **_DOCUMENTS),
+    _maximized("pages", f"{_PDF} && evince letter.pdf", "letter", [
+        key("ctrl+minus"),
+        Scroll(scroll_direction="down", scroll_amount=5, coordinate=(1000, 600)),
+        key("d"),
+        key("ctrl+i"),
+        key("alt+Return"),
+        key("Escape"),
+    ], **_DOCUMENTS),
+    _maximized("labels", f"{_TONE} && audacity tone.wav", "tone", [
+        drag(500, 320, 900, 320),
+        key("ctrl+x"),
+        click(1100, 320),
+        key("ctrl+v"),
+        key("ctrl+b"),
+        Type(text="Chorus\n"),
+        key("ctrl+3"),
+    ]),
 ]  # fmt: skip

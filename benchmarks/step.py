@@ -50,13 +50,13 @@ def watched_step(session: "SteppedLoop", seconds: float, name: str, out: Path) -
     showing = tooltips(session.desktop)
     later = session.desktop.observe(pause=seconds)
     match = compare(stored.image, later.image, showing + tooltips(session.desktop))
-    folder = out / match.name.lower()
+    retaken = session.desktop.observed_too_soon()
+    folder = out / ("retaken" if retaken else match.name.lower())
     folder.mkdir(exist_ok=True)
     (folder / f"{name}-observed.webp").write_bytes(stored.webp)
     if match is not Match.SAME:
         (folder / f"{name}-later.webp").write_bytes(later.webp)
     times = f"{_ms(stored.seconds)}, {_ms(stored.after_last_change)} after the last change"
-    retaken = session.desktop.observed_too_soon()
     print(f"{name}: {times}, {match.value}{', retaken' * retaken}", file=sys.stderr)
     return Step(stored, match, later.webp, retaken)
 
@@ -96,7 +96,8 @@ def race(scene: Scene, image: str, out: Path) -> str:
         *(f"{_ms(each)} ({each / median(baseline):.2f})" for each in ours),
         _ms(median(step.stored.after_last_change for step in steps)),
         _ms(max(step.stored.after_last_change for step in steps)),
-        sum(step.match is Match.DIFFERENT for step in steps),
+        sum(step.retaken for step in steps),
+        sum(step.match is Match.DIFFERENT and not step.retaken for step in steps),
     )
 
 
@@ -120,7 +121,8 @@ def report_accuracy(chosen: list[Scene], image: str, out: Path) -> list[Step]:
     matches = (match.value.capitalize() for match in Match)
     print(table("Scene", "Actions", *matches, "Retaken", "No effect", "At the cap", "Median step"))
     for name, steps in {**played, "all": every}.items():
-        counts = [sum(step.match is match for step, _ in steps) for match in Match]
+        kept = [step.match for step, _ in steps if not step.retaken]
+        counts = [kept.count(match) for match in Match]
         counts += [sum(step.retaken for step, _ in steps)]
         counts += [sum(not changed for _, changed in steps)]
         counts += [sum(not step.stored.settled for step, _ in steps)]
@@ -147,10 +149,14 @@ def _ms(seconds: float) -> str:
 
 
 def main() -> None:
-    fresh_ones = [*fresh_scenes.FIRST, *fresh_scenes.SECOND, *fresh_scenes.THIRD]
-    parts = {"accuracy": scenes.TUNED, "fresh": fresh_ones, "speed": scenes.SPEED}
+    parts = {
+        "accuracy": scenes.TUNED,
+        "earlier": [*fresh_scenes.FIRST, *fresh_scenes.SECOND, *fresh_scenes.THIRD],
+        "fresh": fresh_scenes.FOURTH,
+        "speed": scenes.SPEED,
+    }
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--only", choices=parts, help="`fresh` runs only if it is named here")
+    parser.add_argument("--only", choices=parts, help="by default, accuracy and speed")
     parser.add_argument("--image", default="", help="a built image, for the host's programs")
     parser.add_argument("--scene", action="append", help="only the scenes so named")
     asked = parser.parse_args()
@@ -166,12 +172,13 @@ def main() -> None:
     with new_home():
         if tuned := chosen.get("accuracy"):
             report_size(report_accuracy(tuned, asked.image, out))
-        if fresh := chosen.get("fresh"):
+        if fresh := chosen.get("fresh") or chosen.get("earlier"):
             report_accuracy(fresh, asked.image, out)
         if raced := chosen.get("speed"):
             rows = [race(scene, asked.image, out) for scene in raced]
             ours = ("Ours (ratio)", f"First {FIRST}", "The rest")
-            print(table("Click", "Baseline", *ours, "After the last change", "At most", "Stale"))
+            late = ("After the last change", "At most")
+            print(table("Click", "Baseline", *ours, *late, "Retaken", "Stale"))
             print(*rows, sep="\n")
     loads.append(os.getloadavg()[0])
     print(f"\n{os.cpu_count()} cores; load average {', '.join(f'{load:.1f}' for load in loads)}")
