@@ -11,6 +11,7 @@ _GRID = 32
 # A selection that blinks twice a second is an animation. A dialog that fades in is not.
 _ANIMATION_FRAMES, _ANIMATION_SECONDS = 3, 0.9
 _TOOLTIP_DISTANCE, _TOOLTIP_HEIGHT = 48, 128
+_PANEL_HEIGHT, _ICON_SIZE = 56, 32
 
 
 class Move(NamedTuple):
@@ -29,6 +30,13 @@ class Move(NamedTuple):
         (left, top, right, bottom), (x, y) = self.box, pointer
         distance = max(left - x, x - right, top - y, y - bottom)
         return distance <= _TOOLTIP_DISTANCE and bottom - top <= _TOOLTIP_HEIGHT
+
+    def may_be_panel_icon(self, screen_height: int) -> bool:
+        """GIMP draws its picture into its icon, a second after every edit."""
+        left, top, right, bottom = self.box
+        return (
+            top >= screen_height - _PANEL_HEIGHT and max(right - left, bottom - top) <= _ICON_SIZE
+        )
 
 
 def without_animations(moves: Sequence[Move]) -> list[Move]:

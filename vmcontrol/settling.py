@@ -154,7 +154,8 @@ class Settler:
         since, cause = self._watched
         results = motion.without_animations(self._framebuffer.moves())
         late = [move for move in results if since < move.at <= since + rule.watch]
-        # Keys bring no tooltip, and suggestions often open under the field that was just clicked.
+        late = [move for move in late if not move.may_be_panel_icon(self._framebuffer.size[1])]
+        # Keys seldom bring a tooltip, and suggestions open under the field that was just clicked.
         if late and cause is not Cause.KEYS:
             pointer = self._guest.pointer()
             late = [move for move in late if not move.may_be_tooltip(pointer)]

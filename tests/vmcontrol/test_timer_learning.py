@@ -13,7 +13,7 @@ from vmcontrol.settling import Cause, Settler, SettleRule
 
 RULE = SettleRule()
 TIMER = 0.25
-CORNER, STATUS_BAR, BY_THE_POINTER = (0, 0), (0, 380), (310, 220)
+CORNER, STATUS_BAR, PANEL, BY_THE_POINTER = (0, 0), (0, 320), (0, 360), (310, 220)
 
 
 class Model:
@@ -235,6 +235,7 @@ def blinks(place):
         pytest.param([(0.8 + 0.02 * n, STATUS_BAR) for n in range(10)], True, id="one fading in"),
         pytest.param([*blinks(CORNER), (1.2, STATUS_BAR)], True, id="one beside an animation"),
         pytest.param(blinks(STATUS_BAR), False, id="an animation"),
+        pytest.param([(1, PANEL)], False, id="an icon in the panel"),
         pytest.param([(2, STATUS_BAR)], False, id="a change after the watch"),
     ],
 )

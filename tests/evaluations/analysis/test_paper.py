@@ -255,9 +255,9 @@ def test_each_departure_from_the_authors_is_named(one_task):
 def test_discarded_replies_and_a_remote_agents_hour_are_stated(one_task):
     abandoned = [ev.StepAbandoned(answered=each) for each in (True, False, True)]
     run = run_of(one_task, agent=AgentConfig(kind="remote", name="mine"))
-    play(run, "a", [*abandoned, *scored(1)])
+    play(run, "a", [*abandoned, ev.StepDeclined(), *scored(1)])
     (entry,) = entries()
-    assert "At 2 steps the screen changed" in entry["statement"]
+    assert "At 3 steps the screen changed" in entry["statement"]
     assert "100 questions and 3,600 s without input." in entry["statement"]
 
 
