@@ -49,7 +49,8 @@ def main():
         if observation["status"] == "ready":
             screen_png = base64.b64decode(observation["screen"]["png"])
             actions = decide(observation, screen_png, script)
-            call("step", {"observation": observation["observation"], "actions": actions})
+            step = {"observation": observation["observation"], "actions": actions, "watch": True}
+            call("step", step)
 
 
 if __name__ == "__main__":

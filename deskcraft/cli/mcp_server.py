@@ -54,7 +54,7 @@ class _Session:
             raise Refused(f"{NOT_TAKEN} action{str(error).removeprefix('step')}") from None
         words = step.model_dump(include={"observation", "message", "reasoning"})
         try:
-            self._client.send({**words, "actions": actions})
+            self._client.send({**words, "actions": actions, "watch": True})
         except StaleError:
             raise
         except Refused as refusal:

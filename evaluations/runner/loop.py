@@ -4,6 +4,7 @@ from functools import cached_property, partial
 
 from evaluations.agents.base import Agent, AgentError, CutShortError, Decision, ImageStore, Prompt
 from evaluations.agents.registry import create_agent
+from evaluations.agents.remote import asked_for_watch
 from evaluations.catalog import library
 from evaluations.checks.packcode import CheckerSetupError
 from evaluations.guardrails.briefing import briefing
@@ -214,10 +215,13 @@ class SessionLoop:
 
     def _can_ask_again(self) -> bool:
         """Whether a decision follows the look, and need not be acted on."""
-        state, agent = self._trace.state, self._plan.agent
+        agent = self._plan.agent
+        if agent.kind == "solution" or self._trace.state.pending_calls:
+            return False
+        if not agent.is_remote:
+            return True
         # The authors' agents hear nothing of their actions, so they would believe in a skipped one.
-        must_act = agent.is_remote and self._plan.rules == "benchmark"
-        return not (must_act or agent.kind == "solution" or state.pending_calls)
+        return self._plan.rules != "benchmark" and asked_for_watch(self._trace.steps)
 
     def _screen_for_agent(self, images: ImageStore) -> str:
         state = self._trace.state

@@ -1,16 +1,19 @@
 """An agent that runs elsewhere, and is reached through a mailbox."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import AbstractContextManager
 from itertools import zip_longest
 from threading import Event
 from typing import Protocol
 
+from pydantic import JsonValue
+
 from evaluations.agents.base import AgentError, CutShortError, Decision, Prompt
 from evaluations.agents.remote.branch_history import BranchHistory
 from evaluations.agents.remote.wire import Observation, Step
 from evaluations.protocol.calls import UNREPORTED, Call, Usage
+from evaluations.protocol.events import StepTaken
 from evaluations.protocol.plan import AgentConfig
 
 POLL_SECONDS = 0.05
@@ -21,6 +24,12 @@ JOINED = "The remote agent has joined. Its working time starts now."
 
 def configure(kind: str, name: str) -> AgentConfig:
     return AgentConfig(kind=kind, name=name)
+
+
+def asked_for_watch(steps: Sequence[StepTaken]) -> bool:
+    """With its latest step. A program that has not asked may count on each of its steps running."""
+    record = steps[-1].record if steps else None
+    return isinstance(record, dict) and bool(record.get("watch"))
 
 
 class Mailbox(Protocol):
@@ -77,6 +86,11 @@ class RemoteAgent:
         step = self._wait(prompt, cancel)
         if step.error:
             raise AgentError(step.error, "agent", step.usage or UNREPORTED)
+        record: dict[str, JsonValue] = {
+            "digest": step.digest,
+            "reply": step.raw_reply,
+            "watch": step.watch,
+        }
         return Decision(
             calls=[
                 Call(id=f"step-{number}-{index}", action=action, safety_checks=checks or ())
@@ -90,7 +104,7 @@ class RemoteAgent:
             reasoning=step.reasoning,
             usage=step.usage or UNREPORTED,
             without_model=step.usage == Usage(),
-            record={"digest": step.digest, **({"reply": step.raw_reply} if step.raw_reply else {})},
+            record={name: value for name, value in record.items() if value},
             restarted=step.restarted,
             exchange=step.exchange,
         )

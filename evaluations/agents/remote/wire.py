@@ -79,6 +79,8 @@ class Step(Value):
     """The model's reply in its own grammar, which no rater is shown."""
     exchange: Exchange | None = None
     restarted: bool = Field(default=False, strict=True)
+    watch: bool = Field(default=False, strict=True)
+    """The next step may be declined, should its screen prove to have missed a result of this."""
     error: str = Field(default="", max_length=MAX_WORDS_CHARACTERS)
     """In place of actions: why the agent cannot go on."""
 

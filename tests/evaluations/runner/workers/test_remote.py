@@ -44,23 +44,32 @@ def test_an_interruption_and_a_killed_worker_lose_no_step_and_repeat_none(site, 
     wait_for(lambda: not RemoteTurn.objects.exists(), "the sweep to remove the row")
 
 
-def click_and_look(client, seen, point):
+def click_and_look(client, seen, point, **more):
     """Gives the next observation, and the blue of the probe's square in it."""
     actions = [{"action": "left_click", "coordinate": point}]
-    client.send({"observation": seen["observation"], "actions": actions})
+    client.send({"observation": seen["observation"], "actions": actions, **more})
     seen = next_turn(client)
     screen = Image.open(io.BytesIO(base64.b64decode(seen["screen"]["png"])))
     return seen, screen.getpixel((150, 150))[2]
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize(("rules", "declines"), [("collaborative", True), ("benchmark", False)])
-def test_a_step_that_answers_a_screen_which_then_changed_is_declined(site, start, rules, declines):
+@pytest.mark.parametrize(
+    ("rules", "more", "declines"),
+    [
+        ("collaborative", {"watch": True}, True),
+        ("collaborative", {}, False),
+        ("benchmark", {"watch": True}, False),
+    ],
+)
+def test_a_step_that_answers_a_screen_which_then_changed_is_declined(
+    site, start, rules, more, declines
+):
     live = start("remote", task(config=launching("timer")), rater=False, rules=rules)
     client = Client(tokens.address(site.url, live.id), tokens.token_for(live.id))
     seen = next_turn(client)
     for point in [*([300 + 30 * n, 300] for n in range(8)), [250, 700]]:
-        seen, blue = click_and_look(client, seen, point)
+        seen, blue = click_and_look(client, seen, point, **more)
     assert (blue == 250) != declines
     seen, blue = click_and_look(client, seen, [50, 700])
     expected = ("skipped", 250, 9) if declines else ("ok", 50, 10)

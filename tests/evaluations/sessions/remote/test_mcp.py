@@ -11,6 +11,7 @@ from PIL import Image
 
 from deskcraft.cli import main
 from evaluations.agents.base import CutShortError
+from evaluations.agents.remote import asked_for_watch
 from evaluations.protocol.calls import Ask, Call, CallResult
 from evaluations.protocol.events import StepTaken
 from evaluations.store import traces
@@ -43,6 +44,7 @@ def test_a_client_plays_a_session_through_mistakes_repeats_waits_and_an_interrup
         number, calls = len(steps) + 1, decision.calls
         steps.append(StepTaken(seq=number, number=number, calls=calls, record=decision.record))
         traces.insert(table.id, steps[-1:])
+        assert asked_for_watch(steps)
         return [call.action for call in decision.calls]
 
     decided = table.decide(**shown)
