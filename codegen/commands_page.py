@@ -18,6 +18,7 @@ GUIDES = {
     "image": "../guides/operators/vms.md",
     "machine": "../guides/operators/own-machines.md",
     "run": "../guides/researchers/runs.md",
+    "discard": "../guides/researchers/runs.md",
     "agent": "../guides/researchers/remote.md",
     "recheck": "checks.md#checking-again",
     "report": "../guides/researchers/results.md",

@@ -197,9 +197,10 @@ def _free_name(design: RunDesign) -> str:
         if not holder.run_key:
             raise StudyRefusedError(f"A study is named {holder}. Choose another --name.")
         if holder.state in Study.UNDER_WAY:
-            is_same = holder.run_key == design.key
-            fault = "is being run by another command" if is_same else "has other settings"
-            raise StudyRefusedError(f"The unfinished run {holder} {fault}. Choose another --name.")
+            fault = "has other settings. Delete it with `deskcraft discard`, or choose"
+            if holder.run_key == design.key:
+                fault = "is being run by another command. Choose"
+            raise StudyRefusedError(f"The unfinished run {holder} {fault} another --name.")
     agent = design.agent.kind if design.agent.scripted else design.agent.label
     words = f"{design.tasks[0].pack.name} {agent}".replace("/", " ").replace(".", " ")
     stem = design.name or slugify(words)[:MOST_NAME_CHARACTERS] or "run"

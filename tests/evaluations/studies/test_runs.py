@@ -104,7 +104,7 @@ def test_a_name_is_numbered_after_a_finished_run_and_otherwise_refused():
     assert [finished(design_of(name="a")).name for _ in range(2)] == ["a", "a-2"]
     started(design_of(name="b"))
     Study.objects.create(name="c")
-    for name, cause in (("b", "has other settings"), ("c", "A study is named c")):
+    for name, cause in (("b", "has other settings.*discard"), ("c", "A study is named c")):
         with pytest.raises(StudyRefusedError, match=cause):
             runs.preview(design_of(name=name, repeats=2))
 
