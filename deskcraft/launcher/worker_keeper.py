@@ -69,10 +69,14 @@ def _keep() -> None:
     """Prints one line for its starter."""
     worker.load()
     worker.load_for_forks()
+    from multiprocessing.util import get_temp_dir
+
     from deskcraft.launcher import services
 
     if not sys.stdin.readline():
         return
+    # Each fork would make its own and leave it behind, since it exits without cleaning up.
+    get_temp_dir()
     interrupt_on_stop_signals()
     # In this order, so that no command joins between the workers' end and the lock's.
     with contextlib.ExitStack() as closing, lock_soon("services") as alone:

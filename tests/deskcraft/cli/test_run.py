@@ -40,10 +40,12 @@ def test_starter_solutions_pass_and_are_exported_whole(site, tmp_path, rules):
 
 
 @pytest.mark.slow
-def test_noop_passes_no_starter_task(site):
+def test_noop_passes_no_starter_task(site, tmp_path):
+    site.env["TMPDIR"] = str(tmp_path)
     results = rows(site.cli("run", "starter", "--agent", "noop", "--json"))
     assert len(results) >= 8
     assert {(row["outcome"], row["score"]) for row in results} == {("failed", 0)}
+    assert not list(tmp_path.glob("pymp-*"))
 
 
 BAD_INPUT = [
