@@ -63,7 +63,8 @@ def play(site: Site, agent: "AgentConfig") -> list[tuple[float, float]]:
     from evaluations.sessions import control
     from evaluations.store import traces
 
-    session = site.start(agent, ["galculator"])
+    # Settling is quicker for a class than for a script, and would hide what a pool adds.
+    session = site.start(agent, ["galculator"], pause=0.5)
     row = site.rater.sessions.filter(id=session.id)
     wait_until(lambda: row.filter(waiting_for_user=True) or row.filter(stage="ended"), 600)
     events = list(traces.read_events(session.id))

@@ -12,6 +12,7 @@ from django.conf import settings
 from PIL import Image
 
 from benchmarks.scenes import Scene
+from evaluations.agents.base import Decision
 from evaluations.catalog import library
 from evaluations.protocol import events as ev
 from evaluations.protocol import moves
@@ -44,6 +45,8 @@ class Stored:
 
 
 class SteppedLoop(SessionLoop):
+    """Its script stands for a model, whose thinking covers the watch and is not timed."""
+
     _steps_allowed = 0
     _began_at = _stored_at = _moved_at = 0.0
 
@@ -66,6 +69,12 @@ class SteppedLoop(SessionLoop):
         self.run()
         assert self._trace.state.end
         return self._trace.state.end.score
+
+    def _can_ask_again(self) -> bool:
+        return not self._trace.state.pending_calls
+
+    def _answers_stale_screen(self, decision: Decision) -> bool:
+        return self.desktop.observed_too_soon()
 
     def _lets_go(self) -> bool:
         state = self._trace.state

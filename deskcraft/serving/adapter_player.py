@@ -71,7 +71,8 @@ class AdapterPlayer:
                 raise
             return _failure(str(error))
         self._offered = decision.event(len(self._steps) + 1)
-        return _step(decision, is_free=self._config.scripted) | {"restarted": is_restart}
+        step = _step(decision, is_free=self._config.scripted)
+        return step | {"restarted": is_restart, "watch": not self._config.scripted}
 
     def spell(self, actions: list[dict[str, Any]], screen: tuple[int, int]) -> JsonValue:
         steps = [*self._steps, *filter(None, [self._offered])]

@@ -104,7 +104,7 @@ def _spell(client: Client, speller: Speller, over: Event) -> None:
 
 def _post(client: Client, number: int, step: dict[str, Any], stop: Event) -> None:
     try:
-        _patiently(lambda: client.send({**step, "observation": number, "watch": True}), stop)
+        _patiently(lambda: client.send({"watch": True, **step, "observation": number}), stop)
     except StaleError:
         raise
     except Refused as refusal:

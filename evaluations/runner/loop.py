@@ -216,7 +216,8 @@ class SessionLoop:
     def _can_ask_again(self) -> bool:
         """Whether a decision follows the look, and need not be acted on."""
         agent = self._plan.agent
-        if agent.kind == "solution" or self._trace.state.pending_calls:
+        # A script replies before a late result can show, and would not read it.
+        if agent.scripted or self._trace.state.pending_calls:
             return False
         if not agent.is_remote:
             return True
@@ -253,8 +254,7 @@ class SessionLoop:
         # A remote program may read the screen with no model.
         if decision.halt or (decision.without_model and not agent.is_remote):
             return False
-        if not agent.scripted:
-            desktop.await_timers(self._cancel)
+        desktop.await_timers(self._cancel)
         return desktop.observed_too_soon()
 
     def _take_back(self, decision: Decision) -> None:

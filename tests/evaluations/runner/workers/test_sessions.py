@@ -146,15 +146,26 @@ def test_the_next_action_of_a_batch_waits_for_a_late_repaint(start):
 
 
 @pytest.mark.slow
-def test_a_reply_to_a_screen_that_missed_a_late_repaint_is_taken_back(start):
-    points = [*([300 + 30 * n, 300] for n in range(8)), [250, 700], [50, 700]]
+def test_a_script_waits_for_a_late_repaint_however_often_none_came(start):
+    points = [*([300 + 30 * n, 300] for n in range(8)), [250, 700]]
     script = [{"action": "left_click", "coordinate": point} for point in points]
-    live = start(
-        AgentConfig(kind="script", script=script, pace=0.6),
-        task(config=launching("timer")),
-        rater=False,
-    )
+    live = start(script, task(config=launching("timer")), rater=False)
     live.end()
+    seen = live.events("screen_observed")
+    assert not any(each.retaken for each in seen)
+    assert Image.open(io.BytesIO(IMAGES.get(seen[9].image))).getpixel((150, 150))[2] == 250
+
+
+@pytest.mark.slow
+def test_a_reply_to_a_screen_that_missed_a_late_repaint_is_taken_back(start):
+    points = [*([300 + 30 * n, 300] for n in range(8)), [250, 700], [50, 700], [50, 700]]
+    with FakeAnthropic() as fake:
+        fake.api_key = "none"
+        clicks = [Reply(act("left_click", coordinate=point)) for point in points]
+        fake.queue(*clicks, Reply(text("Done.")))
+        agent = AgentConfig(kind="anthropic", model="claude-sonnet-5-6", url=fake.url)
+        live = start(agent, task(config=launching("timer")), rater=False)
+        live.end()
     events = list(traces.read_events(live.id))
     [retaken] = [each for each in live.events("screen_observed") if each.retaken]
     assert events[retaken.seq].kind == "step_abandoned"
