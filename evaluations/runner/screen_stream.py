@@ -10,7 +10,7 @@ from evaluations.runner.motion_clips import Clip
 from evaluations.store import pubsub
 from evaluations.store.screen_packets import Packet, Tile
 from vmcontrol.errors import DesktopError
-from vmcontrol.interfaces import Desktop
+from vmcontrol.interfaces import Desktop, Patch
 
 SHORTEST_FRAME_SECONDS = 1 / 30
 
@@ -51,11 +51,16 @@ class ScreenStream:
             while not self._stopping.is_set():
                 if not (patches := self._feed.read(timeout=0.25)):
                     continue
-                seen = time.monotonic()
-                tiles = tuple(Tile.encode(patch) for patch in patches)
-                whole = any(patch.image.size == self._size for patch in patches)
-                pubsub.publish(self._channel, Packet(next(numbers), tiles, whole).to_bytes())
-                with self._clip_lock:
-                    if self._clip and seen >= self._clip_started:
-                        self._clip.add(tiles, int((seen - self._clip_started) * 1000))
+                seen, number = time.monotonic(), next(numbers)
+                # A viewer who comes later asks for a keyframe.
+                if self._clip or pubsub.has_subscribers(self._channel):
+                    self._send(number, patches, seen)
                 self._stopping.wait(seen + SHORTEST_FRAME_SECONDS - time.monotonic())
+
+    def _send(self, number: int, patches: list[Patch], seen: float) -> None:
+        tiles = tuple(Tile.encode(patch) for patch in patches)
+        whole = any(patch.image.size == self._size for patch in patches)
+        pubsub.publish(self._channel, Packet(number, tiles, whole).to_bytes())
+        with self._clip_lock:
+            if self._clip and seen >= self._clip_started:
+                self._clip.add(tiles, int((seen - self._clip_started) * 1000))

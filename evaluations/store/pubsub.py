@@ -51,6 +51,13 @@ def publish(channel: str, message: bytes = b"") -> None:
         log.debug("A message was lost: %s", error)
 
 
+def has_subscribers(channel: str) -> bool:
+    try:
+        return any(count for _, count in client().pubsub_numsub(channel))
+    except redis.RedisError:
+        return False
+
+
 class Listener:
     """Tells a thread when to look at the database: on a message, and now and then without one."""
 
