@@ -16,4 +16,6 @@ tar -xf /dev/vdb -C / && exec /opt/desktop/boot
 INIT
 chmod 755 /usr/sbin/deskcraft-init
 
-fc-cache --system-only
+# The builder sets later times back to its start, which would leave the cache out of date.
+find /usr/share/fonts /usr/local/share/fonts -type d -exec touch --date=2000-01-01 {} +
+fc-cache --system-only --force
