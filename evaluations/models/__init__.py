@@ -3,6 +3,7 @@ from evaluations.models.agents import RemoteSpelling, RemoteTurn, StoredAgent
 from evaluations.models.audits import Audit
 from evaluations.models.downloads import Download, Fetch
 from evaluations.models.exports import Export
+from evaluations.models.findings import Finding, Tag, TagReview
 from evaluations.models.hosts import Host
 from evaluations.models.imports import Import, ImportEntry, ResultImport
 from evaluations.models.jobs import Job

@@ -84,6 +84,10 @@ class Session(models.Model):
     needs_review = models.BooleanField(default=False, help_text="Its policy demands a review.")
     ended_at = models.DateTimeField(null=True, blank=True)
 
+    DERIVED_VERSION = 1
+    """Raise it when `store.derived_rows` would write something else, as for a new flag."""
+    derived_version = models.PositiveSmallIntegerField(default=0, db_index=True)
+
     # Lease
     fence = models.PositiveIntegerField(default=0, help_text="Rises with each new lease holder.")
     takeovers = models.PositiveIntegerField(default=0, help_text="How often it lost its worker.")
