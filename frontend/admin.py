@@ -1,28 +1,19 @@
 """The admin's Fleet page. Every researcher may use it."""
 
-import io
 from typing import Any
 from uuid import UUID
 
 from django.contrib import admin, messages
-from django.http import Http404, HttpRequest, HttpResponse
+from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect
 from django.template.response import TemplateResponse
 from django.urls import URLPattern, path
-from django.utils.cache import patch_cache_control
 from django.views.decorators.http import require_http_methods, require_safe
-from PIL import Image
 
 from evaluations.models import Host
 from evaluations.ops.fleet_overview import Overview, with_desktops
-from evaluations.protocol.events import ScreenObserved
 from evaluations.sessions import control
-from evaluations.store.hashed_files import IMAGES
-from evaluations.visibility.feed import find_event
-from frontend.views.lookup import find_session, person
-
-THUMBNAIL_SIZE = (640, 640)
-THUMBNAIL_CACHE_SECONDS = 3600
+from frontend.views.lookup import person
 
 
 @admin.register(Host)
@@ -39,11 +30,6 @@ class FleetAdmin(admin.ModelAdmin[Host]):
         return [
             path("", guard(require_safe(self.fleet)), name="evaluations_host_changelist"),
             path("<uuid:session_id>/destroy/", guard(confirmable(self.destroy)), name="destroy"),
-            path(
-                "<uuid:session_id>/thumbnails/<int:seq>/",
-                guard(require_safe(self.thumbnail), cacheable=True),
-                name="thumbnail",
-            ),
         ]
 
     def fleet(self, request: HttpRequest) -> HttpResponse:
@@ -61,20 +47,6 @@ class FleetAdmin(admin.ModelAdmin[Host]):
         else:
             messages.info(request, "That session has no desktop any more.")
         return redirect("admin:evaluations_host_changelist")
-
-    def thumbnail(self, request: HttpRequest, session_id: UUID, seq: int) -> HttpResponse:
-        if not (observed := find_event(find_session(request, session_id), seq, ScreenObserved)):
-            raise Http404
-        try:
-            picture = Image.open(io.BytesIO(IMAGES.get(observed.image)))
-        except FileNotFoundError:
-            raise Http404 from None
-        picture.thumbnail(THUMBNAIL_SIZE)
-        file = io.BytesIO()
-        picture.convert("RGB").save(file, "JPEG", quality=80)
-        response = HttpResponse(file.getvalue(), "image/jpeg")
-        patch_cache_control(response, private=True, max_age=THUMBNAIL_CACHE_SECONDS, immutable=True)
-        return response
 
     def _page(self, request: HttpRequest, template: str, **context: Any) -> HttpResponse:
         context |= self.admin_site.each_context(request) | {"opts": self.opts}

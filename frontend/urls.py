@@ -37,6 +37,7 @@ session_routes = [
     path("download/", media.download, name="download"),
     path("replay.html", media.saved_replay, name="saved-replay"),
     path("screens/<int:seq>/", media.screen, name="screen"),
+    path("thumbnails/<int:seq>/", media.thumbnail, name="thumbnail"),
     path("motion/<int:seq>/", media.motion, name="motion"),
     path("files/<int:seq>/<int:index>/", media.deliverable, name="deliverable"),
     path("fetched/<int:seq>/<int:index>/", media.fetched, name="fetched"),

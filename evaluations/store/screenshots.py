@@ -1,4 +1,4 @@
-"""Drawing on stored screens, and comparing them."""
+"""Drawing on stored screens, shrinking them, and comparing them."""
 
 from collections.abc import Sequence
 from io import BytesIO
@@ -10,6 +10,7 @@ from evaluations.protocol.marks import Mark
 Box = tuple[int, int, int, int]
 
 _CARET_WIDTH, _CARET_HEIGHT = 4, 64
+_THUMBNAIL_SIZE = (640, 640)
 
 
 def with_marks(webp: bytes, marks: Sequence[Mark]) -> bytes:
@@ -25,6 +26,14 @@ def with_marks(webp: bytes, marks: Sequence[Mark]) -> bytes:
         shape(around, outline="magenta", width=unit)
     file = BytesIO()
     image.save(file, "WEBP", lossless=True, quality=0, method=0)
+    return file.getvalue()
+
+
+def thumbnail(content: bytes) -> bytes:
+    """As a JPEG."""
+    image, file = _open(content), BytesIO()
+    image.thumbnail(_THUMBNAIL_SIZE)
+    image.save(file, "JPEG", quality=80)
     return file.getvalue()
 
 

@@ -1,5 +1,6 @@
 """A session's pictures, motion clips, files and download."""
 
+from functools import lru_cache
 from uuid import UUID
 
 from django.contrib.auth.decorators import login_required
@@ -14,6 +15,7 @@ from evaluations.models import Session
 from evaluations.protocol.events import CheckFinished, FilesCollected, ScreenObserved
 from evaluations.sessions import deliverables
 from evaluations.sessions.exportable import exportable
+from evaluations.store import screenshots
 from evaluations.store.hashed_files import DELIVERABLES, EVIDENCE, IMAGES, content_type
 from evaluations.visibility.access import viewer_of
 from evaluations.visibility.feed import find_event
@@ -22,6 +24,7 @@ from frontend.views.attachments import attachment
 from frontend.views.lookup import find_session, person, signed_in_get
 
 CACHE_SECONDS = 86_400
+THUMBNAILS_KEPT = 300
 _WITHDRAWN = "frontend/enrolment/withdrawn_session.html"
 
 
@@ -30,6 +33,13 @@ _WITHDRAWN = "frontend/enrolment/withdrawn_session.html"
 def screen(request: HttpRequest, session_id: UUID, seq: int) -> HttpResponse:
     observed = find_event(find_session(request, session_id), seq, ScreenObserved)
     return _stored_image(observed.image if observed else None)
+
+
+@login_required
+@require_safe
+def thumbnail(request: HttpRequest, session_id: UUID, seq: int) -> HttpResponse:
+    observed = find_event(find_session(request, session_id), seq, ScreenObserved)
+    return _stored_image(observed.image if observed else None, small=True)
 
 
 @login_required
@@ -98,12 +108,18 @@ def _is_withdrawn(session: Session) -> bool:
     return not exportable(Session.objects.filter(pk=session.pk)).exists()
 
 
-def _stored_image(name: str | None) -> HttpResponse:
+@lru_cache(THUMBNAILS_KEPT)
+def _thumbnail(name: str) -> bytes:
+    return screenshots.thumbnail(IMAGES.get(name))
+
+
+def _stored_image(name: str | None, *, small: bool = False) -> HttpResponse:
     if name is None:
         raise Http404
     try:
-        response = HttpResponse(IMAGES.get(name), content_type(name))
+        content = _thumbnail(name) if small else IMAGES.get(name)
     except FileNotFoundError:
         raise Http404 from None
+    response = HttpResponse(content, "image/jpeg" if small else content_type(name))
     patch_cache_control(response, private=True, max_age=CACHE_SECONDS, immutable=True)
     return response

@@ -56,7 +56,7 @@ def test_images_on_a_host_without_libvirt_are_not_shown_as_broken(
 @pytest.mark.parametrize("who", ["anonymous", "rater"])
 def test_no_one_else_sees_or_destroys_anything(who, visit, live):
     client = visit(who)
-    for address in ("", f"{live.id}/thumbnails/{live.last_seq}/", f"{live.id}/destroy/"):
+    for address in ("", f"{live.id}/destroy/"):
         assert client.get(FLEET + address).url.startswith("/admin/login/")
     assert client.post(f"{FLEET}{live.id}/destroy/").url.startswith("/admin/login/")
     assert not traces.load_state(live.id).end
@@ -84,12 +84,12 @@ def test_it_counts_capacity_and_says_what_each_queued_session_waits_for(visit, l
 
 def test_a_thumbnail_is_the_last_screen_scaled_down(visit, live):
     client = visit("researcher")
-    address = f"{FLEET}{live.id}/thumbnails/{live.last_seq}/"
+    address = f"/sessions/{live.id}/thumbnails/{live.last_seq}/"
     assert f'src="{address}"' in client.get(FLEET).text
     picture = Image.open(io.BytesIO(client.get(address).content))
     assert picture.size == (640, 360)
     assert picture.getpixel((9, 9)) == pytest.approx(COLOURS[2], abs=4)
-    assert client.get(f"{FLEET}{live.id}/thumbnails/1/").status_code == 404
+    assert client.get(f"/sessions/{live.id}/thumbnails/1/").status_code == 404
 
 
 def test_destroying_is_confirmed_first_and_safe_to_repeat(visit, live):
