@@ -1,6 +1,6 @@
 from typing import TYPE_CHECKING
 
-from django.core.validators import MinValueValidator
+from django.core.validators import MaxValueValidator, MinValueValidator
 from django.db import models
 
 if TYPE_CHECKING:
@@ -59,10 +59,18 @@ class Study(models.Model):
     user_kinds = models.JSONField(default=list, blank=True)
     user_model = models.CharField(max_length=60, blank=True)
     repeat_count = models.PositiveSmallIntegerField(default=1)
+    rater_share = models.FloatField(
+        "share of the tasks for raters",
+        default=1,
+        validators=[MinValueValidator(0.01), MaxValueValidator(1)],
+        help_text="Below 1, the launch draws their tasks at random. A simulated user plays all.",
+    )
     rule_set = models.CharField(max_length=20, default="collaborative")
     desktop = models.CharField(max_length=110, blank=True, help_text="Its backend and image.")
 
     frozen = models.JSONField(default=dict, blank=True, help_text="What the launch pinned.")
+    # Apart from `frozen`, since it is the one part of a launch that an import brings along.
+    rater_draw = models.JSONField(null=True, blank=True, editable=False)
     launched_at = models.DateTimeField(null=True, blank=True)
     pause_cause = models.TextField(blank=True, help_text="Why it paused by itself.")
 

@@ -18,6 +18,7 @@ from evaluations.sessions.planning import default_desktop, edition_of, limits_of
 
 USER_KINDS = {"rater": "Rater", "script": "Script", "model": "Model", "human": "Human baseline"}
 WITH_RATER = ("rater", "human")
+SIMULATED = ("script", "model")
 NOTHING_TO_SEE = Q(imported_from="table") | Q(imported_from="folder", steps=0)
 FILTERS = {"task_domains": "domain", "task_levels": "difficulty", "task_scenarios": "scenario_type"}
 """A study's filters, each with the column of `Task` that it applies to."""
@@ -76,6 +77,8 @@ class Frozen(Value):
     """For each image that its sessions have used, the builds that they may have."""
     omissions: tuple[Omission, ...] | None = None
     """None if the launch kept no record of them."""
+    drawn_tasks: list[tuple[str, str]] = []
+    """If raters play only a share of the tasks, those, by pack and key."""
 
     def desktop_of(self, task: Task) -> DesktopConfig:
         route = self.routes.get(_route_key(task))
@@ -115,6 +118,11 @@ def arms(study: Study) -> list[Arm]:
         if kind in study.user_kinds
         for agent in ([""] if kind == "human" else study.agents)
     ]
+
+
+def draws_share(study: Study) -> bool:
+    """A share means nothing in a study without raters."""
+    return study.rater_share < 1 and any(kind in WITH_RATER for kind in study.user_kinds)
 
 
 def setup_of_arm(study: Study, arm: Arm) -> Setup:
@@ -164,6 +172,10 @@ def freeze(study: Study) -> Frozen:
         raise StudyRefusedError("Choose who plays the user.")
     if not study.agents and study.user_kinds != ["human"]:
         raise StudyRefusedError("Choose at least one agent.")
+    if draws_share(study) and not any(kind in SIMULATED for kind in study.user_kinds):
+        raise StudyRefusedError(
+            "Raters play only a share of the tasks, so the script or a model must play them all."
+        )
     with_model = "model" in study.user_kinds
     if with_model and not study.user_model:
         raise StudyRefusedError("Choose the model that plays the user.")

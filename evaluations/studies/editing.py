@@ -37,7 +37,7 @@ CHOSEN = (
 """The columns whose values come from `choices`."""
 _DESIGN = (
     *(*CHOSEN, *RANGES, *design.ADJUSTABLE, "task_keys", "practice_task", "seed", "gui_only"),
-    *("blind", "allows_take_over", "allows_stop", "allows_rewind"),
+    *("rater_share", "blind", "allows_take_over", "allows_stop", "allows_rewind"),
     *("instructions", "rubric", "policy", "limits"),
 )
 
@@ -153,7 +153,7 @@ def _cleaned(study: Study, column: str, stored: Study) -> object:
             return Limits.model_validate(value).model_dump(mode="json", exclude_unset=True)
         case "practice_task" if value and not practice_tasks(stored).filter(pk=value.pk).exists():
             raise ValueError(f"The task {value} is not ready, or its pack has a later version.")
-        case "budget_cost" | "budget_hours" if not math.isfinite(value or 0):
+        case "budget_cost" | "budget_hours" | "rater_share" if not math.isfinite(value or 0):
             raise ValueError("Enter a number.")
     return value
 

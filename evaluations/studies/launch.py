@@ -36,6 +36,7 @@ def launch_study(study: Study, fingerprint: str | None = None) -> bool:
                 raise StudyRefusedError(_CHANGED)
             current.state, current.launched_at = Study.State.RUNNING, timezone.now()
             current.frozen = planned.pinned
+            current.rater_draw = planned.draw and planned.draw.model_dump(mode="json")
             current.limits = limits_of(study).model_dump(mode="json")
             current.save()
             Assignment.objects.bulk_create(assignments, batch_size=500)

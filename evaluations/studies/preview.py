@@ -4,7 +4,7 @@ import hashlib
 import json
 from collections import Counter, defaultdict
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from itertools import combinations
 from typing import Any
 
@@ -17,8 +17,9 @@ from evaluations.models import Study, Task
 from evaluations.protocol.plan import AgentConfig, Plan
 from evaluations.sessions import planning
 from evaluations.sessions.planning import SessionRefusedError
-from evaluations.studies import design, enrolment, languages
+from evaluations.studies import design, enrolment, languages, rater_draw
 from evaluations.studies.design import Arm, Frozen, Omission, StudyRefusedError
+from evaluations.text import counted
 
 MOST_SESSIONS = 100_000
 _NEVER_FROZEN = ("invitation", "consent_version", *design.ADJUSTABLE)
@@ -29,6 +30,10 @@ class Runnable:
     task: Task
     language: str
     arms: list[Arm]
+
+    @property
+    def name(self) -> rater_draw.TaskName:
+        return self.task.pack.name, self.task.key
 
 
 @dataclass(frozen=True)
@@ -57,6 +62,8 @@ class Preview:
     omissions: list[Omission] = field(default_factory=list)
     imported: Counter[tuple[int, str]] = field(default_factory=Counter)
     """The sessions that are there to be judged already, by task and agent."""
+    draw: rater_draw.RaterDraw | None = None
+    """If raters play only a share. `runnable` then has their arms on the drawn tasks alone."""
 
     def leave_out(self, task: Task, label: str, message: str, arm: Arm | None = None) -> None:
         self.left_out[f"{label}, for {arm.label}" if arm else label].append((task, message))
@@ -79,6 +86,27 @@ class Preview:
     @property
     def sessions(self) -> int:
         return sum(self.sessions_by_arm.values())
+
+    @property
+    def share_warnings(self) -> list[str]:
+        """Why the results would refuse the estimate with people, before raters' hours are spent."""
+        if not (draw := self.draw) or "rater" not in self.study.user_kinds:
+            return []
+        warnings = []
+        if draw.drawn == draw.tasks:
+            warnings.append("The share leaves no task to the simulated user alone.")
+        if draw.drawn < rater_draw.FEWEST_TASKS:
+            warnings.append(
+                f"The share is {counted(draw.drawn, 'task')}. "
+                f"The estimate with people takes at least {rater_draw.FEWEST_TASKS}."
+            )
+        if draw.replaces:
+            warnings.append(
+                f"The study {draw.replaces[0]} drew from these tasks with another seed or share, "
+                "and is unfinished. A second draw gets no estimate with people: "
+                "finish that study first, or use its seed and share."
+            )
+        return warnings
 
     @property
     def desktops(self) -> str:
@@ -112,6 +140,7 @@ class Preview:
             model_to_dict(self.study, exclude=_NEVER_FROZEN),
             planning.limits_of(self.study).model_dump(mode="json"),
             self.frozen.model_dump(mode="json"),
+            self.draw,
         ]
         text = json.dumps(described, sort_keys=True, default=str)
         return hashlib.sha256(text.encode()).hexdigest()
@@ -180,7 +209,39 @@ def with_tasks(result: Preview, tasks: Sequence[Task]) -> Preview:
         for task in tasks:
             _add(result, task, arms)
     result.left_out = dict(result.left_out)
+    if design.draws_share(study):
+        _draw_share(result)
     return result
+
+
+def _draw_share(result: Preview) -> None:
+    """Takes raters off the tasks that are not drawn. One that only they can play stays theirs."""
+    study = result.study
+    pool = {
+        each.name
+        for each in result.runnable
+        if {arm.needs_rater for arm in each.arms} == {True, False}
+    }
+    if not (drawn := rater_draw.drawn_from(pool, study.seed, study.rater_share)):
+        return
+    undrawn = pool.difference(drawn)
+    result.runnable = [
+        replace(each, arms=[arm for arm in each.arms if not arm.needs_rater])
+        if each.name in undrawn
+        else each
+        for each in result.runnable
+    ]
+    result.frozen = result.frozen.model_copy(update={"drawn_tasks": sorted(drawn)})
+    result.draw = rater_draw.RaterDraw(
+        seed=study.seed,
+        share=study.rater_share,
+        tasks=len(pool),
+        drawn=len(drawn),
+        last_ticket=rater_draw.ticket(study.seed, drawn[-1]),
+        repeats=study.repeat_count,
+        trials=sum(len(_compared(each.arms)) for each in result.runnable) * study.repeat_count,
+        replaces=tuple(rater_draw.replaced_studies(study, result.frozen, pool)),
+    )
 
 
 def _add(result: Preview, task: Task, arms: list[Arm]) -> None:

@@ -48,6 +48,7 @@ class Design(Schema):
     users: list[str] = Field(["script"], description="`rater`, `script`, `model` or `human`.")
     user_model: str = ""
     repeats: int = 1
+    rater_share: float = Field(1, description="Below 1, raters play a random share of the tasks.")
     rules: str = "collaborative"
     desktop: str = Field("", description="Such as `sandbox`, `libvirt:studio` or `auto:studio`.")
     gui_only: bool = False
@@ -88,6 +89,8 @@ class PreviewOut(Schema):
         description="If the desktop is `auto`, the tasks sent to each."
     )
     raters_missing: dict[str, int]
+    drawn_tasks: int | None = Field(description="How many raters play, if only a share.")
+    share_warnings: list[str] = Field(description="Why there would be no estimate with people.")
 
 
 class WorkOut(Schema):
@@ -184,6 +187,8 @@ def preview_study(request: HttpRequest, name: str) -> PreviewOut:
         left_out={why: [task.key for task, _ in tasks] for why, tasks in planned.left_out.items()},
         desktops=planned.frozen.tasks_by_desktop,
         raters_missing={each.language: each.missing for each in planned.staffing() if each.missing},
+        drawn_tasks=planned.draw.drawn if planned.draw else None,
+        share_warnings=planned.share_warnings,
     )
 
 
