@@ -24,6 +24,7 @@ from evaluations.protocol.fold import fold
 from evaluations.protocol.plan import AgentConfig, Phase, Plan, UserKind
 from evaluations.store import traces
 from evaluations.store.hashed_files import IMAGES
+from evaluations.store.stale_summaries import refresh_derived
 from vmcontrol.actions import parse_action
 
 STUDY = "benchmark"
@@ -57,6 +58,7 @@ def populate(sessions: int, steps: int) -> None:
             if not list(islice(made, _BATCH)):
                 break
     _compare(study, raters)
+    refresh_derived()
 
 
 def one_session(steps: int) -> models.Session:

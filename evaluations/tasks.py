@@ -20,7 +20,7 @@ from evaluations.jobs.chores import run_chores
 from evaluations.jobs.running import JobKind
 from evaluations.runner import shutdown, sweep
 from evaluations.runner.run_session import resume_session, run_next_in_queue
-from evaluations.store import pubsub
+from evaluations.store import pubsub, stale_summaries
 from evaluations.studies import deleting, purging, scheduler
 from evaluations.studies.queue import next_work
 
@@ -60,6 +60,7 @@ def sweep_site() -> None:
         next_work.sweep,
         scheduler.feed,
         _dispatch_deletions,
+        _derive_some,
     )
 
 
@@ -73,6 +74,11 @@ def delete_data() -> None:
 def _dispatch_deletions() -> None:
     if purging.due() or deleting.due():
         dispatch.delete_data()
+
+
+def _derive_some() -> None:
+    """Briefly, since the next sweep must not wait for it."""
+    stale_summaries.refresh_derived(seconds=2)
 
 
 def _run_and_log(*chores: Callable[[], object]) -> None:

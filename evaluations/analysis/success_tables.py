@@ -8,6 +8,7 @@ from evaluations.analysis.success_rates import bounds, changed_tasks, mean, with
 from evaluations.analysis.tables import Cell, Table, by_group, count_cell, rate_cell, success_cell
 from evaluations.analysis.trial_groups import Results
 from evaluations.analysis.trial_rows import TrialRow
+from evaluations.flags.kinds import DOUBTS, FLAGS
 from evaluations.sessions.trials import Standing
 from evaluations.text import counted
 
@@ -19,7 +20,6 @@ _COLUMNS = (
 _RATE = "Success is over the trials that have a result."
 _BOUNDS = f"{_RATE} Where some have none, the range is from their all failing to all passing."
 _RESULTS = ("passed", "failed", None)
-_FLAGS = {"touched_check": "Changed something that the check relies on"}
 
 
 def success_by(results: Results, by: str) -> Table:
@@ -49,7 +49,7 @@ def causes(results: Results, by: str) -> Table:
         for trial in trials:
             found = [trial.standing_label] * (not trial.is_checked)
             found += ["A later check changed its outcome"] * trial.rechecked
-            for cause in (*found, *(_FLAGS.get(flag, flag) for flag in trial.flags)):
+            for cause in (*found, *(FLAGS[flag].meaning for flag in DOUBTS if flag in trial.flags)):
                 groups.setdefault(cause, []).append(trial)
         for cause, group in groups.items():
             if group:

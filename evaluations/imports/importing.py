@@ -29,9 +29,12 @@ from evaluations.imports.report import Progress, Report
 from evaluations.imports.sources import Source, list_folder, list_zip, refuse_pointer
 from evaluations.models import Import, Study
 from evaluations.store import event_files
+from evaluations.store.stale_summaries import refresh_derived
 from evaluations.text import megabytes, storable
 
 _TABLES = (".csv", ".tsv", ".xlsx")
+_FLAGGING_SECONDS = 5
+"""The rest is left to the sweep, or to whoever asks for findings first."""
 _NOTHING = f"it holds no result folder (with traj.jsonl or result.txt), {SESSIONS_FILE} or table"
 
 
@@ -92,6 +95,7 @@ def run_import(
                         guard()
                         freed = replacing.replace(batch, pairs, origin.source, user)
                     unused = freed
+                    refresh_derived(seconds=_FLAGGING_SECONDS)
                     return batch.report
     finally:
         removal.free_files(unused)

@@ -187,7 +187,7 @@ class _Writer:
             if stored and line and line.trial and not each.entry:
                 latest = {"trial": line.trial, "off_brief": line.off_brief}
                 if any(stored[name] != value for name, value in latest.items()):
-                    Session.objects.filter(pk=stored["pk"]).update(**latest)
+                    Session.objects.filter(pk=stored["pk"]).update(**latest, derived_version=0)
 
     def _is_entered(self, pair: Pair) -> bool:
         entry = pair.entry

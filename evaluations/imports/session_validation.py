@@ -50,6 +50,7 @@ def row_of(events: Sequence[ev.Event], **columns: Any) -> dict[str, Any]:
     state = ended_state(events)
     row = {
         **traces.summary(state),
+        "derived_version": 0,
         "agent": state.plan.agent.label,
         "imported_from": state.imported.source if state.imported else "jsonl",
         "created_at": events[0].at,

@@ -12,7 +12,7 @@ from evaluations.guardrails.secrets import Vault
 from evaluations.models import Recheck, Session, Task
 from evaluations.packs import PackError
 from evaluations.protocol.events import CheckFinished
-from evaluations.store import traces
+from evaluations.store import derived_rows, traces
 from evaluations.store.hashed_files import EVIDENCE, HashedFiles
 
 _COURSE_CHANGED = "The task's steps or instructions have changed. The files are from the old ones."
@@ -75,6 +75,7 @@ def recheck(session: Session) -> Recheck:
             body=traces.to_text(traces.stamp([verdict], after=state.check.seq - 1)[0]),
         )
         adopt(session.id)
+    derived_rows.write_or_leave_due(session.id)
     return done
 
 
@@ -84,7 +85,7 @@ def adopt(session_id: UUID) -> None:
         if not why_not_counted(verdict := latest.verdict):
             latest.blame = verdict.blame or ""
             latest.save(update_fields=["blame"])
-            Session.objects.filter(pk=session_id).update(recheck=latest)
+            Session.objects.filter(pk=session_id).update(recheck=latest, derived_version=0)
             return
 
 

@@ -21,7 +21,7 @@ from evaluations.protocol.fold import advance, fold
 from evaluations.protocol.moves import abort
 from evaluations.protocol.state import State
 from evaluations.sessions.lease import Lease, brief_transaction, with_database
-from evaluations.store import pubsub, traces
+from evaluations.store import derived_rows, pubsub, traces
 from evaluations.users.base import Line
 
 Status = models.Command.Status
@@ -126,6 +126,8 @@ class TraceWriter:
         self.state = state
         self._remember(events)
         pubsub.publish(pubsub.changes_channel(self.lease.session_id))
+        if events and state.end:
+            derived_rows.write_or_leave_due(self.lease.session_id)
         return True
 
     def _is_stored(self, state: State) -> bool:

@@ -47,10 +47,13 @@ def difference(
     red, green, blue = ImageChops.difference(one, other).split()
     changed = ImageChops.lighter(ImageChops.lighter(red, green), blue)
     box = changed.getbbox()
-    is_caret = box and box[2] - box[0] <= _CARET_WIDTH and box[3] - box[1] <= _CARET_HEIGHT
-    if is_caret and ignore_caret:
+    if box and is_caret(box) and ignore_caret:
         return None, 0
     return box, 1 - changed.histogram()[0] / (one.width * one.height)
+
+
+def is_caret(box: Box) -> bool:
+    return box[2] - box[0] <= _CARET_WIDTH and box[3] - box[1] <= _CARET_HEIGHT
 
 
 def _open(content: bytes) -> Image.Image:

@@ -1,6 +1,13 @@
-"""Filling in the summaries that an earlier release stored."""
+"""Filling in the summaries and derived rows that are out of date, as after an upgrade."""
+
+import math
+import time
+
+from django.db.models import QuerySet
 
 from evaluations.models import Session
+
+_SESSIONS_AT_ONCE, _EVENTS_AT_ONCE = 100, 1000
 
 
 def refresh_summaries() -> None:
@@ -10,4 +17,32 @@ def refresh_summaries() -> None:
         from evaluations.store import traces
 
         state = traces.load_state(session_id)
-        stale.filter(id=session_id, last_seq=state.seq).update(**traces.summary(state))
+        row = stale.filter(id=session_id, last_seq=state.seq)
+        row.update(**traces.summary(state), derived_version=0)
+
+
+def refresh_derived(sessions: QuerySet[Session] | None = None, seconds: float = math.inf) -> int:
+    """Write the derived rows that are due, newest first. Gives how many sessions still are.
+
+    A page allows it a moment, and leaves the rest to the workers' sweep.
+    """
+    refresh_summaries()
+    due = Session.objects.filter(
+        derived_version__lt=Session.DERIVED_VERSION, stage="ended", last_seq__gt=0
+    )
+    if sessions is not None:
+        due = due.filter(id__in=sessions.values("id"))
+    deadline = time.monotonic() + seconds
+    while found := list(due.values_list("id", "last_seq")[:_SESSIONS_AT_ONCE]):
+        from evaluations.store import derived_rows
+
+        while found:
+            batch, events = [], 0
+            while found and events < _EVENTS_AT_ONCE:
+                session_id, length = found.pop(0)
+                batch.append(session_id)
+                events += length
+            derived_rows.write(batch)
+            if time.monotonic() > deadline:
+                return due.count()
+    return 0

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from typing import Any
 from uuid import UUID
 
+from evaluations.flags.kinds import DOUBTS, FLAGS
 from evaluations.models import Assignment, Session
 from evaluations.protocol.state import State
 from evaluations.sessions.trials import Standing, Trial, trials_of
@@ -11,16 +12,13 @@ from evaluations.visibility.access import VERDICTS, Viewer
 
 _UNCOUNTED = "In no agent’s rate"
 _RESULTS = {"passed": ("Counts as a success", "good"), "failed": ("Counts as a miss", "bad")}
-_FLAGS = {"touched_check": "Changed something that the check relies on"}
 
 
 class TrialStanding:
     def __init__(self, session: Session, trial: Trial | None) -> None:
         self.outcome = session.latest_outcome
         self.helped = session.assisted and session.user_kind != "human"
-        self.flags = [
-            _FLAGS.get(flag, flag.replace("_", " ").capitalize()) for flag in session.flags
-        ]
+        self.flags = [FLAGS[flag].meaning for flag in DOUBTS if flag in session.flags]
         self.counts, self.why, self.tone = _UNCOUNTED, _why_no_trial(session), "quiet"
         self.is_plain = False
         """The outcome says it all."""

@@ -82,7 +82,7 @@ def flag_off_brief(session: Session, rater: User, off_brief: bool) -> None:
         raise WorkRefusedError("You have rated this session, so that can no longer be changed.")
     if session.study and session.study.state in Study.ENDED:
         raise WorkRefusedError("The study has ended, so that can no longer be changed.")
-    Session.objects.filter(pk=session.pk).update(off_brief=off_brief)
+    Session.objects.filter(pk=session.pk).update(off_brief=off_brief, derived_version=0)
 
 
 def clean_note(text: str, session: Session | None) -> str:

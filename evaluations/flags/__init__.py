@@ -1,0 +1,1 @@
+"""Findings by a rule: pure functions of a trace."""
