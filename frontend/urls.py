@@ -4,6 +4,7 @@ from django.urls import include, path
 from frontend.api import root as api
 from frontend.views import (
     branches,
+    compare,
     comparison,
     enrolment,
     exports,
@@ -15,6 +16,7 @@ from frontend.views import (
     results,
     session,
     session_list,
+    side_by_side,
     sign_in,
     start,
     study_work,
@@ -58,6 +60,9 @@ urlpatterns = [
     path("results/<slug:key>/<int:column>/", results.behind, name="results-behind"),
     path("", inbox.home, name="session-list"),
     path("sessions/", session_list.session_list, name="sessions"),
+    path("compare/", compare.compare, name="compare"),
+    path("compare/next/", compare.next_pair, name="compare-next"),
+    path("compare/<uuid:a>/<uuid:b>/", side_by_side.page, name="compare-pair"),
     path("inbox/", inbox.page, name="inbox"),
     path("inbox/state/", inbox.state),
     path("next/", inbox.claim_next, name="next"),

@@ -37,7 +37,15 @@ from deskcraft.cli.common import Refused, open_home, printable, say
     help="Print only this table: success, agents, interactive, causes, apart, budget, costs, "
     "pass-any, pass-all, collaboration, paired, ranking, gap, order or confusion. Or paper, "
     "which is printed only on request, also with --json: a benchmark's own figures beside "
-    "Deskcraft's, and a statement for a paper's appendix.",
+    "Deskcraft's, and a statement for a paper's appendix. So are grid (tasks by agents), "
+    "a-passed (the tasks that A passed and B failed) and b-passed (the reverse).",
+)
+@click.option("--a", default="", metavar="AGENT", help="Agent A of a-passed and b-passed.")
+@click.option(
+    "--b",
+    default="",
+    metavar="AGENT",
+    help="Agent B. By default, A and B are the two newest comparable versions, and A is the older.",
 )
 @click.option(
     "--format",
@@ -48,14 +56,24 @@ from deskcraft.cli.common import Refused, open_home, printable, say
 )
 @click.option("--json", "as_json", is_flag=True, help="Print everything as one JSON object.")
 def report(
-    *, by: str, keys: Sequence[str], style: str, as_json: bool, **filters: Sequence[str]
+    *,
+    by: str,
+    keys: Sequence[str],
+    a: str,
+    b: str,
+    style: str,
+    as_json: bool,
+    **filters: Sequence[str],
 ) -> None:
     """Print success rates and the other tables of the results page.
 
-    The filters, --pool and --table can each be repeated.
+    The filters, --pool and --table can each be repeated. With --a or --b and no --table, it prints
+    the tasks on which the two differ.
     """
     open_home()
     from evaluations.analysis import report as tables
+    from evaluations.analysis.compare.matchup import MatchupRefusedError, matchup_of
+    from evaluations.analysis.compare.task_tables import LISTS
     from evaluations.analysis.dimensions import ALIASES, DIMENSIONS
     from evaluations.analysis.table_text import FORMATS, as_text
     from evaluations.analysis.trial_groups import POOLS, Results, Scope, choices
@@ -66,7 +84,13 @@ def report(
     _require("tables", keys, tables.TABLES)
     for name, known in choices().items():
         _require(f"{name} that have trials", filters[name], known)
-    results = Results(Scope(**filters, viewer=None))
+    results = Results(Scope(**filters, viewer=None, a=a, b=b))
+    if a or b:
+        keys = keys or list(LISTS)[: 1 if style == "csv" else None]
+        try:
+            matchup_of(results)
+        except MatchupRefusedError as refusal:
+            raise Refused(printable(str(refusal))) from None
     if as_json:
         click.echo(json.dumps(tables.report(results, by, keys)))
     elif not results.everything:

@@ -2,6 +2,7 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Hashable, Mapping, Sequence
+from dataclasses import replace
 from itertools import combinations
 from statistics import fmean
 from typing import TypeVar
@@ -21,17 +22,24 @@ _Key = TypeVar("_Key", bound=Hashable)
 _LEFT_WINS = {"left": 1, "right": 0, "tie": 0.5, "both_bad": 0.5}
 
 
+def in_common(
+    one: Mapping[_Key, list[TrialRow]], other: Mapping[_Key, list[TrialRow]]
+) -> dict[_Key, tuple[list[TrialRow], list[TrialRow]]]:
+    """The pairs: each side's `repeats` of the versions of tasks that have a result for both."""
+    return {key: (one[key], other[key]) for key in one if key in other}
+
+
 def paired_cells(
     one: Mapping[_Key, list[TrialRow]], other: Mapping[_Key, list[TrialRow]]
 ) -> list[Cell]:
     """Each side's success where both have run, and the difference. Every task weighs the same."""
     by_task: dict[tuple[str, str], list[tuple[float, float]]] = defaultdict(list)
-    common = [key for key in one if key in other]
-    for key in common:
-        by_task[one[key][0].task.identity].append((pass_share(one[key]), pass_share(other[key])))
+    common = in_common(one, other).values()
+    for first, second in common:
+        by_task[first[0].task.identity].append((pass_share(first), pass_share(second)))
     if not common:
         return []
-    sides = [[trial for key in common for trial in side[key]] for side in (one, other)]
+    sides = [[trial for pair in common for trial in pair[side]] for side in (0, 1)]
     firsts, seconds = (
         [fmean(pair[side] for pair in pairs) for pairs in by_task.values()] for side in (0, 1)
     )
@@ -48,9 +56,9 @@ def paired(results: Results, by: str) -> Table:
     busiest = sorted(results.by_agent, key=lambda name: -len(results.by_agent[name]))
     cells = {agent: repeats(results.by_agent[agent]) for agent in sorted(busiest[:MOST_AGENTS])}
     rows: dict[str, Sequence[Cell]] = {
-        f"{one} against {other}": row
+        f"{one} against {other}": [*row[:2], replace(row[2], agents=(one, other))]
         for one, other in combinations(cells, 2)
-        if _are_comparable(results.by_agent[one][0].setup, results.by_agent[other][0].setup)
+        if are_comparable(results.by_agent[one][0].setup, results.by_agent[other][0].setup)
         and (row := paired_cells(cells[one], cells[other]))
     }
     cut = f" These are the {len(cells)} agents with most trials." * (len(busiest) > len(cells))
@@ -105,11 +113,16 @@ def ranking(results: Results, by: str) -> Table:
     return Table("ranking", title, columns, rows, note)
 
 
-def _are_comparable(one: Setup, other: Setup) -> bool:
+def are_comparable(one: Setup, other: Setup) -> bool:
     """With both the agent and the conditions changed, a difference could be either's."""
-    if (one.agent, one.behaviour) == (other.agent, other.behaviour):
-        return True
-    return all(other.conditions.get(name, value) == value for name, value in one.circumstances)
+    is_one_version = (one.agent, one.behaviour) == (other.agent, other.behaviour)
+    return is_one_version or not unlike_conditions(one, other)
+
+
+def unlike_conditions(one: Setup, other: Setup) -> list[str]:
+    """Their names. One that either side does not state is taken to be the same."""
+    theirs = other.conditions
+    return [name for name, value in one.circumstances if theirs.get(name, value) != value]
 
 
 def pass_share(trials: Sequence[TrialRow]) -> float:

@@ -11,6 +11,7 @@ from evaluations.analysis import (
     human_comparison,
     success_tables,
 )
+from evaluations.analysis.compare import task_tables
 from evaluations.analysis.dimensions import grouped
 from evaluations.analysis.success_rates import summarise
 from evaluations.analysis.table_text import as_data
@@ -70,18 +71,22 @@ SECTIONS = {
 TABLES = {key: build for section in SECTIONS.values() for key, build in section.tables.items()}
 USUAL = [key for key in TABLES if key != "paper"]
 """What a report holds unless more is asked for."""
+TABLES |= task_tables.TABLES
 
 
 def report(results: Results, by: str, asked: Collection[str] = ()) -> dict[str, Any]:
     """What `deskcraft report --json` prints."""
+    by_task = [key for key in task_tables.TABLES if key in asked]
     found: dict[str, Any] = {
         "by": by,
         "pooled": list(results.scope.pools),
         "total": summarise("all", results.trials),
         "groups": [summarise(name, trials) for name, trials in grouped(results.trials, by).items()],
         "shown_apart": sum(map(len, success_tables.not_unaided(results).values())),
-        "tables": [as_data(TABLES[key](results, by)) for key in USUAL],
+        "tables": [as_data(TABLES[key](results, by)) for key in (*USUAL, *by_task)],
     }
+    if task_tables.LISTS.keys() & asked:
+        found["compared"] = task_tables.compared(results)
     if "paper" in asked:
         from evaluations.analysis.paper.table import entries_of, table_of
 

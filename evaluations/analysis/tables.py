@@ -25,6 +25,8 @@ class Cell:
     no_result: int | None = None
     """Beside a rate: how many more trials have none."""
     aside: str = ""
+    agents: tuple[str, str] | None = None
+    """The two that it sets against each other, task by task."""
 
     def __str__(self) -> str:
         details = "; ".join(filter(None, (self.detail, self.aside)))

@@ -38,6 +38,9 @@ class Scope:
     users: Sequence[str] = ()
     viewer: User | None = None
     pools: Sequence[str] = ()
+    a: str = ""
+    b: str = ""
+    """The two agents of the tables that compare a pair. One that is not given is chosen."""
 
 
 class Results:

@@ -1,9 +1,11 @@
+from dataclasses import replace
 from typing import Any, Literal
 
 from django.http import HttpRequest
 from ninja import Field, Query, Router, Schema
 from ninja.errors import HttpError
 
+from evaluations.analysis.compare.matchup import MatchupRefusedError
 from evaluations.analysis.dimensions import ALIASES, DIMENSIONS
 from evaluations.analysis.report import report
 from evaluations.analysis.trial_groups import POOLS, Results, Scope, choices
@@ -21,7 +23,11 @@ class Filters(Schema):
     pack: list[str] = []
     user: list[str] = []
     pool: list[str] = Field([], description=", ".join(POOLS))
-    table: list[Literal["paper"]] = Field([], description="Adds the figures for a paper.")
+    table: list[Literal["paper", "grid", "a-passed", "b-passed"]] = Field(
+        [], description="Adds the figures for a paper, or a table with a row for each task."
+    )
+    a: str = Field("", description="Agent A of `a-passed` and `b-passed`. Usually the older.")
+    b: str = Field("", description="Agent B. By default, they are the two newest comparable ones.")
 
 
 @router.get("/report")
@@ -43,8 +49,11 @@ def get_report(request: HttpRequest, filters: Query[Filters]) -> dict[str, Any]:
     if not set(filters.pool) <= POOLS.keys():
         raise HttpError(400, f"pool: use any of {', '.join(POOLS)}.")
     scope = Scope(filters.study, filters.agent, filters.pack, filters.user, viewer, filters.pool)
-    results = Results(scope)
-    return report(results, by, filters.table) | {"hidden": results.hidden}
+    results = Results(replace(scope, a=filters.a, b=filters.b))
+    try:
+        return report(results, by, filters.table) | {"hidden": results.hidden}
+    except MatchupRefusedError as refusal:
+        raise HttpError(400, str(refusal)) from None
 
 
 def _names(model: type[Study | StoredAgent | Pack]) -> list[str]:

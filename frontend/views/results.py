@@ -8,6 +8,7 @@ from django.http import Http404, HttpRequest, HttpResponse
 from django.shortcuts import render
 
 from evaluations.accounts.people import is_researcher
+from evaluations.analysis.compare.matchup import MatchupRefusedError
 from evaluations.analysis.dimensions import DIMENSIONS
 from evaluations.analysis.report import SECTIONS, TABLES
 from evaluations.analysis.table_text import FORMATS
@@ -17,6 +18,7 @@ from frontend.views.lookup import person, signed_in_get
 
 PAGE_SIZE = 50
 MOST_ROWS_SHOWN = 100
+FORMAT_NAMES = {"csv": "CSV", "markdown": "Markdown", "latex": "LaTeX"}
 FILTERS = {
     "studies": ("study", "Study", "All studies"),
     "packs": ("pack", "Pack", "All packs"),
@@ -27,11 +29,10 @@ FILTERS = {
 
 @signed_in_get
 def results(request: HttpRequest) -> HttpResponse:
-    found, by = _read(request)
+    found, by = read_results(request)
     if (current := request.GET.get("section", "success")) not in SECTIONS:
         raise Http404
     tables = [build(found, by) for build in SECTIONS[current].tables.values()]
-    known = choices(person(request))
     context = {
         "results": found,
         "sections": SECTIONS,
@@ -40,12 +41,9 @@ def results(request: HttpRequest) -> HttpResponse:
         "dimensions": DIMENSIONS,
         "by": by,
         "pools": POOLS,
-        "filters": [
-            (*words, chosen := request.GET.get(words[0], ""), sorted({*known[name], chosen} - {""}))
-            for name, words in FILTERS.items()
-        ],
-        "query": _query(request),
-        "formats": {"csv": "CSV", "markdown": "Markdown", "latex": "LaTeX"},
+        "filters": filter_fields(request),
+        "query": query_of(request),
+        "formats": FORMAT_NAMES,
     }
     return render(request, "frontend/results/results.html", context)
 
@@ -72,13 +70,13 @@ def behind(request: HttpRequest, key: str, column: int) -> HttpResponse:
         "column": table.columns[column],
         "cell": cell,
         "page": Paginator(cell.trials, PAGE_SIZE).get_page(request.GET.get("page")),
-        "section": next(name for name, section in SECTIONS.items() if key in section.tables),
-        "query": _query(request),
+        "section": next((name for name, each in SECTIONS.items() if key in each.tables), None),
+        "query": query_of(request),
     }
     return render(request, "frontend/results/behind.html", context)
 
 
-def _read(request: HttpRequest) -> tuple[Results, str]:
+def read_results(request: HttpRequest) -> tuple[Results, str]:
     if not is_researcher(person(request)):
         raise PermissionDenied
     if (by := request.GET.get("by") or "agent") not in DIMENSIONS:
@@ -89,16 +87,29 @@ def _read(request: HttpRequest) -> tuple[Results, str]:
     }
     if not set(pools := request.GET.getlist("pool")) <= POOLS.keys():
         raise Http404
-    return Results(Scope(**wanted, viewer=person(request), pools=pools)), by
+    a, b = (request.GET.get(side, "") for side in "ab")
+    return Results(Scope(**wanted, viewer=person(request), pools=pools, a=a, b=b)), by
+
+
+def filter_fields(request: HttpRequest) -> list[tuple[str, str, str, str, list[str]]]:
+    """Of each filter: its name, its label, its words for all, what is chosen and what can be."""
+    known = choices(person(request))
+    return [
+        (*words, chosen := request.GET.get(words[0], ""), sorted({*known[name], chosen} - {""}))
+        for name, words in FILTERS.items()
+    ]
 
 
 def _table(request: HttpRequest, key: str) -> Table:
-    found, by = _read(request)
+    found, by = read_results(request)
     if key not in TABLES:
         raise Http404
-    return TABLES[key](found, by)
+    try:
+        return TABLES[key](found, by)
+    except MatchupRefusedError as refusal:
+        raise Http404 from refusal
 
 
-def _query(request: HttpRequest) -> str:
+def query_of(request: HttpRequest) -> str:
     names = ("by", "pool", *(words[0] for words in FILTERS.values()))
     return urlencode([(name, each) for name in names for each in request.GET.getlist(name) if each])

@@ -42,7 +42,7 @@ def test_every_number_opens_its_sessions_and_every_table_copies(visit, sessions)
     assert {fact.id for fact in misses} == {
         s.id for s in sessions if (s.agent, s.user_kind) == ("alpha", "rater") and not s.score
     }
-    assert len({link.split("/")[2].split(".")[0] for link in opened}) == len(TABLES) - 3
+    assert len({link.split("/")[2].split(".")[0] for link in opened}) == len(TABLES) - 6
 
 
 @pytest.mark.parametrize(

@@ -53,6 +53,7 @@ STATED = [
     (ITS_RATER, "studies/<slug:name>/", ["consent/", "withdraw/"]),
     (RESEARCHERS, SESSION, ["seat/", "recheck/", "solution/", "fetched/<int:seq>/<int:index>/"]),
     (RESEARCHERS, "results/", ["", "<slug:key>.<slug:style>", "<slug:key>/<int:column>/"]),
+    (RESEARCHERS, "compare/", ["", "next/", "<uuid:a>/<uuid:b>/"]),
     (RESEARCHERS, "", ["metrics", "exports/<int:pk>/download/"]),
     (RESEARCHERS, "api/v1/", ["agents", "report", "uploads/<int:upload_id>"]),
     (RESEARCHERS, "api/v1/packs", ["", "/<int:pack_id>/tasks", "/<int:pack_id>/trust"]),
@@ -112,6 +113,8 @@ class World:
             "name": "pilot",
             "command": "pause",
             "side": "a",
+            "a": self.session.id,
+            "b": other.id,
             "key": "success",
             "style": "csv",
         }

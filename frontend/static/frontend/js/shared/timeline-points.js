@@ -11,6 +11,7 @@ import { actionLine } from "./formatting.js";
  *
  * @typedef {object} TimelinePoint
  * @property {number} entry Its index in the conversation.
+ * @property {number} seq Of the event that it shows.
  * @property {number} step
  * @property {boolean} ofStep It is part of the step, and not something that came after it.
  * @property {number} seconds Since the session began.
@@ -43,6 +44,7 @@ export function timelinePoints({ entries, observations }, began) {
       }
       points.push({
         entry: index,
+        seq: event.seq,
         step: entry.step,
         ofStep: entry.type === "step" || entry.type === "agent",
         seconds: (Date.parse(event.at) - Date.parse(began)) / 1000,

@@ -1,13 +1,13 @@
 /** One side of a comparison: its screen, its conversation and its timeline. */
 
-import { renderEntry } from "../shared/conversation-entries.js";
-import { ConversationLog } from "../shared/conversation-log.js";
-import { byId, el, find, setText } from "../shared/dom.js";
-import { shapesAround, shapesFor } from "../shared/overlay.js";
-import { isSignedOut, request, sessionUrl, signInLink } from "../shared/page.js";
-import { timelinePoints } from "../shared/timeline-points.js";
+import { renderEntry } from "./conversation-entries.js";
+import { ConversationLog } from "./conversation-log.js";
+import { byId, el, find, setText } from "./dom.js";
+import { shapesAround, shapesFor } from "./overlay.js";
+import { isSignedOut, request, sessionUrl, signInLink } from "./page.js";
+import { timelinePoints } from "./timeline-points.js";
 
-/** @import {TimelinePoint} from "../shared/timeline-points.js" */
+/** @import {TimelinePoint} from "./timeline-points.js" */
 
 const ONLOOKER = /** @type {Status} */ ({ drives: false, blind: true, agent: { scripted: false } });
 
@@ -17,19 +17,27 @@ export class ComparisonSide {
   #points = [];
   #index = 0;
   #radius = 0;
+  #isLoaded = false;
   #name;
+  #path;
   #scrubber;
   #image;
+  /** What its own buttons and the arrow keys do. A page may have them move both sides. */
+  step = (/** @type {number} */ by) => this.move(by);
+  /** Likewise its scrubber, its conversation and the keys for the start and the end. */
+  goTo = (/** @type {number} */ index) => this.seek(index);
+  onShown = () => {};
 
   /** @param {"a" | "b"} name */
   constructor(name) {
     this.#name = name;
     this.element = byId(name);
+    this.#path = this.element.dataset.path;
     this.#scrubber = find(`${name}-scrubber`, HTMLInputElement);
     this.#image = find(`${name}-screen`, HTMLImageElement);
-    this.#scrubber.addEventListener("input", () => this.seek(this.#scrubber.valueAsNumber));
-    this.#part("back").addEventListener("click", () => this.move(-1));
-    this.#part("forward").addEventListener("click", () => this.move(1));
+    this.#scrubber.addEventListener("input", () => this.goTo(this.#scrubber.valueAsNumber));
+    this.#part("back").addEventListener("click", () => this.step(-1));
+    this.#part("forward").addEventListener("click", () => this.step(1));
     this.#part("zoom").addEventListener("click", () => this.enlarge());
     this.#part("entries").addEventListener("click", ({ target }) => this.#choose(target));
     this.#image.addEventListener("click", () => this.enlarge());
@@ -37,21 +45,48 @@ export class ComparisonSide {
     this.#image.addEventListener("error", () => this.#explain("This screen could not be loaded."));
   }
 
+  /** @returns {Promise<Status | undefined>} A blind comparison's side has none. */
   async load() {
-    const response = await request(`${this.#name}/trace/`);
+    const response = await request(`${this.#path}trace/`);
     const trace = response?.ok ? await response.json().catch(() => null) : null;
     if (!trace) {
       const again = el("a", { href: location.href }, "Try again");
-      return this.#explain("It could not be loaded.", isSignedOut(response) ? signInLink() : again);
+      this.#explain("It could not be loaded.", isSignedOut(response) ? signInLink() : again);
+      return undefined;
     }
     for (const event of trace.events) this.#log.add(event);
     this.#points = timelinePoints(this.#log, "");
-    const { width, height } = trace.screen;
+    const { width, height } = (trace.status ?? trace).screen;
     this.#radius = width / 72;
     this.#overlay.setAttribute("viewBox", `0 0 ${width} ${height}`);
-    this.#part("entries").append(...this.#log.entries.map((it) => renderEntry(it, ONLOOKER)));
-    this.#scrubber.max = String(Math.max(0, this.#points.length - 1));
-    this.seek(Infinity);
+    const status = trace.status ?? ONLOOKER;
+    this.#part("entries").append(...this.#log.entries.map((it) => renderEntry(it, status)));
+    this.#scrubber.max = String(this.last);
+    this.#isLoaded = true;
+    return trace.status;
+  }
+
+  get index() {
+    return this.#index;
+  }
+
+  get last() {
+    return Math.max(0, this.#points.length - 1);
+  }
+
+  get point() {
+    return this.#points[this.#index];
+  }
+
+  /** @param {number | null} seq The point that shows this event, or with none, the last. */
+  indexOf(seq) {
+    const found = seq === null ? -1 : this.#points.findIndex((point) => point.seq >= seq);
+    return found < 0 ? this.last : found;
+  }
+
+  /** @param {number} index The entry of the conversation that this point belongs to. */
+  entryAt(index) {
+    return this.#part("entries").children[this.#points[index]?.entry ?? -1];
   }
 
   focus() {
@@ -65,7 +100,8 @@ export class ComparisonSide {
 
   /** @param {number} index */
   seek(index) {
-    const last = this.#points.length - 1;
+    if (!this.#isLoaded) return;
+    const { last } = this;
     this.#index = Math.max(0, Math.min(last, index));
     const point = this.#points[this.#index];
     if (!point) return this.#explain("Nothing was recorded.");
@@ -75,13 +111,14 @@ export class ComparisonSide {
     this.#scrubber.valueAsNumber = this.#index;
     this.#scrubber.ariaValueText = `${place}. ${point.caption}`;
     const screen = this.#index === last ? this.#log.observations.at(-1) : point.screen;
-    if (screen) this.#image.src = sessionUrl(`${this.#name}/screens/${screen.seq}/`);
+    if (screen) this.#image.src = sessionUrl(`${this.#path}screens/${screen.seq}/`);
     else this.#explain("No screen was recorded.");
     this.#overlay.replaceChildren(
       ...(point.call?.started ? shapesFor(point.call, this.#radius) : []),
       ...(point.box ? shapesAround(point.box, this.#radius) : []),
     );
     this.#highlight(point.entry);
+    this.onShown();
   }
 
   enlarge() {
@@ -112,10 +149,10 @@ export class ComparisonSide {
     const path = target.closest("[data-file]")?.getAttribute("data-file");
     if (path && entry?.type === "files") {
       const file = entry.event.files.findIndex((each) => each.path === path);
-      const href = sessionUrl(`${this.#name}/files/${entry.event.seq}/${file}/`);
+      const href = sessionUrl(`${this.#path}files/${entry.event.seq}/${file}/`);
       el("a", { href, download: "" }).click();
     } else if (entry && getSelection()?.isCollapsed) {
-      this.seek(this.#points.findIndex((point) => point.entry >= index));
+      this.goTo(this.#points.findIndex((point) => point.entry >= index));
     }
   }
 

@@ -1,0 +1,1 @@
+"""Two agents, task by task, and two sessions, action by action."""
