@@ -208,6 +208,7 @@ TEMPLATES = [
         },
     }
 ]
+FORMAT_MODULE_PATH = "frontend.formats"
 LOGIN_URL = "sign-in"
 LOGIN_REDIRECT_URL = "/"
 LOGOUT_REDIRECT_URL = "sign-in"

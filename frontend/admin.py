@@ -1,4 +1,4 @@
-"""The admin's Fleet page. Every researcher may use it."""
+"""The admin's Fleet page, which every researcher may use."""
 
 from typing import Any
 from uuid import UUID
@@ -13,6 +13,7 @@ from django.views.decorators.http import require_http_methods, require_safe
 from evaluations.models import Host
 from evaluations.ops.fleet_overview import Overview, with_desktops
 from evaluations.sessions import control
+from frontend import people_admin  # noqa: F401
 from frontend.views.lookup import person
 
 

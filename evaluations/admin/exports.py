@@ -81,7 +81,7 @@ class ExportForm(forms.Form):
 class ExportAdmin(ShownAdmin[Export]):
     list_display = ("export", "filters", "created_at", "user", "holds", "archive")
     list_select_related = ("user",)
-    stylesheets = ("admin/css/forms.css", "evaluations/packs.css", "evaluations/exports.css")
+    stylesheets = ("evaluations/packs.css", "evaluations/exports.css")
 
     def has_view_permission(self, request: HttpRequest, obj: Export | None = None) -> bool:
         return any(request.user.has_perm(f"evaluations.{name}") for name in jobs.PERMISSIONS)
@@ -117,9 +117,6 @@ class ExportAdmin(ShownAdmin[Export]):
             return ""
         address = reverse("export-download", args=[export.pk])
         return format_html('<a href="{}">Download</a> {}', address, filesizeformat(export.size))
-
-    def changelist_view(self, request: HttpRequest, *args: Any, **kwargs: Any) -> HttpResponse:
-        return super().changelist_view(request, {"title": "Exports"})
 
     def add_view(self, request: HttpRequest, *args: Any, **kwargs: Any) -> HttpResponse:
         require(self.has_add_permission(request))

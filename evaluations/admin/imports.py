@@ -76,7 +76,7 @@ class ResultsForm(forms.ModelForm[ResultImport]):
 
 @admin.register(ResultImport)
 class ResultImportAdmin(StoredAdmin[ResultImport]):
-    stylesheets = ("frontend/css/fleet.css", "evaluations/studies.css", "evaluations/imports.css")
+    stylesheets = ("evaluations/imports.css",)
 
     def routes(self) -> Routes:
         return {

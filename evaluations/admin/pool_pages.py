@@ -18,8 +18,6 @@ PAGE = "admin:evaluations_storedagent_pool"
 
 
 class PoolPages(PagesAdmin[StoredAgent]):
-    stylesheets = ("frontend/css/fleet.css", "evaluations/studies.css")
-
     def routes(self) -> Routes:
         return {
             "pool": ("<int:pk>/pool/", require_safe(self.pool)),

@@ -22,7 +22,7 @@ from evaluations.packs.task_files import named_files
 
 @admin.register(Task)
 class TaskAdmin(StoredAdmin[Task]):
-    list_display = ["key", "title", "pack", "status", "domain", "difficulty", "interactive"]
+    list_display = ["key", "title", "pack", "status", "domain", "difficulty", "kind"]
     list_filter = [
         *("status", "interactive"),
         ("pack", admin.RelatedOnlyFieldListFilter),
@@ -40,6 +40,10 @@ class TaskAdmin(StoredAdmin[Task]):
             if route and "object_id" in route.kwargs
             else tasks.filter(pack__placeholder=False)
         )
+
+    @admin.display(ordering="interactive")
+    def kind(self, task: Task) -> str:
+        return "Interactive" if task.interactive else "Standard"
 
     def has_add_permission(self, request: HttpRequest) -> bool:
         return False

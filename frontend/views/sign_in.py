@@ -30,5 +30,5 @@ def follow_link(request: HttpRequest, token: str) -> HttpResponse:
     if user := sign_in_links.redeem(token):
         login(request, user, backend=settings.AUTHENTICATION_BACKENDS[-1])
     if request.user.is_authenticated:
-        return redirect("session-list")
+        return redirect("home")
     return redirect(reverse("sign-in", query={"link": "spent"}))

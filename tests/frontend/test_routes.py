@@ -10,13 +10,13 @@ import pytest
 from django.contrib.auth.models import User
 from django.db import transaction
 from django.test import Client
-from django.urls import get_resolver
 from django.utils import timezone
 
 from evaluations.accounts import tokens
 from evaluations.models import Export, Session, Upload
 from evaluations.studies import enrolment
 from frontend import routing
+from tests.support.crawl import all_routes, routes_in
 from tests.support.sessions.recorded import delivered, failed_check, milestones, record, working
 from tests.support.sockets import Socket
 from tests.support.studies import launched_study
@@ -73,13 +73,7 @@ def as_json(data):
     return {"data": data, "content_type": "application/json"}
 
 
-def routes_in(patterns, prefix=""):
-    for each in patterns:
-        route = prefix + str(each.pattern)
-        yield from routes_in(each.url_patterns, route) if hasattr(each, "url_patterns") else [route]
-
-
-ROUTES = set(routes_in(get_resolver().url_patterns))
+ROUTES = all_routes()
 # The rule for all the rest of the admin is RESEARCHERS.
 ADMIN = {route for route in ROUTES if route.startswith("admin/")} - RULES.keys()
 SOCKETS = set(routes_in(routing.routes))

@@ -60,9 +60,9 @@ def test_a_password_signs_in_and_returns_to_the_page_that_was_wanted(people, cli
 
 
 def test_only_researchers_are_shown_the_admin(visit):
-    assert 'href="/admin/"' not in visit("rater").get("/").text
-    assert 'href="/admin/"' in visit("researcher").get("/").text
-    assert "Deskcraft admin" in visit("researcher").get("/admin/").text
+    assert 'href="/admin/' not in visit("rater").get("/").text
+    assert 'href="/admin/' in visit("researcher").get("/").text
+    assert 'aria-label="Site"' in visit("researcher").get("/admin/").text
 
 
 def test_an_expired_form_is_explained(db):

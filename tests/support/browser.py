@@ -119,8 +119,9 @@ class Tab:
                 ".violations.map(v => [v.id, v.nodes.map(n => n.html + n.failureSummary)])",
                 [within, tags],
             )
-            assert found == [], scheme
-        assert self.page.evaluate("document.documentElement.scrollWidth <= innerWidth")
+            assert not found, (scheme, found)
+        too_wide = self.page.evaluate("document.documentElement.scrollWidth - innerWidth")
+        assert too_wide <= 0, f"the page is {too_wide} px wider than its window"
 
     def check_no_markup_got_in(self):
         assert self.page.locator("body script, img[src=x]").count() == 0
@@ -132,9 +133,9 @@ def go(tab, key):
 
 
 def look(tab, name):
-    # Django's own parts of the admin do not pass.
+    tab.check_accessibility()
+    # Django's forms keep their scripts in the body.
     if "/admin/" not in tab.page.url:
-        tab.check_accessibility()
         tab.check_no_markup_got_in()
     for scheme in ("dark", "light"):
         tab.page.emulate_media(color_scheme=scheme)

@@ -85,6 +85,7 @@ PARTS = {
         "A lab's own class, and pools",
         ["deskcraft/serving/", "frontend/browser/test_(lab_class|pooled_study)"],
     ),
+    "workspace": Part("The researcher's pages, in Chromium", ["frontend/browser/test_workspace_"]),
     "browser": Part("The pages, in Chromium", ["frontend/"]),
     "inspect": Part("Whole evaluations in Inspect", ["deskcraft/inspect/"]),
     "faults": Part("Faults in mid-session", ["faults/", "evaluations/runner/test_full_disk"]),
