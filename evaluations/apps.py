@@ -2,10 +2,11 @@ from django.apps import AppConfig
 from django.conf import settings
 from django.core.exceptions import ImproperlyConfigured
 from django.db.backends.signals import connection_created
-from django.db.models.signals import pre_migrate
+from django.db.models.signals import post_migrate, pre_migrate
 
 from evaluations import download_policy
 from evaluations.store import database_ownership
+from evaluations.store.search import engines
 
 
 class EvaluationsConfig(AppConfig):
@@ -15,6 +16,7 @@ class EvaluationsConfig(AppConfig):
     def ready(self) -> None:
         connection_created.connect(database_ownership.admit)
         pre_migrate.connect(database_ownership.mark, sender=self)
+        post_migrate.connect(engines.install, sender=self)
         cache = settings.DESKCRAFT_HOME / "downloads"
         download_policy.configure(download_policy.Policy(cache=cache, stored=_stored_download))
         try:

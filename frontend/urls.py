@@ -11,6 +11,7 @@ from frontend.views import (
     health,
     inbox,
     media,
+    neighbours,
     rating,
     researcher_actions,
     results,
@@ -26,6 +27,7 @@ from frontend.views import (
 session_routes = [
     path("", session.console, name="console"),
     path("replay/", session.replay, name="replay"),
+    path("neighbours/", neighbours.neighbours),
     path("trace/", session.trace, name="trace"),
     path("rate/", rating.rate, name="rate"),
     path("draft/", rating.draft, name="rating-draft"),

@@ -1,21 +1,19 @@
 """Which sessions and decisions an export holds, and in what style."""
 
-from collections import defaultdict
 from collections.abc import Collection, Iterable
 from typing import Literal, get_args
 from uuid import UUID
 
 from django.contrib.auth.models import User
-from django.db.models import Q, QuerySet, TextField
-from django.db.models.fields.json import KeyTextTransform
-from django.db.models.functions import Cast, Coalesce
+from django.db.models import Q, QuerySet
+from django.db.models.functions import Coalesce
 from pydantic import BaseModel, ConfigDict
 
 from evaluations.analysis.trial_groups import Results, Scope
 from evaluations.models import Session, Study
 from evaluations.protocol.events import Outcome
-from evaluations.ratings.counting import counted_sessions, standing_ratings
-from evaluations.ratings.rubric import DEFAULT, Rubric, compared_question, rubric_of
+from evaluations.ratings import answer_filter
+from evaluations.ratings.counting import counted_sessions
 from evaluations.sessions.exportable import exportable
 from evaluations.store.stale_summaries import refresh_summaries
 
@@ -95,7 +93,7 @@ class Selection(BaseModel):
         rows = rows.alias(latest=Coalesce("recheck__outcome", "outcome"))
         wanted = {"agent": self.agents, "latest": self.outcomes}
         rows = rows.filter(**{f"{name}__in": given for name, given in wanted.items() if given})
-        return rows.filter(_rated(self.ratings)) if self.ratings else rows
+        return rows.filter(answer_filter.rated(self.ratings)) if self.ratings else rows
 
     def hidden_from(self, viewer: User) -> int:
         """How many sessions match and have ended, and are kept from this person."""
@@ -111,16 +109,11 @@ def in_studies(names: Collection[str]) -> Q:
 def choices(viewer: User | None = None) -> dict[str, list[str]]:
     """What each filter can name."""
     agents = _open_to(viewer).order_by("agent").values_list("agent", flat=True).distinct()
-    on_success, on_others = [], []
-    for rubric in _rubrics().values():
-        for question in rubric:
-            on_success += [str(each) for each in question.values if question.compared]
-            on_others += [f"{question.key}={each}" for each in question.values]
     return {
         "studies": list(Study.objects.order_by("name").values_list("name", flat=True)),
         "agents": list(agents),
         "outcomes": list(get_args(Outcome)),
-        "ratings": list(dict.fromkeys([*on_success, *on_others])),
+        "ratings": answer_filter.choices(),
     }
 
 
@@ -130,29 +123,6 @@ def _open_to(viewer: User | None) -> QuerySet[Session]:
     if viewer and (results := Results(Scope(viewer=viewer))).hidden:
         return rows.filter(id__in=results.sessions)
     return rows
-
-
-def _rubrics() -> dict[int | None, Rubric]:
-    return {None: DEFAULT} | {each.pk: rubric_of(each) for each in Study.objects.only("rubric")}
-
-
-def _rated(wanted: Iterable[str]) -> Q:
-    asked: dict[tuple[str, str], list[int | None]] = defaultdict(list)
-    for study, rubric in _rubrics().items():
-        compared = compared_question(rubric)
-        for given in (each.lower() for each in wanted):
-            if compared and given in compared.values:
-                asked[compared.key, given].append(study)
-            elif "=" in given:
-                key, _, answer = given.partition("=")
-                asked[key, answer].append(study)
-    found = Q(pk__in=[])
-    for (key, answer), studies in asked.items():
-        as_text = Cast(KeyTextTransform(key, "answers"), TextField())
-        ratings = standing_ratings().alias(given=as_text).filter(given=answer)
-        place = Q(study__in=studies) | Q(study=None) if None in studies else Q(study__in=studies)
-        found |= place & Q(id__in=ratings.values("session"))
-    return found
 
 
 def _require(noun: str, given: Iterable[str], known: Collection[str]) -> None:

@@ -26,6 +26,7 @@ from evaluations.models import (
     Rating,
     RatingDraft,
     Ruling,
+    SearchChunk,
     Session,
     Study,
 )
@@ -113,6 +114,7 @@ def detach(
     for part in in_parts(list(found.judged)):
         owner.entries.filter(session__in=part).update(aside=True)
         Session.objects.filter(pk__in=part).update(withdrawn=True)
+        SearchChunk.objects.filter(session__in=part).delete()
     review_planning.cancel_withdrawn()
     unused: set[str] = set()
     for part in in_parts(list(found.deleted)):
@@ -130,7 +132,8 @@ def detach(
 def reinstate(sessions: Sequence[UUID]) -> None:
     """Those that were set aside count again, and their unfinished reviews are offered again."""
     for part in in_parts(sessions):
-        Session.objects.filter(pk__in=part, study__deletion_tried_at=None).update(withdrawn=False)
+        back = Session.objects.filter(pk__in=part, study__deletion_tried_at=None)
+        back.update(withdrawn=False, derived_version=0)
         Assignment.objects.filter(
             Q(subject__in=part) | Q(other__in=part),
             status=Assignment.Status.CANCELLED,

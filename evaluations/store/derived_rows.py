@@ -1,4 +1,4 @@
-"""The one place that writes what follows from an ended session's trace, such as its flags.
+"""The one place that writes what follows from an ended session's trace: its flags and its words.
 
 A session is due while its `derived_version` is behind. Whatever changes its trace or its verdict
 sets that to 0 in its own transaction, so a crash can delay these rows but cannot lose them.
@@ -16,14 +16,15 @@ from django.db import transaction
 
 from evaluations.flags.kinds import Flag
 from evaluations.flags.rules import Circumstances, find_flags
-from evaluations.models import Event, Finding, Session
+from evaluations.models import Event, Finding, SearchChunk, Session
 from evaluations.protocol import events as ev
 from evaluations.protocol.fold import BrokenTraceError
 from evaluations.store.screen_likeness import ScreenLikeness
+from evaluations.store.search.index import chunks_of
 from evaluations.text import storable
 
 log = logging.getLogger(__name__)
-_GIVEN = ("last_seq", "ended_at", "recheck", "off_brief")
+_GIVEN = ("last_seq", "ended_at", "recheck", "off_brief", "withdrawn")
 """If one of these changes meanwhile, what was worked out is dropped."""
 
 
@@ -33,6 +34,7 @@ class Derived:
     """With its task and its latest re-check."""
     events: Sequence[ev.Event]
     flags: Sequence[Flag]
+    chunks: Sequence[SearchChunk] = ()
 
 
 def write(ids: Sequence[UUID]) -> None:
@@ -61,7 +63,8 @@ def store(worked_out: Sequence[Derived]) -> None:
         now = set(rows.select_for_update().order_by("id").values_list("id", *_GIVEN))
         current = [each for each in worked_out if _as_read(each.session) in now]
         _store_flags(current)
-        # Further kinds of rows are written here.
+        SearchChunk.objects.filter(session__in=[each.session for each in current]).delete()
+        SearchChunk.objects.bulk_create(chunk for each in current for chunk in each.chunks)
         done = Session.objects.filter(id__in=[each.session.id for each in current])
         done.update(derived_version=Session.DERIVED_VERSION)
 
@@ -74,7 +77,8 @@ def derive(session: Session, events: Sequence[ev.Event]) -> Derived:
         feasible=evaluator.get("func") != "infeasible" if isinstance(evaluator, dict) else None,
         same_screen=ScreenLikeness().same,
     )
-    return Derived(session, events, find_flags(events, given))
+    chunks = [] if session.withdrawn else chunks_of(session.id, events)
+    return Derived(session, events, find_flags(events, given), chunks)
 
 
 def _derive(session: Session, bodies: Sequence[str]) -> Derived:
@@ -90,7 +94,7 @@ def _derive(session: Session, bodies: Sequence[str]) -> Derived:
 
 
 def _as_read(session: Session) -> tuple[Any, ...]:
-    return (session.id, session.last_seq, session.ended_at, session.recheck_id, session.off_brief)
+    return session.id, *(session.serializable_value(name) for name in _GIVEN)
 
 
 def _store_flags(sessions: Sequence[Derived]) -> None:

@@ -17,6 +17,7 @@ from evaluations.models import (
     Session,
 )
 from evaluations.sessions import stored_files
+from evaluations.store.search import engines
 from evaluations.studies import withdrawal, withdrawal_marks
 from evaluations.studies.queue import claims, work_reports
 
@@ -52,6 +53,7 @@ def _erase(place: Enrolment, doomed: QuerySet[Session]) -> bool:
         if withdrawal.sessions_of(place).count() != doomed.count():
             return False
         _delete_rows(place, doomed)
+        engines.drop_deleted_words()
         Enrolment.objects.filter(pk=place.pk).update(purged_at=timezone.now(), languages=[])
     return True
 

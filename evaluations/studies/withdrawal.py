@@ -3,7 +3,7 @@
 from django.db.models import Q, QuerySet
 from django.utils import timezone
 
-from evaluations.models import Assignment, Enrolment, Session, Study
+from evaluations.models import Assignment, Enrolment, SearchChunk, Session, Study
 from evaluations.sessions import control
 from evaluations.studies import withdrawal_marks
 from evaluations.studies.lifecycle import UNCLAIMED
@@ -21,6 +21,7 @@ def withdraw(place: Enrolment) -> None:
         theirs = sessions_of(place)
         _return_work(place, theirs)
         theirs.update(withdrawn=True)
+        SearchChunk.objects.filter(session__in=theirs).delete()
         for session_id in theirs.exclude(stage="ended").values_list("id", flat=True):
             control.stop_session(session_id)
     withdrawal_marks.mark(place, "withdrawn")

@@ -3,25 +3,23 @@ from typing import Any
 from uuid import UUID
 
 from django.contrib.auth.models import User
-from django.db.models import Q
 from django.http import HttpRequest, HttpResponse
 from django.http.response import HttpResponseBase
 from ninja import Field, Query, Router, Schema
-from ninja.errors import HttpError
 
-from evaluations.accounts.people import is_researcher
-from evaluations.exports.selection import in_studies
 from evaluations.exports.trial_standing import Counted, how_counted
-from evaluations.models import Session, Study
+from evaluations.listing.hits import Hit, hits_in
+from evaluations.listing.session_list import ListError, SessionList
+from evaluations.listing.sorts import SORTS
+from evaluations.models import Session
 from evaluations.visibility.access import (
     Viewer,
     viewer_of,
     visible_agent,
     visible_outcome,
-    visible_sessions,
 )
 from evaluations.visibility.feed import whole_trace
-from frontend.api.common import Paging
+from frontend.api.common import Paging, refusing
 from frontend.views import media
 from frontend.views.lookup import find_session, person
 
@@ -56,12 +54,37 @@ class SessionOut(Schema):
 
 
 class Filters(Schema):
+    q: list[str] = Field([], description="Words, and phrases in quotation marks. All must occur.")
     study: list[str] = []
+    agent: list[str] = []
+    task: list[str] = Field([], description="A task's key.")
+    outcome: list[str] = Field([], description="By the latest check, or `running`.")
+    end: list[str] = Field([], description="An end reason.")
+    rating: list[str] = Field([], description="`rated`, `unrated`, `yes`, or `KEY=ANSWER`.")
+    flag: list[str] = []
+    tag: list[str] = []
+    scanner: list[str] = []
+    pack: list[str] = []
+    user: list[str] = Field([], description="A kind of user, such as `rater`.")
+    sort: list[str] = Field([], description=f"{', '.join(SORTS)}. `-` in front reverses it.")
+
+
+class HitOut(Schema):
+    seq: int
+    step: int = Field(description="0 before the first.")
+    kind: str
+    snippet: str
+
+
+class ListedSession(SessionOut):
+    hit: HitOut | None = Field(description="Where `q` was found.")
 
 
 class SessionPage(Schema):
-    items: list[SessionOut]
+    items: list[ListedSession]
     count: int
+    hidden: int = Field(description="Sessions that were not asked about, since you are to rate.")
+    unindexed: int = Field(description="Sessions whose words and flags are still being read.")
 
 
 class TraceOut(Schema):
@@ -73,15 +96,21 @@ class TraceOut(Schema):
 def list_sessions(
     request: HttpRequest, paging: Query[Paging], filters: Query[Filters]
 ) -> SessionPage:
-    """Oldest first, so that new sessions shift no page. A rater gets only what they may see."""
-    user = person(request)
-    found = visible_sessions(user).filter(for_audit=False).defer("task__definition")
-    if studies := [name for name in filters.study if name]:
-        _require_studies(studies, user)
-        found = found.filter(in_studies(studies))
-    found = found.order_by("created_at", "id")
-    page = found[paging.offset : paging.offset + paging.limit]
-    return SessionPage(items=_rows(list(page), user), count=found.count())
+    """Oldest first, so that new sessions shift no page. A rater can filter only by study."""
+    listed = SessionList(person(request), filters.model_dump())
+    with refusing(ListError):
+        found = listed.sessions("created_at").defer("task__definition")
+    page = list(found[paging.offset : paging.offset + paging.limit])
+    hits = hits_in([each.id for each in page], listed.terms)
+    return SessionPage(
+        items=[
+            ListedSession(**dict(row), hit=_hit(hits.get(row.session)))
+            for row in _rows(page, listed.user)
+        ],
+        count=found.count(),
+        hidden=listed.left_out(),
+        unindexed=listed.unindexed,
+    )
 
 
 @router.get("/sessions/{uuid:session_id}", response=SessionOut)
@@ -110,14 +139,11 @@ def download_session(request: HttpRequest, session_id: UUID) -> HttpResponseBase
     return media.download(request, session_id)
 
 
-def _require_studies(names: list[str], user: User) -> None:
-    """A rater does not learn which other studies there are."""
-    known = Study.objects.all()
-    if not is_researcher(user):
-        seen = visible_sessions(user).values("study")
-        known = known.filter(Q(pk__in=seen) | Q(enrolments__rater=user))
-    if unknown := sorted(set(names) - set(known.values_list("name", flat=True))):
-        raise HttpError(400, f"study: there is no study {unknown[0][:200]!r}.")
+def _hit(hit: Hit | None) -> HitOut | None:
+    if hit is None:
+        return None
+    snippet = "".join(piece for piece, _ in hit.snippet)
+    return HitOut(seq=hit.seq, step=hit.step, kind=hit.kind, snippet=snippet)
 
 
 def _rows(sessions: list[Session], user: User) -> list[SessionOut]:

@@ -12,8 +12,9 @@ from evaluations.analysis.compare.matchup import MatchupRefusedError
 from evaluations.analysis.dimensions import DIMENSIONS
 from evaluations.analysis.report import SECTIONS, TABLES
 from evaluations.analysis.table_text import FORMATS
-from evaluations.analysis.tables import Table
+from evaluations.analysis.tables import Cell, Table
 from evaluations.analysis.trial_groups import POOLS, Results, Scope, choices
+from frontend.session_rows import rows_of
 from frontend.views.lookup import person, signed_in_get
 
 PAGE_SIZE = 50
@@ -60,20 +61,27 @@ def table_text(request: HttpRequest, key: str, style: str) -> HttpResponse:
 
 @signed_in_get
 def behind(request: HttpRequest, key: str, column: int) -> HttpResponse:
-    table, row = _table(request, key), request.GET.get("row", "")
-    if row not in table.rows or not 0 < column <= len(table.rows[row]):
-        raise Http404
-    cell = table.rows[row][column - 1]
+    table, cell = find_cell(request, key, column)
+    page = Paginator(cell.trials, PAGE_SIZE).get_page(request.GET.get("page"))
+    started = {row.session.id: row for row in rows_of(request, [t.id for t in page if t.id])}
     context = {
         "table": table,
-        "row": row,
+        "row": request.GET.get("row", ""),
         "column": table.columns[column],
         "cell": cell,
-        "page": Paginator(cell.trials, PAGE_SIZE).get_page(request.GET.get("page")),
+        "page": page,
+        "rows": [started.get(trial.id, trial) if trial.id else trial for trial in page],
         "section": next((name for name, each in SECTIONS.items() if key in each.tables), None),
         "query": query_of(request),
     }
     return render(request, "frontend/results/behind.html", context)
+
+
+def find_cell(request: HttpRequest, key: str, column: int) -> tuple[Table, Cell]:
+    table, row = _table(request, key), request.GET.get("row", "")
+    if row not in table.rows or not 0 < column <= len(table.rows[row]):
+        raise Http404
+    return table, table.rows[row][column - 1]
 
 
 def read_results(request: HttpRequest) -> tuple[Results, str]:

@@ -75,6 +75,7 @@ def _page(request: HttpRequest, session_id: UUID, template: str) -> HttpResponse
         "unrated_original": unrated_original(session, person(request)),
         "is_practice": session.assignment and session.assignment.kind == claims.Kind.PRACTICE,
         "remote_invitation": _invitation(request, session, viewer),
+        "in_list": viewer.researcher and bool(request.GET.get("list")),
         "others": _others(person(request)),
         **rating_context(session, person(request)),
         "longest_message": MAX_MESSAGE_CHARACTERS,

@@ -1,85 +1,79 @@
 """The list of sessions."""
 
-from dataclasses import dataclass
+from typing import Any, NamedTuple
+from uuid import UUID
 
 from django.core.paginator import Paginator
-from django.db.models import Case, Exists, OuterRef, When
+from django.db.models import Case, QuerySet, When
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
 
+from evaluations.accounts.people import is_researcher
+from evaluations.flags.kinds import FLAGS
+from evaluations.listing.filters import FILTERS
+from evaluations.listing.session_list import ListError, SessionList
+from evaluations.listing.sorts import ORDERS
 from evaluations.models import Session
-from evaluations.visibility.access import (
-    Viewer,
-    reviews,
-    viewer_of,
-    visible_agent,
-    visible_latest_outcome,
-    visible_sessions,
-)
-from evaluations.visibility.trial_standing import TrialStanding, standings_of
+from evaluations.text import storable
+from frontend.session_rows import rows_of
 from frontend.views.lookup import person, signed_in_get
 
 PAGE_SIZE = 25
-_OUTCOME_TONES = {"passed": "good", "failed": "bad", "error": "warning", "cancelled": "quiet"}
+_ONLY_IF_ASKED = ("pack", "user")
+"""Links from the results bring these."""
 
 
-@dataclass(frozen=True)
-class Badge:
-    words: str
-    tone: str
+class Choice(NamedTuple):
+    name: str
+    label: str
+    chosen: str
+    options: dict[str, str]
 
 
 @signed_in_get
 def session_list(request: HttpRequest) -> HttpResponse:
-    user = person(request)
+    listed = list_of(request)
+    context: dict[str, Any] = {"listed": listed, "query": storable(listed.query, " ")}
+    try:
+        page = Paginator(ids_in(listed), PAGE_SIZE).get_page(request.GET.get("page"))
+    except ListError as error:
+        context["error"] = error
+    else:
+        rows = rows_of(request, list(page), listed)
+        context |= {"page": page, "rows": rows, "left_out": listed.left_out()}
+        context["any_live"] = any(row.session.stage != "ended" for row in rows)
+    if is_researcher(listed.user):
+        context |= {"choices": _choices(listed), "orders": ORDERS}
+    status = 400 if "error" in context else 200
+    return render(request, "frontend/session_list.html", context, status=status)
+
+
+def list_of(request: HttpRequest) -> SessionList:
+    return SessionList(person(request), dict(request.GET.lists()))
+
+
+def ids_in(listed: SessionList, keeping: UUID | None = None) -> QuerySet[Session, UUID]:
     # A session that waits for this person is on a clock, so it must not sink to a later page.
-    own_live_first = Case(When(rater=user, ended_at=None, then=0), default=1)
-    sessions = (
-        visible_sessions(user)
-        .filter(for_audit=False)
-        .select_related("rater", "recheck")
-        .annotate(is_reviewed=Exists(reviews().filter(session=OuterRef("pk"))))
-        .defer("task__definition", "recheck__body")
-        .order_by(own_live_first, "-created_at")
-    )
-    page = Paginator(sessions, PAGE_SIZE).get_page(request.GET.get("page"))
-    meant = standings_of([session.id for session in page])
-    context = {
-        "page": page,
-        "rows": [
-            _row(session, viewer_of(session, user), meant.get(session.id)) for session in page
-        ],
-        "any_live": any(session.stage != "ended" for session in page),
-    }
-    return render(request, "frontend/session_list.html", context)
+    own_live_first = Case(When(rater=listed.user, ended_at=None, then=0), default=1)
+    sessions = listed.sessions(own_live_first, "-created_at", keeping=keeping)
+    return sessions.values_list("id", flat=True)
 
 
-def _row(
-    session: Session, viewer: Viewer, meaning: TrialStanding | None
-) -> tuple[Session, str, Badge, TrialStanding | None]:
-    shown = meaning if viewer.sees_verdict else None
-    return session, visible_agent(session.agent, viewer), _badge(session, viewer, shown), shown
+def _choices(listed: SessionList) -> list[Choice]:
+    """A filter that the address repeats gets a field for each value."""
+    choices = []
+    for name, kind in FILTERS.items():
+        chosen = [storable(each) for each in listed.filters.get(name, ())]
+        if chosen or name not in _ONLY_IF_ASKED:
+            options = {each: _words(name, each) for each in (*listed.offered(name), *chosen[:10])}
+            choices += [Choice(name, kind.label, each, options) for each in chosen[:10] or [""]]
+    return choices
 
 
-def _badge(session: Session, viewer: Viewer, meaning: TrialStanding | None) -> Badge:
-    if outcome := visible_latest_outcome(session, viewer):
-        words, tone = outcome.capitalize(), _OUTCOME_TONES[outcome]
-        if outcome == "passed" and meaning and meaning.helped:
-            words, tone = "Passed with help", "warning"
-        if session.needs_review and viewer.researcher and not vars(session)["is_reviewed"]:
-            return Badge(f"{words}, review due", "you")
-        return Badge(words, tone)
-    if session.stage in ("checking", "ended"):
-        if viewer.sees_verdict:
-            return Badge("Checking", "agent")
-        if viewer.blind or not viewer.drives:
-            judges = not viewer.has_rated and viewer.drives
-            return Badge("Rate it", "you") if judges else Badge("Ended", "quiet")
-        return Badge("Rate to see the verdict", "you")
-    if session.stage == "preparing":
-        return Badge("Queued" if session.is_queued else "Preparing", "quiet")
-    if session.waiting_for_user and viewer.drives:
-        return Badge("Your move", "you")
-    if session.waiting_for_user and session.rater_id:
-        return Badge("Rater’s move", "quiet")
-    return Badge("Agent’s move", "agent")
+def _words(name: str, value: str) -> str:
+    if name == "flag" and value in FLAGS:
+        return FLAGS[value].title
+    if name == "rating":
+        key, _, answer = value.partition("=")
+        return f"{key}: {answer}" if answer else value.capitalize()
+    return value.replace("_", " ").capitalize() if name in ("outcome", "end", "user") else value

@@ -52,7 +52,12 @@ def test_every_route_needs_a_token_and_a_rater_reaches_only_their_own_sessions(c
             assert (own, other) == (200, 404 if "{" in path else 200), path
         else:
             assert (own, other) == (403, 403), path
-    assert call["other"]("/sessions").json() == {"items": [], "count": 0}
+    assert call["other"]("/sessions").json() == {
+        "items": [],
+        "count": 0,
+        "hidden": 0,
+        "unindexed": 0,
+    }
 
 
 def test_a_revoked_token_or_a_closed_account_ends_access(call, people, visit):

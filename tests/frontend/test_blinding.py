@@ -95,7 +95,8 @@ def everything(client, session):
     archive = zipfile.ZipFile(io.BytesIO(client.get(f"{base}download/").getvalue()))
     texts = [*(page.text for page in pages), saved_replay(client, base)]
     texts += [archive.read("sessions.jsonl").decode(), *archive.namelist(), asyncio.run(updates())]
-    return "".join(texts).lower()
+    # A researcher's list always offers these choices.
+    return re.sub(r'<select name="(outcome|sort)".*?</select>', "", "".join(texts)).lower()
 
 
 @pytest.mark.parametrize("name", ["rater", "other", "researcher"])

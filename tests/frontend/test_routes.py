@@ -52,6 +52,7 @@ STATED = [
     (ITS_RATER, COMPARISON, ["<slug:side>/files/<int:seq>/<int:index>/"]),
     (ITS_RATER, "studies/<slug:name>/", ["consent/", "withdraw/"]),
     (RESEARCHERS, SESSION, ["seat/", "recheck/", "solution/", "fetched/<int:seq>/<int:index>/"]),
+    (RESEARCHERS, SESSION, ["neighbours/"]),
     (RESEARCHERS, "results/", ["", "<slug:key>.<slug:style>", "<slug:key>/<int:column>/"]),
     (RESEARCHERS, "compare/", ["", "next/", "<uuid:a>/<uuid:b>/"]),
     (RESEARCHERS, "", ["metrics", "exports/<int:pk>/download/"]),

@@ -8,7 +8,7 @@ from tests.support.sessions.recorded import asking, failed_check, record, workin
 
 def standings(client, **query):
     rows = client.get("/", query).context["rows"]
-    return {session.id: badge.words for session, _, badge, _ in rows}
+    return {row.session.id: row.badge.words for row in rows}
 
 
 def test_a_newcomer_is_told_how_to_begin(visit):
@@ -34,11 +34,12 @@ def test_the_list_says_whose_move_it_is(people, visit):
 def test_a_long_list_takes_no_more_queries_and_keeps_a_waiting_session_first(people, visit):
     client = visit("researcher")
     waiting = record(people["researcher"], asking())
+    events = working() + failed_check()
+    record(people["rater"], events, waiting.task)
     with CaptureQueriesContext(connection) as short:
         client.get("/")
     queries = len(short)
-    events = working() + failed_check()
-    for _ in range(PAGE_SIZE + 2):
+    for _ in range(PAGE_SIZE + 1):
         record(people["rater"], events, waiting.task)
     with CaptureQueriesContext(connection) as long:
         first_page = standings(client)

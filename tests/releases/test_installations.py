@@ -41,6 +41,17 @@ def test_a_releases_backup_is_restored(database, tmp_path, request):
     site.cli("restore", unpacked("0.3/backup.zip", tmp_path / "backup"))
     check_nothing_is_lost(site, "0.3/export.zip", tmp_path)
     site.add_user("a new row")
+    if database == "postgres":
+        site.shell(
+            "from django.contrib.auth.models import User\n"
+            "from evaluations.listing.session_list import SessionList\n"
+            "from evaluations.models import Session\n"
+            "from evaluations.store.stale_summaries import refresh_derived\n"
+            "refresh_derived()\n"
+            "session = Session.objects.filter(withdrawn=False).first()\n"
+            "asking = User.objects.create(username='asks', is_staff=True)\n"
+            "assert session in SessionList(asking, {'q': [session.task.key]}).sessions()"
+        )
 
 
 def test_a_releases_export_is_imported(tmp_path):

@@ -14,6 +14,8 @@ from django.db import DEFAULT_DB_ALIAS, connection, connections, transaction
 from django.db.migrations.loader import MigrationLoader
 from django.db.models import Model
 
+from evaluations.store.search import engines
+
 _FILE = "backup"
 _ROWS_AT_ONCE = 1000
 
@@ -28,6 +30,7 @@ def save(path: Path) -> None:
         # Unlike a copy of its pages, this holds no trace of deleted rows.
         with closing(sqlite3.connect(connection.settings_dict["NAME"], timeout=30)) as live:
             live.execute("VACUUM INTO ?", [str(path)])
+        engines.drop_deleted_words_from(path)
         return
     with _migrated(path), transaction.atomic():
         connection.cursor().execute("SET TRANSACTION ISOLATION LEVEL REPEATABLE READ READ ONLY")

@@ -22,6 +22,7 @@ HERE = Path(__file__).parent
         pytest.param("../studies/test_withdrawal.py", marks=pytest.mark.slow),
         pytest.param("workers/test_sessions.py", marks=pytest.mark.slow),
         pytest.param("workers/test_crashes.py", marks=pytest.mark.slow),
+        pytest.param("../listing", marks=pytest.mark.slow),
         pytest.param("test_queueing.py", marks=pytest.mark.slow),
     ],
 )

@@ -67,7 +67,7 @@ def test_a_researcher_reads_copies_and_opens_results(open_tab, study):
 
     page.locator("#success tbody a").first.click()
     expect(page.locator("main")).to_contain_text("from 72 trials")
-    page.get_by_role("link", name="Older").click()
+    page.get_by_role("link", name="Next").click()
     expect(page.locator("tbody tr")).to_have_count(22)
     tab.photograph("behind")
     page.locator("main").get_by_role("link", name="Results").click()

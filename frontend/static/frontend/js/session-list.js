@@ -1,4 +1,4 @@
-/** Shows times in the reader's zone, and keeps the list fresh while a session on it runs. */
+/** Shows times in the reader's zone, tidies the filters' address, and keeps a live list fresh. */
 
 const REFRESH_MS = 4000;
 const format = new Intl.DateTimeFormat(undefined, { dateStyle: "medium", timeStyle: "short" });
@@ -25,5 +25,22 @@ async function refresh() {
   [...fresh.querySelectorAll("a")].find((link) => link.getAttribute("href") === focused)?.focus();
 }
 
+/** @param {HTMLFormElement} form */
+function bindFilters(form) {
+  form.addEventListener("formdata", ({ formData }) => {
+    const given = [...formData].filter(([, value]) => value !== "");
+    for (const name of new Set(formData.keys())) formData.delete(name);
+    for (const [name, value] of given) formData.append(name, value);
+  });
+  document.addEventListener("keydown", (event) => {
+    const isTyping = event.target instanceof Element && event.target.matches("input, select");
+    if (event.key !== "/" || isTyping || event.ctrlKey || event.metaKey) return;
+    event.preventDefault();
+    form.querySelector("input")?.select();
+  });
+}
+
+const filters = document.getElementById("filters");
+if (filters instanceof HTMLFormElement) bindFilters(filters);
 localise(document.body);
 setInterval(refresh, REFRESH_MS);

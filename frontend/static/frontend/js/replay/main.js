@@ -17,6 +17,7 @@ import { offerRewind } from "../shared/rewind.js";
 import { openView } from "../shared/tabs.js";
 import { timelinePoints } from "../shared/timeline-points.js";
 import { showVerdict } from "../shared/verdict.js";
+import { offerListSteps } from "./list-steps.js";
 import { Player } from "./player.js";
 import { ScreenPlayback } from "./screen-playback.js";
 import { bindTimeline, showPosition } from "./timeline-controls.js";
@@ -99,7 +100,11 @@ function start({ events, status }) {
   conversation.onChoose(seekEntry);
   offerLabels(log.entries, seekEntry);
 
-  const asked = new URLSearchParams(location.search).get("step");
+  const query = new URLSearchParams(location.search);
+  // A search's hit may be a message that follows its step.
+  const hit = log.entries.findIndex(({ event }) => String(event.seq) === query.get("seq"));
+  if (points.some((point) => point.entry === hit)) return seekEntry(hit);
+  const asked = query.get("step");
   const linked = asked === null ? 0 : points.findIndex((point) => point.step === Number(asked));
   if (linked < 0)
     notify(`This session has no step “${asked?.slice(0, 20)}”, so the replay is at its start.`);
@@ -107,6 +112,7 @@ function start({ events, status }) {
 }
 
 reloadOnceRated();
+void offerListSteps();
 
 const response = await request("trace/");
 const trace = response?.ok ? await response.json().catch(() => null) : null;

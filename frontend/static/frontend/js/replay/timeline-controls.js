@@ -14,10 +14,14 @@ let addressTimer = 0;
 /** @type {(index: number, points: TimelinePoint[]) => string} */
 const share = (index, points) => `${(100 * index) / Math.max(1, points.length - 1)}%`;
 
-/** @param {TimelinePoint | undefined} point */
-function linkTo(point) {
+/**
+ * @param {TimelinePoint | undefined} point
+ * @param {string | null} [list] The reader's own way here, which a copied link leaves out.
+ */
+function linkTo(point, list) {
   const url = new URL(location.href);
   url.search = point?.step ? `step=${point.step}` : "";
+  if (list) url.searchParams.set("list", list);
   return url.href;
 }
 
@@ -39,7 +43,8 @@ export function showPosition({ index, playing }, points) {
   setText(byId("copy-label"), "Copy link");
   // Browsers refuse a flood of changes to the address.
   clearTimeout(addressTimer);
-  addressTimer = setTimeout(() => history.replaceState(null, "", linkTo(point)), 200);
+  const list = new URLSearchParams(location.search).get("list");
+  addressTimer = setTimeout(() => history.replaceState(null, "", linkTo(point, list)), 200);
 }
 
 /**

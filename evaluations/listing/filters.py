@@ -1,0 +1,98 @@
+"""What a list of sessions can be narrowed by."""
+
+from collections.abc import Callable, Iterable, Sequence
+from functools import partial
+from typing import NamedTuple, get_args
+
+from django.contrib.auth.models import User
+from django.db.models import Q, QuerySet
+
+from evaluations.accounts.people import is_researcher
+from evaluations.exports.selection import in_studies
+from evaluations.flags.kinds import FLAGS
+from evaluations.models import Finding, Session, Study, Tag
+from evaluations.protocol.end_reasons import END_REASONS
+from evaluations.protocol.events import Outcome
+from evaluations.ratings import answer_filter
+from evaluations.ratings.counting import standing_ratings
+from evaluations.visibility.unlisted import agent_hidden, ratings_hidden, verdict_hidden
+
+Hidden = Callable[[User], Q]
+RUNNING, RATED, UNRATED = "running", "rated", "unrated"
+
+
+class Filter(NamedTuple):
+    label: str
+    matching: Callable[[Sequence[str]], Q]
+    """The sessions that have any of these values."""
+    offered: Callable[[QuerySet[Session], User], Iterable[str]]
+    """The values to choose from, given the sessions that may be asked about."""
+    hidden: Hidden | None = None
+    """The sessions that may not be asked about. They never match."""
+    also_known: Iterable[str] = ()
+
+
+def _column(label: str, column: str, hidden: Hidden | None = None) -> Filter:
+    def offered(sessions: QuerySet[Session], _: User) -> list[str]:
+        return sorted(filter(None, sessions.order_by().values_list(column, flat=True).distinct()))
+
+    return Filter(label, lambda values: Q(**{f"{column}__in": values}), offered, hidden)
+
+
+def _studies(sessions: QuerySet[Session], user: User) -> list[str]:
+    """A rater does not learn which other studies there are."""
+    known = Study.objects.all()
+    if not is_researcher(user):
+        known = known.filter(Q(pk__in=sessions.values("study")) | Q(enrolments__rater=user))
+    return sorted(set(known.values_list("name", flat=True)))
+
+
+def _with_outcome(values: Sequence[str]) -> Q:
+    outcomes = ["" if each == RUNNING else each for each in values]
+    return Q(recheck__outcome__in=outcomes) | Q(recheck=None, outcome__in=outcomes)
+
+
+def _with_rating(values: Sequence[str]) -> Q:
+    rated = Q(id__in=standing_ratings().values("session"))
+    found = answer_filter.rated(values)
+    for word, sessions in ((RATED, rated), (UNRATED, ~rated)):
+        found |= sessions if word in values else Q()
+    return found
+
+
+def _with_finding(source: str, names: Sequence[str]) -> Q:
+    return Q(id__in=Finding.objects.filter(source=source, name__in=names).values("session"))
+
+
+def _found_in(source: str, sessions: QuerySet[Session], _: User) -> list[str]:
+    found = Finding.objects.filter(source=source, session__in=sessions.values("id"))
+    return sorted(found.values_list("name", flat=True).distinct())
+
+
+FILTERS = {
+    "study": Filter("Study", in_studies, _studies),
+    "agent": _column("Agent", "agent", agent_hidden),
+    "task": _column("Task", "task__key"),
+    "outcome": Filter(
+        "Outcome", _with_outcome, lambda *_: (*get_args(Outcome), RUNNING), verdict_hidden
+    ),
+    "end": _column("End reason", "end_reason", verdict_hidden)._replace(also_known=END_REASONS),
+    "rating": Filter(
+        "Rating",
+        _with_rating,
+        lambda *_: (RATED, UNRATED, *answer_filter.choices()),
+        ratings_hidden,
+    ),
+    "flag": Filter("Flag", partial(_with_finding, "flag"), lambda *_: FLAGS, verdict_hidden),
+    "tag": Filter(
+        "Tag",
+        partial(_with_finding, "tag"),
+        lambda *_: Tag.objects.values_list("name", flat=True),
+        verdict_hidden,
+    ),
+    "scanner": Filter(
+        "Scanner", partial(_with_finding, "scanner"), partial(_found_in, "scanner"), verdict_hidden
+    ),
+    "pack": _column("Pack", "task__pack__name"),
+    "user": _column("User", "user_kind"),
+}
