@@ -10,7 +10,7 @@ from typing import IO
 from deskcraft.serving.hidden_keys import HiddenKeys
 
 _VARIABLE_MARK = "\x1evariable "
-"""Begins a line with which `class_host.py` tells of a variable that the class sets."""
+"""Begins a line with which `class_host` tells of a variable that the class sets."""
 _MOST_BYTES = 10 * 2**20
 _LONGEST_LINE = 2**16
 _LONGEST_KEY = 4096

@@ -1,4 +1,4 @@
-"""Our end of the process in which `class_host.py` runs a lab's class."""
+"""Our end of the process in which `class_host` runs a lab's class."""
 
 import json
 import os
@@ -18,7 +18,7 @@ from deskcraft.serving.hidden_keys import HiddenKeys
 from deskcraft.serving.session import FieldNeededError
 from evaluations.agents.base import CutShortError
 
-HOST = Path(__file__).with_name("class_host.py")
+HOST = Path(__file__).with_name("class_host") / "start.py"
 MARK = b"\x1e"
 POLL_SECONDS = 0.05
 GRACE_SECONDS = 2

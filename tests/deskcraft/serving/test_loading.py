@@ -2,7 +2,6 @@
 
 import ast
 import enum
-import inspect
 import sys
 from contextlib import closing
 from pathlib import Path
@@ -12,6 +11,8 @@ import pytest
 
 from deskcraft.refusal import Refused
 from deskcraft.serving import class_host
+from deskcraft.serving.class_host.arguments import arguments_for
+from deskcraft.serving.class_host.errors import UnusableError
 from deskcraft.serving.hidden_keys import is_key
 from deskcraft.serving.lab_class import LabClass
 
@@ -175,18 +176,20 @@ class Typed(Base):
     ],
 )
 def test_an_option_gets_the_type_that_its_parameter_has(name, given, expected):
-    value = class_host.arguments_for(Typed, {name: given}, [1920, 1080])[name]
+    value = arguments_for(Typed, {name: given}, [1920, 1080])[name]
     assert (value, type(value)) == (expected, type(expected))
 
 
 @pytest.mark.parametrize("name", ["heat", "thinks", "screen_size", "provider", "conf"])
 def test_an_option_of_the_wrong_type_is_named(name):
-    with pytest.raises(class_host.UnusableError, match=f"Option {name}.*'warm'"):
-        class_host.arguments_for(Typed, {name: "warm"}, [1920, 1080])
+    with pytest.raises(UnusableError, match=f"Option {name}.*'warm'"):
+        arguments_for(Typed, {name: "warm"}, [1920, 1080])
 
 
 def test_the_host_needs_only_the_standard_library_of_an_old_python():
-    nodes = list(ast.walk(ast.parse(inspect.getsource(class_host), feature_version=(3, 8))))
+    files = Path(class_host.__file__).parent.glob("*.py")
+    trees = [ast.parse(file.read_text(), feature_version=(3, 8)) for file in files]
+    nodes = [node for tree in trees for node in ast.walk(tree)]
     names = [each.name for node in nodes if isinstance(node, ast.Import) for each in node.names]
-    names += [node.module for node in nodes if isinstance(node, ast.ImportFrom)]
+    names += [node.module for node in nodes if isinstance(node, ast.ImportFrom) and not node.level]
     assert {name.partition(".")[0] for name in names} <= sys.stdlib_module_names
