@@ -43,9 +43,10 @@ def _delete(run: "Study") -> None:
     from evaluations.studies import deleting, lifecycle
 
     live = run.own_sessions.exclude(stage="ended")
+    # First, or the workers would go on with the run's sessions, at its model's price.
+    lifecycle.cancel(run)
     # A session that a killed command left needs a worker to end it, and to destroy its desktop.
     with task_batch.workers(AgentConfig(kind="noop")) as workers:
-        lifecycle.cancel(run)
         if live.exists():
             say("Waiting for its sessions to stop…")
         while live.exists():

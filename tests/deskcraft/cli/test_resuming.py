@@ -16,6 +16,7 @@ from tests.support.installation import wait_for
 from tests.support.tasks import task, write_pack
 
 pytestmark = [pytest.mark.slow, pytest.mark.timeout(900)]
+STUDIES = "from evaluations.models import Study"
 PIPES = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
 
 
@@ -81,6 +82,10 @@ def test_after_its_run_is_discarded_the_same_command_starts_afresh(site, tmp_pat
         wait_for(lambda: desktop_names(site), "a desktop")
         assert "Another command is running" in site.cli("discard", "mine", status=2).stderr
     assert "Unfinished runs: mine." in site.cli("discard", "yours", status=2).stderr
+    wait_for(lambda: not leftovers(site), "the workers to stop")
+    with running(site, "discard", "mine") as cut_short:
+        assert "Starting Redis" in cut_short.stderr.readline()
+    assert site.shell(f"{STUDIES}; print(Study.objects.get().state)") == "cancelled"
     assert "Discarded the run mine, with 1 session" in site.cli("discard", "mine").stdout
     assert not leftovers(site)
     assert figures(site) == [0, 0, 0, 0]
