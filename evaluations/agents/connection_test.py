@@ -26,7 +26,7 @@ class _OneImage:
 
 
 def ask_about_a_square(asker: Asker, model: str) -> str:
-    question = Question("Answer in one word.", "What colour is this?", "square.webp", _OneImage())
+    question = Question("Answer in one word.", "What colour is this?", ["square.webp"], _OneImage())
     cancel = Event()
     timer = Timer(SECONDS, cancel.set)
     timer.start()

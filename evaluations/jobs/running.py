@@ -57,6 +57,10 @@ class Claim:
     def finish(self, **results: Any) -> None:
         self._write(state=Job.State.DONE, **results)
 
+    def hand_back(self, **fields: Any) -> None:
+        """Free the worker for other work. The job waits until it is sent again."""
+        self._write(state=Job.State.QUEUED, heard_at=None, attempts=0, **fields)
+
     def fail(self, cause: str) -> None:
         self._write(state=Job.State.FAILED, error=storable(cause))
 
@@ -76,9 +80,9 @@ class JobKind(Generic[_J]):
     noun: str
     """As in "The import failed"."""
     work: Callable[[_J, Claim], None]
-    """It ends with `Claim.finish`, or raises. It is run again if its worker is lost."""
+    """It ends with `Claim.finish` or `hand_back`, or raises. It is rerun if its worker is lost."""
     clean_up: Callable[[_J], None] = lambda job: None
-    """Called only by the worker that finished or failed the job, or found it deleted."""
+    """Called only by the worker that ended the job, handed it back or found it deleted."""
 
     def send(self, pk: int) -> None:
         dispatch.run_job(self.task, pk)

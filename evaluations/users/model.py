@@ -48,7 +48,7 @@ class ModelUser:
         question = Question(
             model_prompts.playing(cue, self._prompt),
             model_prompts.turn(cue, moves),
-            cue.screen,
+            [cue.screen] if cue.screen else [],
             self._images,
             _schema(move={"type": "string", "enum": moves}, message={"type": "string"}),
         )
@@ -59,7 +59,7 @@ class ModelUser:
         question = Question(
             model_prompts.judging(self._prompt),
             model_prompts.verdict(cue),
-            cue.screen,
+            [cue.screen] if cue.screen else [],
             self._images,
             _schema(met={"type": "boolean"}),
         )

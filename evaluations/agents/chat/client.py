@@ -129,11 +129,10 @@ class Client:
         return Answer(completion.text, completion.reasoning, attempts.usage)
 
     def _answer(self, question: Question, attempts: Attempts) -> Completion:
-        frames = [question.screen] if question.screen else []
-        urls = self._screens.urls(frames, question.images, attempts.check_cancel)
+        urls = self._screens.urls(question.screens, question.images, attempts.check_cancel)
         messages = [
             {"role": "system", "content": question.system},
-            user_message(question.text, urls.get(question.screen or "")),
+            user_message(question.text, *(urls[screen] for screen in question.screens)),
         ]
         if question.schema and self._takes_schemas:
             schema = {"name": "reply", "schema": question.schema}
@@ -145,10 +144,9 @@ class Client:
         return self.complete(messages, attempts)
 
 
-def user_message(text: str, image_url: str | None) -> Json:
+def user_message(text: str, *image_urls: str | None) -> Json:
     content: list[Json] = [{"type": "text", "text": text}] if text else []
-    if image_url:
-        content.append({"type": "image_url", "image_url": {"url": image_url}})
+    content += [{"type": "image_url", "image_url": {"url": url}} for url in image_urls if url]
     return {"role": "user", "content": content}
 
 

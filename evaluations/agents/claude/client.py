@@ -49,12 +49,14 @@ class Client:
     def ask(self, question: Question, cancel: Event) -> Answer:
         settings, store = self.settings, question.images
         requests = StepRequests(self, store, logger.info, cancel)
-        content = [text_block(question.text)]
-        if question.screen:
-            native = Image.open(BytesIO(store.get(question.screen))).size
+        content = []
+        for screen in question.screens:
+            native = Image.open(BytesIO(store.get(screen))).size
             view = View(native, largest_view(native, settings.traits))
-            picture = Pictures(store, view, requests.check_cancel).of(question.screen)
-            content.insert(0, image_block(picture.name))
+            content.append(
+                image_block(Pictures(store, view, requests.check_cancel).of(screen).name)
+            )
+        content.append(text_block(question.text))
         fields: Json = {"model": settings.model, "system": [text_block(question.system)]}
         if settings.options.effort:
             fields["output_config"] = {"effort": settings.options.effort}

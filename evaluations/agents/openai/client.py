@@ -58,9 +58,11 @@ class Client:
 
     def ask(self, question: Question, cancel: Event) -> Answer:
         attempts = Attempts(self.options.retries, cancel, logger.info)
-        frames = [question.screen] if question.screen else []
-        urls = self.screens.urls(frames, question.images, attempts.check_cancel).values()
-        content = [{"type": "input_image", "image_url": url, "detail": "high"} for url in urls]
+        urls = self.screens.urls(question.screens, question.images, attempts.check_cancel)
+        content = [
+            {"type": "input_image", "image_url": urls[screen], "detail": "high"}
+            for screen in question.screens
+        ]
         content.append({"type": "input_text", "text": question.text})
         fields = {"instructions": question.system, "input": [{"role": "user", "content": content}]}
         reply = self.respond(fields | {"store": False}, attempts)

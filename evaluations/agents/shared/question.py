@@ -1,5 +1,6 @@
-"""One question to a model, with a screenshot and no tools."""
+"""One question to a model, with screenshots and no tools."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from threading import Event
 from typing import Any, Protocol
@@ -12,7 +13,8 @@ from evaluations.protocol.calls import Usage
 class Question:
     system: str
     text: str
-    screen: str | None
+    screens: Sequence[str]
+    """Their names in `images`. They are sent in this order."""
     images: ImageStore
     schema: dict[str, Any] | None = None
     """Of the JSON that `text` asks for. An asker may have its server hold the model to it."""

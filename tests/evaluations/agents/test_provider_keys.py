@@ -48,7 +48,7 @@ def act(config):
 
 
 def play_the_user(config):
-    return registry.create_asker(config).ask(Question("Hi.", "Well?", None, None), Event()).text
+    return registry.create_asker(config).ask(Question("Hi.", "Well?", [], None), Event()).text
 
 
 @pytest.mark.parametrize("spec", PROVIDERS)
