@@ -55,6 +55,8 @@ DESKCRAFT_HOST = text("DESKCRAFT_HOST") or socket.gethostname()
 """Names this host's queues, so keep it while sessions are live. Default: the machine's name."""
 DESKCRAFT_SESSIONS = number("DESKCRAFT_SESSIONS", 4)
 """How many sessions run at once on this host. Further sessions wait in the queue."""
+DESKCRAFT_SCAN_REQUESTS = number("DESKCRAFT_SCAN_REQUESTS", 4, least=1)
+"""How many requests a scanner has under way at once."""
 DESKCRAFT_FEEDS_STUDIES = _switch("DESKCRAFT_FEEDS_STUDIES", True)
 """Internal: off in the workers that a command starts, which take no other study's work."""
 DESKCRAFT_LEASE_SECONDS = number("DESKCRAFT_LEASE_SECONDS", 15, float)

@@ -20,6 +20,8 @@ from evaluations.jobs.chores import run_chores
 from evaluations.jobs.running import JobKind
 from evaluations.runner import shutdown, sweep
 from evaluations.runner.run_session import resume_session, run_next_in_queue
+from evaluations.scanners import job as scan_job
+from evaluations.scanners import proposals
 from evaluations.store import pubsub, stale_summaries
 from evaluations.studies import deleting, purging, scheduler
 from evaluations.studies.queue import next_work
@@ -31,6 +33,7 @@ JOBS: tuple[JobKind[Any], ...] = (
     stored_downloads.JOB,
     import_jobs.JOB,
     export_jobs.JOB,
+    scan_job.JOB,
 )
 
 
@@ -56,6 +59,7 @@ def sweep_site() -> None:
         sweep.sweep_site,
         import_jobs.discard_expired,
         export_jobs.discard_outdated,
+        proposals.discard_outdated,
         *(kind.redispatch for kind in JOBS),
         next_work.sweep,
         scheduler.feed,

@@ -15,6 +15,7 @@ from frontend.views import (
     rating,
     researcher_actions,
     results,
+    scanners,
     session,
     session_list,
     side_by_side,
@@ -56,6 +57,19 @@ comparison_routes = [
     path("<slug:side>/files/<int:seq>/<int:index>/", comparison.file),
 ]
 
+scanner_routes = [
+    path("", scanners.scanner_list, name="scanners"),
+    path("new/", scanners.scanner_form, name="scanner-new"),
+    path("<int:pk>/", scanners.scanner_page, name="scanner"),
+    path("<int:pk>/change/", scanners.scanner_form, name="scanner-edit"),
+    path("<int:pk>/delete/", scanners.delete, name="scanner-delete"),
+    path("<int:pk>/scan/", scanners.cost, name="scanner-cost"),
+    path("<int:pk>/answers.csv", scanners.answers_csv, name="scanner-answers"),
+    path("scans/<int:pk>/stop/", scanners.stop, name="scan-stop"),
+    path("proposals/", scanners.tag_proposals, name="tag-proposals"),
+    path("proposals/new/", scanners.propose, name="propose-tags"),
+]
+
 urlpatterns = [
     path("results/", results.results, name="results"),
     path("results/<slug:key>.<slug:style>", results.table_text, name="results-table"),
@@ -65,6 +79,7 @@ urlpatterns = [
     path("compare/", compare.compare, name="compare"),
     path("compare/next/", compare.next_pair, name="compare-next"),
     path("compare/<uuid:a>/<uuid:b>/", side_by_side.page, name="compare-pair"),
+    path("scanners/", include(scanner_routes)),
     path("inbox/", inbox.page, name="inbox"),
     path("inbox/state/", inbox.state),
     path("next/", inbox.claim_next, name="next"),

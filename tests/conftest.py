@@ -30,3 +30,14 @@ def django_db_keepdb():
     if on_sqlite := not os.environ.get("TEST_POSTGRES_URL"):
         give_database(settings.DESKCRAFT_HOME)
     return on_sqlite
+
+
+@pytest.fixture
+def scan_lab(db, settings, tmp_path, monkeypatch):
+    # The fakes import the providers' SDKs, which takes seconds.
+    from tests.support.scanning import Lab, Reader
+
+    settings.MEDIA_ROOT, settings.DESKCRAFT_SCAN_REQUESTS = tmp_path / "storage", 1
+    with Reader() as fake:
+        yield Lab(fake, monkeypatch)
+    assert not fake.rejections

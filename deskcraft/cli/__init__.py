@@ -16,6 +16,7 @@ from deskcraft.cli.replay import export_replay
 from deskcraft.cli.report import report
 from deskcraft.cli.results import results
 from deskcraft.cli.run import run
+from deskcraft.cli.scanners import scanner
 from deskcraft.cli.serve import serve
 from deskcraft.cli.solutions import solution
 from deskcraft.cli.tokens import token
@@ -38,6 +39,7 @@ from deskcraft.cli.up import link, up
         recheck,
         report,
         results,
+        scanner,
         token,
         solution,
         export,
@@ -53,6 +55,6 @@ def main() -> None:
     """Evaluate desktop agents together with people.
 
     The exit status is 0 when a command has done its work, whatever the agent scored, 1 after a
-    fault of the system, and 2 when the input is refused. It is 130 when `run`, `pack audit` or
-    `image build` is interrupted. With --json, standard output holds only JSON.
+    fault of the system, and 2 when the input is refused. It is 130 when `run`, `pack audit`,
+    `image build` or a scan is interrupted. With --json, standard output holds only JSON.
     """

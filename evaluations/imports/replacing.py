@@ -13,7 +13,16 @@ from evaluations.imports import judgements, labels, pseudonyms, removal, studies
 from evaluations.imports.batch import Batch, Body, Incoming
 from evaluations.imports.limits import in_parts
 from evaluations.imports.matching import Pair, Pairing, digest_of
-from evaluations.models import Assignment, Event, Import, ImportEntry, Session, Study
+from evaluations.models import (
+    Assignment,
+    Event,
+    Finding,
+    Import,
+    ImportEntry,
+    ScanAnswer,
+    Session,
+    Study,
+)
 from evaluations.sessions import stored_files
 
 _TRACES_AT_ONCE = 50
@@ -121,6 +130,12 @@ class _Writer:
                 stored_files.named_by(Session.objects.filter(pk__in=again)) - self._batch.files
             )
             Event.objects.filter(session__in=again).delete()
+            # What a model said of the earlier trace is no answer about this one.
+            changed = [
+                each.session for each in pairs if each.is_rewritten and each.session in again
+            ]
+            ScanAnswer.objects.filter(session__in=changed).delete()
+            Finding.objects.filter(session__in=changed, source=Finding.Source.SCANNER).delete()
         rows: dict[tuple[str, ...], list[Session]] = {}
         events: list[Event] = []
         for each in pairs:

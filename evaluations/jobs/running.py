@@ -50,9 +50,9 @@ class Claim:
             self._reported_at = time.monotonic()
             self._write(stage=stage, done=done, total=total, heard_at=timezone.now())
 
-    def renew(self) -> None:
+    def renew(self, **fields: Any) -> None:
         """Call it in any transaction that stores results: no one can take over until that ends."""
-        self._write(heard_at=timezone.now())
+        self._write(heard_at=timezone.now(), **fields)
 
     def finish(self, **results: Any) -> None:
         self._write(state=Job.State.DONE, **results)

@@ -13,6 +13,7 @@ from evaluations.models.pools import PoolServer, PoolSession
 from evaluations.models.queue import Comparison, Release
 from evaluations.models.rechecks import Recheck
 from evaluations.models.rulings import KnownAnswer, Ruling
+from evaluations.models.scanners import Scan, ScanAnswer, Scanner, TagProposal
 from evaluations.models.search import SearchChunk
 from evaluations.models.sessions import Command, Event, FileNote, Session
 from evaluations.models.studies import ConsentText, Study

@@ -10,6 +10,7 @@ class Tag(models.Model):
 
     name = models.CharField(max_length=LONGEST_NAME, unique=True)
     description = models.TextField(blank=True)
+    created_at = models.DateTimeField(default=timezone.now, editable=False)
 
     class Meta:
         ordering = ["name"]

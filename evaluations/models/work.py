@@ -11,6 +11,9 @@ class Enrolment(models.Model):
     joined_at = models.DateTimeField(auto_now_add=True)
     consent_version = models.PositiveIntegerField(default=0, help_text="The latest agreed to.")
     consented_at = models.DateTimeField(null=True, blank=True)
+    agreed_to_scanners = models.BooleanField(
+        default=False, help_text="Up to 0.3, the consent did not say that other models may read."
+    )
     withdrawn_at = models.DateTimeField(null=True, blank=True)
     purge_tried_at = models.DateTimeField(null=True, blank=True)
     purged_at = models.DateTimeField(null=True, blank=True)

@@ -12,9 +12,15 @@ from evaluations.models import Enrolment, Pseudonym, Study
 from evaluations.studies import design, languages
 from evaluations.studies.design import StudyRefusedError
 
+SCANNERS_SAID = (
+    "Afterwards, the researchers may have other models read your sessions, to find out what went "
+    "wrong. Their providers then get the same, and your input on that desktop, but neither your "
+    "name nor your ratings."
+)
 ALWAYS_SAID = (
     "The messages that you write, and whatever is on the task’s desktop, are sent to the provider "
     "of the model that you work with. Do not enter anything private.",
+    SCANNERS_SAID,
     "Your messages, your input on that desktop, your ratings and your timings are recorded. "
     "Exports name you only by a pseudonym.",
     "You can withdraw at any time. Your sessions and judgements then leave all later exports, "
@@ -72,6 +78,13 @@ def consent_text(study: Study) -> str:
     return texts.values_list("text", flat=True).first() or ""
 
 
+def said_to(place: Enrolment | None) -> list[str]:
+    """`ALWAYS_SAID`, as it was when this rater agreed to the present text, if they have."""
+    has_agreed = place is not None and place.consent_version == place.study.consent_version
+    lacks_one = has_agreed and place and not place.agreed_to_scanners
+    return [words for words in ALWAYS_SAID if not (lacks_one and words == SCANNERS_SAID)]
+
+
 def revise_consent(study: Study, text: str) -> None:
     """A text that someone has agreed to is kept, and the new one becomes the next version."""
     text = text.replace("\r\n", "\n").strip()
@@ -110,6 +123,7 @@ def enrol(study: Study, rater: User, spoken: Sequence[str], agreed_to: str) -> E
         place.languages = sorted(set(spoken))
         if place.consent_version != study.consent_version:
             place.consent_version, place.consented_at = study.consent_version, timezone.now()
+            place.agreed_to_scanners = True
         place.save()
     return place
 

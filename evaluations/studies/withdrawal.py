@@ -3,7 +3,7 @@
 from django.db.models import Q, QuerySet
 from django.utils import timezone
 
-from evaluations.models import Assignment, Enrolment, SearchChunk, Session, Study
+from evaluations.models import Assignment, Enrolment, Scan, SearchChunk, Session, Study
 from evaluations.sessions import control
 from evaluations.studies import withdrawal_marks
 from evaluations.studies.lifecycle import UNCLAIMED
@@ -22,6 +22,8 @@ def withdraw(place: Enrolment) -> None:
         _return_work(place, theirs)
         theirs.update(withdrawn=True)
         SearchChunk.objects.filter(session__in=theirs).delete()
+        # Proposed tags may quote any trace of their sample.
+        Scan.objects.filter(scanner=None, sessions__in=theirs).delete()
         for session_id in theirs.exclude(stage="ended").values_list("id", flat=True):
             control.stop_session(session_id)
     withdrawal_marks.mark(place, "withdrawn")

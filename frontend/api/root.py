@@ -9,7 +9,7 @@ from django.shortcuts import render
 from django.urls import URLPattern
 from ninja import NinjaAPI, Router, Swagger
 
-from frontend.api import exports, packs, results, sessions, studies
+from frontend.api import exports, packs, results, scanners, sessions, studies
 from frontend.api.common import TokenAuth, refuse_unknown_parameters
 
 
@@ -30,7 +30,14 @@ api = NinjaAPI(
     # Swagger's default would send this installation's address to an outside validator.
     docs=_OwnSwagger(settings={"validatorUrl": None}),
 )
-for router in (packs.router, studies.router, sessions.router, results.router, exports.router):
+for router in (
+    packs.router,
+    studies.router,
+    sessions.router,
+    results.router,
+    exports.router,
+    scanners.router,
+):
     refuse_unknown_parameters(router)
     api.add_router("", router)
 api.add_router("", _rest := Router(auth=None))

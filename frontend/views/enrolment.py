@@ -109,7 +109,7 @@ def _ask_consent(request: HttpRequest, study: Study, place: Enrolment | None) ->
         "place": place,
         "form": form,
         "account": account,
-        "always_said": enrolment.ALWAYS_SAID,
+        "always_said": enrolment.said_to(place),
         "is_open": study.state in enrolment.OPEN_TO_RATERS,
         "has_agreed": place is not None and place.consent_version == study.consent_version,
     }

@@ -13,7 +13,7 @@ from django.test import Client
 from django.utils import timezone
 
 from evaluations.accounts import tokens
-from evaluations.models import Export, Session, Upload
+from evaluations.models import Export, Scan, Scanner, Session, Upload
 from evaluations.studies import enrolment
 from frontend import routing
 from tests.support.crawl import all_routes, routes_in
@@ -61,12 +61,29 @@ STATED = [
     (RESEARCHERS, "api/v1/studies", ["", "/<slug:name>", "/<slug:name>/preview"]),
     (RESEARCHERS, "api/v1/studies", ["/<slug:name>/<command>"]),
     (RESEARCHERS, "api/v1/exports", ["", "/<int:export_id>", "/<int:export_id>/download"]),
+    (
+        RESEARCHERS,
+        "scanners/",
+        ["", "new/", "proposals/", "proposals/new/", "scans/<int:pk>/stop/"],
+    ),
+    (RESEARCHERS, "scanners/<int:pk>/", ["", "change/", "delete/", "scan/", "answers.csv"]),
+    (RESEARCHERS, "api/v1/scanners", ["", "/<slug:name>", "/<slug:name>/answers"]),
+    (RESEARCHERS, "api/v1/scanners/<slug:name>/", ["cost", "scans"]),
+    (RESEARCHERS, "api/v1/scans/<int:scan_id>", ["", "/stop"]),
+    (RESEARCHERS, "api/v1/tag-proposals", ["", "/cost"]),
+    (RESEARCHERS, "api/v1/tag-proposals/<int:proposal_id>/", ["accept", "drop"]),
 ]
 RULES = {prefix + route: rule for rule, prefix, routes in STATED for route in routes}
 BODIES = {
     "api/v1/packs": lambda: {"data": {"file": io.BytesIO(b"{}")}},
     "api/v1/studies": lambda: as_json({"name": "new", "packs": ["starter"], "agents": ["noop"]}),
     "api/v1/exports": lambda: as_json({}),
+    "api/v1/scanners": lambda: as_json({"name": "new", "question": "Why?", "model": "none"}),
+    "api/v1/scanners/<slug:name>/cost": lambda: as_json({}),
+    "api/v1/scanners/<slug:name>/scans": lambda: as_json({}),
+    "api/v1/tag-proposals": lambda: as_json({"model": "none"}),
+    "api/v1/tag-proposals/cost": lambda: as_json({"model": "none"}),
+    "api/v1/tag-proposals/<int:proposal_id>/accept": lambda: as_json({}),
 }
 
 
@@ -100,7 +117,11 @@ class World:
             done_at=timezone.now(),
         )
         export = Export.objects.create(format="jsonl", user=researcher)
+        scanner = Scanner.objects.create(name="pilot")
+        scan = Scan.objects.create(config={"name": "reader"})
         self.values = {
+            "scan_id": scan.pk,
+            "proposal_id": scan.proposals.create(name="loops", examples=[]).pk,
             "session_id": self.session.id,
             "pack_id": other.task.pack_id,
             "upload_id": Upload.objects.create(user=researcher, heard_at=timezone.now()).pk,
@@ -116,6 +137,8 @@ class World:
         self.by_route = {
             "comparisons/*": {"pk": comparison.pk},
             "exports/*": {"pk": export.pk},
+            "scanners/*": {"pk": scanner.pk},
+            "scanners/scans/*": {"pk": scan.pk},
             "admin/evaluations/study/*": {"pk": self.study.pk, "object_id": self.study.pk},
             "join/*": {"token": self.study.invitation},
             "*/screens/*": {"seq": 8},

@@ -14,7 +14,7 @@ from django.core.files.storage import default_storage
 from django.db import transaction
 
 from evaluations.catalog import library
-from evaluations.models import Export, Host, Pack, Session, Study
+from evaluations.models import Export, Host, Pack, Scan, Session, Study
 from evaluations.ops.backup import databases
 from evaluations.ops.backup.folder import (
     DATABASES,
@@ -112,5 +112,6 @@ def _close_what_was_under_way() -> None:
     # A trial restore must not start spending on models.
     running = Study.objects.filter(state=Study.State.RUNNING)
     running.update(state=Study.State.PAUSED, pause_cause="It was restored from a backup.")
+    Scan.objects.unfinished().update(stop_asked=True, heard_at=None)
     for model in (Export, Host):
         model.objects.all().delete()

@@ -66,7 +66,8 @@ class FakeResponses(Fake):
                 require(item["call_id"] in unanswered, "No tool call found for an output.")
                 _check_output(item, unanswered.pop(item["call_id"]))
         require(not unanswered, f"No tool output found for {list(unanswered)}.")
-        require(images <= 1, "Only one input image may accompany the computer tool.")
+        if {"type": "computer"} in request.get("tools", []):
+            require(images <= 1, "Only one input image may accompany the computer tool.")
 
     def _check_replayed(self, item, following, request):
         require(item == self.issued.get(item["id"]), f"Item {item['id']} was changed.")

@@ -1,0 +1,136 @@
+"""How well a scanner agrees with people's tags, on the sessions that people have reviewed."""
+
+from collections import defaultdict
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from datetime import datetime
+from typing import Any
+from uuid import UUID
+
+from django.contrib.auth.models import User
+from django.db.models import Exists, OuterRef
+
+from evaluations.analysis.statistics import Estimate, clustered_rate
+from evaluations.models import Finding, ScanAnswer, Scanner, TagReview
+from evaluations.scanners import answers
+from evaluations.sessions.exportable import exportable
+
+DISAGREEMENTS = {"extra": "Yes, but not tagged", "missed": "Tagged, but no"}
+
+
+@dataclass(frozen=True)
+class _Pair:
+    session: UUID
+    task: int
+    said_yes: bool
+    is_tagged: bool
+
+
+@dataclass
+class Accuracy:
+    tag: str | None
+    pairs: list[_Pair] = field(default_factory=list)
+    failed: int = 0
+    """Reviewed sessions whose call failed. They are neither a yes nor a no."""
+
+    @property
+    def precision(self) -> Estimate | None:
+        return _rate([(pair.is_tagged, pair) for pair in self.pairs if pair.said_yes])
+
+    @property
+    def recall(self) -> Estimate | None:
+        return _rate([(pair.said_yes, pair) for pair in self.pairs if pair.is_tagged])
+
+    @property
+    def agreed(self) -> int:
+        return sum(pair.said_yes and pair.is_tagged for pair in self.pairs)
+
+    @property
+    def extra(self) -> list[UUID]:
+        return [pair.session for pair in self.pairs if pair.said_yes and not pair.is_tagged]
+
+    @property
+    def missed(self) -> list[UUID]:
+        return [pair.session for pair in self.pairs if pair.is_tagged and not pair.said_yes]
+
+    @property
+    def why_unchecked(self) -> str:
+        """Empty if it has a precision or a recall."""
+        if not self.tag:
+            return "it is tied to no tag"
+        if not self.pairs:
+            return f"it has answered about no session that was reviewed for {self.tag}"
+        if not (self.precision or self.recall):
+            return f"neither it nor people found {self.tag} in a reviewed session"
+        return ""
+
+    @property
+    def figures(self) -> dict[str, tuple[str, str]]:
+        """Each measure's value, and its count with its interval."""
+        return {
+            "Precision": _figure(self.precision, self.agreed, "it said yes to none"),
+            "Recall": _figure(self.recall, self.agreed, "people tagged none"),
+        }
+
+    def __str__(self) -> str:
+        if why := self.why_unchecked:
+            return f"Unchecked: {why}."
+        return " ".join(f"{name} {value} ({of})." for name, (value, of) in self.figures.items())
+
+    def as_data(self) -> dict[str, Any]:
+        return {
+            "checked": not self.why_unchecked,
+            "summary": str(self),
+            "sessions": len(self.pairs),
+            "failed": self.failed,
+            "agreed": self.agreed,
+            "precision": self.precision and vars(self.precision),
+            "recall": self.recall and vars(self.recall),
+            **{name: list(map(str, getattr(self, name))) for name in DISAGREEMENTS},
+        }
+
+
+def of_scanners(scanners: Iterable[Scanner], viewer: User | None) -> dict[str, Accuracy]:
+    """By their names, in a fixed number of queries if they come with their tags."""
+    found = {each.name: Accuracy(each.tag and each.tag.name) for each in scanners}
+    if not (since := {s.tag.name: s.tag.created_at for s in scanners if s.tag}):
+        return found
+    reviewed: dict[UUID, datetime] = dict(
+        exportable(TagReview.objects.order_by("created_at")).values_list("session", "created_at")
+    )
+    tagged = defaultdict(set)
+    uses = exportable(Finding.objects.filter(source=Finding.Source.TAG, name__in=list(since)))
+    for name, session, at in uses.values_list("name", "session", "created_at"):
+        tagged[name].add(session)
+        # An imported tag is older than its row here.
+        since[name] = min(since[name], at)
+    given = answers.visible(viewer).filter(
+        Exists(TagReview.objects.filter(session=OuterRef("session"))), scanner__name__in=list(found)
+    )
+    columns = ("scanner__name", "session", "session__task", "state")
+    for name, session, task, state in given.values_list(*columns).order_by("pk"):
+        tag = found[name].tag
+        # Whoever reviewed a session before the tag existed was not looking for it.
+        if not (tag and session in reviewed and reviewed[session] >= since[tag]):
+            continue
+        if state == ScanAnswer.State.FAILED:
+            found[name].failed += 1
+        else:
+            said_yes = state == ScanAnswer.State.YES
+            found[name].pairs.append(_Pair(session, task, said_yes, session in tagged[tag]))
+    return found
+
+
+def _rate(rows: list[tuple[bool, _Pair]]) -> Estimate | None:
+    """Sessions of one task are alike, which widens the interval."""
+    if not rows:
+        return None
+    hits, pairs = [hit for hit, _ in rows], [pair for _, pair in rows]
+    return clustered_rate(hits, [p.task for p in pairs], [p.session for p in pairs])
+
+
+def _figure(rate: Estimate | None, hits: int, lack: str) -> tuple[str, str]:
+    if not (rate and rate.interval):
+        return "unknown", lack
+    low, high = rate.interval
+    return f"{rate.value:.0%}", f"{hits:,} of {rate.count:,}, {100 * low:.0f} to {high:.0%}"

@@ -1,0 +1,2 @@
+class ScannerRefusedError(ValueError):
+    """The message says what to change."""
