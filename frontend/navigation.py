@@ -91,6 +91,7 @@ MAIN = (
     ),
 )
 MORE = (
+    Place("Scanners", "scanners"),
     Place("Tasks", Task, "Every version of every pack’s tasks.", "They come with their pack."),
     Place("Imports", ResultImport),
     Place(
