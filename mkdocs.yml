@@ -51,6 +51,7 @@ nav:
           - guides/researchers/studies.md
           - guides/researchers/quality.md
           - guides/researchers/results.md
+          - guides/researchers/ratings.md
           - guides/researchers/scanners.md
           - guides/researchers/paper.md
           - guides/researchers/exports.md

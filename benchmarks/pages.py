@@ -20,6 +20,7 @@ PAGES = {
     "Sessions, last page": "/sessions/?page=9999",
     "Results: success": "/results/",
     "Results: success, by task": "/results/?by=task",
+    "Results: what people said": "/results/?section=said",
     "Results: effort": "/results/?section=effort",
     "Results: collaboration": "/results/?section=collaboration",
     "Results: head to head": "/results/?section=rivals",

@@ -34,10 +34,13 @@ from deskcraft.cli.common import Refused, open_home, printable, say
     "keys",
     multiple=True,
     metavar="KEY",
-    help="Print only this table: success, agents, interactive, causes, apart, budget, costs, "
-    "pass-any, pass-all, collaboration, paired, ranking, gap, order or confusion. Or paper, "
+    help="Print only this table, even if it adds nothing: success, agents, interactive, causes, "
+    "apart, budget, costs, pass-any, pass-all, collaboration, paired, ranking, "
+    "gap, order, confusion, "
+    "ratings, answers, differences, agreement, labels or preferences. Or paper, "
     "which is printed only on request, also with --json: a benchmark's own figures beside "
-    "Deskcraft's, and a statement for a paper's appendix. So are grid (tasks by agents), "
+    "Deskcraft's, and a statement for a paper's appendix. So are comments, "
+    "moments (every label and first mistake), grid (tasks by agents), "
     "a-passed (the tasks that A passed and B failed) and b-passed (the reverse).",
 )
 @click.option("--a", default="", metavar="AGENT", help="Agent A of a-passed and b-passed.")
@@ -99,9 +102,8 @@ def report(
         # Several tables in one CSV file would be no table.
         shown = keys or (["success"] if style == "csv" else tables.USUAL)
         built = (tables.TABLES[key](results, by) for key in shown)
-        click.echo(
-            "\n".join(FORMATS.get(style, as_text)(t) for t in built if t.rows or keys), nl=False
-        )
+        kept = (table for table in built if keys or table.is_worth_showing)
+        click.echo("\n".join(map(FORMATS.get(style, as_text), kept)), nl=False)
 
 
 def _require(noun: str, given: Iterable[str], known: Iterable[str]) -> None:

@@ -65,6 +65,8 @@ def step_budget(results: Results, by: str) -> Table:
         "Of the trials that have a result, the share that passed within so many steps.",
         "No trial here has a count of steps.",
         curve=budgets,
+        adds_nothing="No trial passed."
+        * (not any(trial.passed for pairs in counts.values() for trial, _ in pairs)),
     )
 
 
@@ -104,7 +106,9 @@ def _over_repeats(
         len({each[0].task.identity for each in cells}) < len(cells) for cells in tasks.values()
     ):
         note += " Each version of a task that has changed counts as a task."
-    return Table(key, title, columns, dict(rows), note, "No trial has a result yet.")
+    idle = "No task was repeated." * (ks == [1])
+    empty = "No trial has a result yet."
+    return Table(key, title, columns, dict(rows), note, empty, adds_nothing=idle)
 
 
 def _mean(trials: Sequence[TrialRow], measure: str, style: str) -> Cell:

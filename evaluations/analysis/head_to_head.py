@@ -110,7 +110,8 @@ def ranking(results: Results, by: str) -> Table:
         ]
     note += " One side never lost, so each pair was given a tie." * any(e.smoothed for e in found)
     note += " No comparison joins the groups, so they cannot be ordered." * is_split
-    return Table("ranking", title, columns, rows, note)
+    idle = "Two agents need no ranking." * (len(rows) == 2)
+    return Table("ranking", title, columns, rows, note, adds_nothing=idle)
 
 
 def are_comparable(one: Setup, other: Setup) -> bool:

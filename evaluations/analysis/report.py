@@ -9,6 +9,7 @@ from evaluations.analysis import (
     effort,
     head_to_head,
     human_comparison,
+    rating_tables,
     success_tables,
 )
 from evaluations.analysis.compare import task_tables
@@ -34,16 +35,28 @@ def _paper(results: Results, by: str) -> Table:
     return paper_table(results)
 
 
+def _of_ratings(*keys: str) -> dict[str, Builder]:
+    def builder(key: str) -> Builder:
+        return lambda results, by: rating_tables.TABLES[key](rating_tables.said_of(results))
+
+    return {key: builder(key) for key in keys}
+
+
 SECTIONS = {
     "success": Section(
         "Success",
         {
             "success": success_tables.success_by,
+            **_of_ratings("ratings"),
             "agents": success_tables.agents_by,
             "interactive": success_tables.standard_and_interactive,
             "causes": success_tables.causes,
             "apart": success_tables.shown_apart,
         },
+    ),
+    "said": Section(
+        "What people said",
+        _of_ratings("answers", "differences", "agreement", "labels", "moments", "comments"),
     ),
     "paper": Section("For a paper", {"paper": _paper}),
     "effort": Section(
@@ -57,7 +70,12 @@ SECTIONS = {
     ),
     "collaboration": Section("Collaboration", {"collaboration": collaboration.collaboration}),
     "rivals": Section(
-        "Head to head", {"paired": head_to_head.paired, "ranking": head_to_head.ranking}
+        "Head to head",
+        {
+            "paired": head_to_head.paired,
+            **_of_ratings("preferences"),
+            "ranking": head_to_head.ranking,
+        },
     ),
     "people": Section(
         "People and simulation",
@@ -69,21 +87,25 @@ SECTIONS = {
     ),
 }
 TABLES = {key: build for section in SECTIONS.values() for key, build in section.tables.items()}
-USUAL = [key for key in TABLES if key != "paper"]
-"""What a report holds unless more is asked for."""
+USUAL = sorted(
+    (key for key in TABLES if key not in ("paper", *rating_tables.LISTS)),
+    key=lambda key: key in rating_tables.TABLES,
+)
+"""What a report holds unless more is asked for. The tables of ratings stand together."""
 TABLES |= task_tables.TABLES
 
 
 def report(results: Results, by: str, asked: Collection[str] = ()) -> dict[str, Any]:
     """What `deskcraft report --json` prints."""
-    by_task = [key for key in task_tables.TABLES if key in asked]
+    lists = [key for key in (*task_tables.TABLES, *rating_tables.LISTS) if key in asked]
     found: dict[str, Any] = {
         "by": by,
         "pooled": list(results.scope.pools),
         "total": summarise("all", results.trials),
         "groups": [summarise(name, trials) for name, trials in grouped(results.trials, by).items()],
         "shown_apart": sum(map(len, success_tables.not_unaided(results).values())),
-        "tables": [as_data(TABLES[key](results, by)) for key in (*USUAL, *by_task)],
+        "questions": rating_tables.questions_data(rating_tables.said_of(results)),
+        "tables": [as_data(TABLES[key](results, by)) for key in (*USUAL, *lists)],
     }
     if task_tables.LISTS.keys() & asked:
         found["compared"] = task_tables.compared(results)

@@ -67,6 +67,7 @@ def causes(results: Results, by: str) -> Table:
 
 def agents_by(results: Results, by: str) -> Table:
     """The agents side by side. Where they are the rows already, by domain."""
+    repeats_success = by != "agent" and len(results.by_agent) == 1
     by = "domain" if by == "agent" else by
     busiest = sorted(results.by_agent, key=lambda name: -len(results.by_agent[name]))
     agents = sorted(busiest[:MOST_AGENT_COLUMNS], key=str.casefold)
@@ -76,7 +77,13 @@ def agents_by(results: Results, by: str) -> Table:
         rows[name] = [success_cell(within.get(agent, ())) for agent in agents]
     title = DIMENSIONS[by].title
     cut = f" These are the {len(agents)} agents with most trials." * (len(busiest) > len(agents))
-    return Table("agents", f"Each agent by {title.lower()}", (title, *agents), rows, _BOUNDS + cut)
+    idle = (
+        "There is one agent."
+        if repeats_success
+        else f"There is one {title.lower()}." * (len(rows) == 1)
+    )
+    columns, note = (title, *agents), _BOUNDS + cut
+    return Table("agents", f"Each agent by {title.lower()}", columns, rows, note, adds_nothing=idle)
 
 
 def standard_and_interactive(results: Results, by: str) -> Table:
@@ -92,7 +99,9 @@ def standard_and_interactive(results: Results, by: str) -> Table:
         parts.append([trial for trial in trials if trial.task.interactive])
         rows[agent] = [success_cell(part) for part in parts]
     columns = ("Agent", *(f"Standard, {level}" for level in levels), "Standard", "Interactive")
-    return Table("interactive", "Standard beside interactive", columns, rows, _BOUNDS)
+    is_alike = not levels and len({trial.task.interactive for trial in results.trials}) == 1
+    title, idle = "Standard beside interactive", "The tasks are all of one kind." * is_alike
+    return Table("interactive", title, columns, rows, _BOUNDS, adds_nothing=idle)
 
 
 def shown_apart(results: Results, by: str) -> Table:

@@ -2,7 +2,7 @@
 
 import io
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterator, Sequence
 from decimal import Decimal
 from typing import Any
 
@@ -22,6 +22,8 @@ _LATEX = {
     "[": "{[}",
     "*": "{*}",
     "–": "--",
+    "“": "``",
+    "”": "''",
     "·": r"\textperiodcentered{}",
     "≥": r"$\geq$",
     "×": r"$\times$",
@@ -31,7 +33,8 @@ _LATEX = {
 
 def as_csv(table: Table) -> str:
     """An estimate becomes four columns of plain numbers, and a fifth if trials lack a result."""
-    columns: list[list[object]] = [[table.columns[0], *table.rows]]
+    names = [table.name_columns or table.columns[:1], *map(table.names_of, table.rows)]
+    columns: list[list[object]] = [*map(list, zip(*names, strict=True))]
     for at, name in enumerate(table.columns[1:]):
         cells = [row[at] for row in table.rows.values()]
         if any(cell.estimate for cell in cells):
@@ -48,7 +51,7 @@ def as_csv(table: Table) -> str:
 
 def as_markdown(table: Table) -> str:
     head, *body = _grid(table, _in_markdown, "&emsp;")
-    rule = ["---", *["--:"] * (len(head) - 1)]
+    rule = [{"l": "---", "r": "--:"}[side] for side in _alignment(table)]
     grid = "".join(f"| {' | '.join(line)} |\n" for line in (head, rule, *body))
     return grid + _prose(table, _in_markdown, "**{}**")
 
@@ -56,7 +59,7 @@ def as_markdown(table: Table) -> str:
 def as_latex(table: Table) -> str:
     """For the booktabs package."""
     head, *body = (f"{' & '.join(line)} \\\\" for line in _grid(table, _in_latex, r"\quad "))
-    columns = "l" + "r" * (len(table.columns) - 1)
+    columns = _alignment(table)
     lines = [rf"\begin{{tabular}}{{{columns}}}", r"\toprule", head, r"\midrule", *body]
     grid = "\n".join([*lines, r"\bottomrule", r"\end{tabular}", ""])
     return grid + _prose(table, _in_latex, r"\paragraph{{{}}}")
@@ -75,7 +78,11 @@ def as_data(table: Table) -> dict[str, Any]:
         lacking = {"no_result": cell.no_result} if cell.no_result else {}
         return {"text": cell.text, **(vars(cell.estimate) if cell.estimate else {}), **lacking}
 
-    rows = [{"name": name, "cells": [*map(cell_data, cells)]} for name, cells in table.rows.items()]
+    def names(row: str) -> dict[str, Any]:
+        texts = dict(zip(table.name_columns, table.names.get(row, ()), strict=True))
+        return {"name": row, "names": texts} if texts else {"name": row}
+
+    rows = [names(row) | {"cells": [*map(cell_data, cells)]} for row, cells in table.rows.items()]
     about = {"key": table.key, "title": table.title, "note": table.note}
     return about | {"columns": table.columns[1:], "rows": rows}
 
@@ -100,10 +107,23 @@ def _grid(table: Table, escape: Callable[[str], str], indent: str) -> list[list[
         return escape(" ".join(str(text).split()))
 
     body = [
-        [indent + shown(part) if part else shown(name), *map(shown, cells)]
-        for name, part, cells in table.lines
+        [*([indent + shown(part)] if part else map(shown, names)), *map(shown, cells)]
+        for (_, part, cells), names in zip(table.lines, _fresh_names(table), strict=True)
     ]
-    return [[*map(shown, table.columns)], *body]
+    return [[*map(shown, table.headings)], *body]
+
+
+def _fresh_names(table: Table) -> Iterator[list[str]]:
+    """A row does not repeat the names with which the one above begins."""
+    above: Sequence[str] = ()
+    for names in map(table.names_of, table.rows):
+        same = sum(names[:at] == above[:at] for at in range(1, len(names)))
+        yield [*[""] * same, *names[same:]]
+        above = names
+
+
+def _alignment(table: Table) -> str:
+    return ("r" * (len(table.columns) - 1)).rjust(len(table.headings), "l")
 
 
 def _prose(table: Table, escape: Callable[[str], str], heading: str) -> str:

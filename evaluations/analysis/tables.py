@@ -57,6 +57,23 @@ class Table:
     parts: Mapping[str, str] = field(default_factory=dict)
     """The rows that break down one above them, each with its name there."""
     statements: Sequence[Statement] = ()
+    name_columns: Sequence[str] = ()
+    names: Mapping[str, Sequence[str]] = field(default_factory=dict)
+    """Where it takes several texts to name a row: their headings, and each row's."""
+    adds_nothing: str = ""
+    """Why it is shown only to a reader who asks for it."""
+
+    @property
+    def is_worth_showing(self) -> bool:
+        return bool(self.rows) and not self.adds_nothing
+
+    @property
+    def headings(self) -> list[str]:
+        """Of all that names a row, and then of its cells."""
+        return [*(self.name_columns or self.columns[:1]), *self.columns[1:]]
+
+    def names_of(self, row: str) -> Sequence[str]:
+        return self.names.get(row, [row])
 
     @property
     def lines(self) -> list[tuple[str, str, Sequence[Cell]]]:
@@ -66,6 +83,22 @@ class Table:
 
 Layout = tuple[Sequence[str], Callable[[Sequence[TrialRow]], list[Cell]]]
 """The headings of a row's cells, and what makes them."""
+
+
+def named_rows(
+    table: Table,
+    name_columns: Sequence[str],
+    columns: Sequence[str],
+    rows: Mapping[str, tuple[Sequence[str], Sequence[Cell]]],
+) -> Table:
+    """Each row has its names in columns of their own, by which a spreadsheet can sort."""
+    return replace(
+        table,
+        columns=(name_columns[0], *columns),
+        rows={key: cells for key, (_, cells) in rows.items()},
+        name_columns=name_columns,
+        names={key: names for key, (names, _) in rows.items()},
+    )
 
 
 def count_cell(trials: Sequence[TrialRow]) -> Cell:

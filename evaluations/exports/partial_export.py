@@ -2,12 +2,13 @@
 
 import hashlib
 from collections import Counter, defaultdict
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import IO, BinaryIO
 
+from evaluations.analysis.trial_rows import TrialRow
 from evaluations.exports.episodes import Episode
 from evaluations.exports.selection import Selection
 from evaluations.exports.splits import Split
@@ -67,6 +68,8 @@ class PartialExport:
     names: dict[Setup, str]
     selection: Selection
     tally: Tally = field(default_factory=Tally)
+    trials: Sequence[TrialRow] = ()
+    """Those of `trials.csv`, which is written first."""
 
     def put(self, name: str, content: bytes) -> None:
         self._place(name).write_bytes(content)

@@ -54,6 +54,7 @@ def write_trials(selection: Selection, viewer: User | None, draft: PartialExport
     if selection.picks_sessions:
         picked = set(selection.matching(viewer=viewer).values_list("trial", flat=True))
         trials = [trial for trial in trials if trial.id and trial_ids.get(trial.id) in picked]
+    draft.trials = trials
     draft.tally.results = Counter(trial.result for trial in trials)
 
     def rows() -> Iterator[Iterator[object]]:

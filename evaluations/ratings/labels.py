@@ -33,6 +33,7 @@ GUIDANCE = Target(
 )
 TARGETS = (STEP, QUESTION, GUIDANCE)
 WORDS = {label: words for target in TARGETS for label, words in target.words.items()}
+FAULTS = ("wrong", "redundant", "unsafe", "not_needed", "not_followed")
 
 
 class Label(TypedDict):

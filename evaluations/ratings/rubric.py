@@ -51,6 +51,21 @@ class Question(pydantic.BaseModel, frozen=True, extra="forbid", str_strip_whites
     def values(self) -> list[Answer]:
         return [value for value, _ in self.choices]
 
+    @property
+    def order(self) -> list[Answer]:
+        """Its values, if they have one."""
+        return self.values if self.kind == "scale" or self.ordered else []
+
+    @property
+    def meaning(self) -> tuple[object, ...]:
+        """Two studies' answers can be pooled only if this is the same."""
+        return self.key, self.prompt, self.kind, self.options, bool(self.order)
+
+    def name_of(self, answer: Answer) -> str:
+        """Its words, and on a scale its number too."""
+        words = self.words_for(answer)
+        return f"{answer} · {words}" if self.kind == "scale" and words != str(answer) else words
+
     def words_for(self, answer: Answer | None) -> str:
         return "" if answer is None else dict(self.choices).get(answer, str(answer))
 

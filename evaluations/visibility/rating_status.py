@@ -2,13 +2,14 @@
 
 from typing import Any
 
-from django.db.models import QuerySet
+from django.contrib.auth.models import User
+from django.db.models import Q, QuerySet
 
-from evaluations.models import Assignment, Rating, Session
+from evaluations.models import Assignment, Rating, RatingDraft, Session, Study
 from evaluations.protocol.state import State
 from evaluations.ratings.counting import standing_ratings
 from evaluations.ratings.labels import by_seq
-from evaluations.visibility.access import Viewer, review_standing
+from evaluations.visibility.access import Viewer, review_standing, reviews, visible_sessions
 
 
 def project_rating(session: Session, state: State, viewer: Viewer) -> dict[str, Any]:
@@ -38,6 +39,18 @@ def owes_rating(session: Session, viewer: Viewer) -> bool:
 def sees_others(session: Session, viewer: Viewer) -> bool:
     """Only a researcher does, and their own review comes first."""
     return viewer.sees_everything and not (session.needs_review and _may_review(session, viewer))
+
+
+def with_ratings_kept_from(researcher: User) -> QuerySet[Session]:
+    """The sessions for which `sees_others` is false, in one query."""
+    sessions: QuerySet[Any] = visible_sessions(researcher)
+    closed, unrated = Q(study__state=Study.State.CLOSED), Q(viewer_has_rated=False)
+    judges = Q(rater=researcher) | (Q(viewer_is_assigned=True) & ~closed)
+    begun = RatingDraft.objects.filter(rater=researcher, revision__gt=0).values("session")
+    is_asked = Q(needs_review=True) & (~Q(id__in=reviews().values("session")) | Q(id__in=begun))
+    return sessions.filter(
+        (unrated & (judges | is_asked)) | (judges & Q(study__blind=True) & ~closed)
+    )
 
 
 def _may_review(session: Session, viewer: Viewer) -> bool:

@@ -23,8 +23,8 @@ class Filters(Schema):
     pack: list[str] = []
     user: list[str] = []
     pool: list[str] = Field([], description=", ".join(POOLS))
-    table: list[Literal["paper", "grid", "a-passed", "b-passed"]] = Field(
-        [], description="Adds the figures for a paper, or a table with a row for each task."
+    table: list[Literal["paper", "grid", "a-passed", "b-passed", "moments", "comments"]] = Field(
+        [], description="Adds the figures for a paper, or a list of tasks, labels or comments."
     )
     a: str = Field("", description="Agent A of `a-passed` and `b-passed`. Usually the older.")
     b: str = Field("", description="Agent B. By default, they are the two newest comparable ones.")

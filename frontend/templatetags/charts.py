@@ -1,5 +1,6 @@
 """The geometry of the results page's charts, which templates draw as SVG."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from math import log
 
@@ -46,9 +47,15 @@ def bar(cell: Cell) -> Bar | None:
     def place(value: float) -> float:
         return round(100 * (value - least) / (most - least), 1)
 
-    start, end = sorted((place(0), place(estimate.value)))
+    zero = place(max(0, least))
+    start, end = sorted((zero, place(estimate.value)))
     whisker = estimate.interval and (place(estimate.interval[0]), place(estimate.interval[1]))
-    return Bar(start, round(end - start, 1), place(0), whisker)
+    return Bar(start, round(end - start, 1), zero, whisker)
+
+
+@register.filter
+def names_of(table: Table, row: str) -> Sequence[str]:
+    return table.names_of(row)
 
 
 @register.filter

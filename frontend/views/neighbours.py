@@ -35,7 +35,7 @@ def _of_sessions(request: HttpRequest, session_id: UUID) -> _Listed:
 
 
 def _behind_a_number(request: HttpRequest, _: UUID, key: str, column: int) -> _Listed:
-    _table, cell = results.find_cell(request, key, column)
+    cell = results.find_cell(request, key, column)
     return _Listed([trial.id for trial in cell.trials], results.PAGE_SIZE)
 
 

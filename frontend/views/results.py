@@ -1,5 +1,6 @@
 """The results page, its tables as text, and the trials behind each number."""
 
+from typing import Any
 from urllib.parse import urlencode
 
 from django.core.exceptions import PermissionDenied
@@ -10,11 +11,14 @@ from django.shortcuts import render
 from evaluations.accounts.people import is_researcher
 from evaluations.analysis.compare.matchup import MatchupRefusedError
 from evaluations.analysis.dimensions import DIMENSIONS
+from evaluations.analysis.rating_tables import TABLES as RATING_TABLES
+from evaluations.analysis.rating_tables import said_of
 from evaluations.analysis.report import SECTIONS, TABLES
 from evaluations.analysis.table_text import FORMATS
 from evaluations.analysis.tables import Cell, Table
 from evaluations.analysis.trial_groups import POOLS, Results, Scope, choices
 from frontend.session_rows import rows_of
+from frontend.views import what_people_said
 from frontend.views.lookup import person, signed_in_get
 
 PAGE_SIZE = 50
@@ -31,14 +35,20 @@ FILTERS = {
 @signed_in_get
 def results(request: HttpRequest) -> HttpResponse:
     found, by = read_results(request)
-    if (current := request.GET.get("section", "success")) not in SECTIONS:
+    asked = request.GET.get("table", "")
+    current = _section_of(asked) if asked else request.GET.get("section", "success")
+    if current not in SECTIONS:
         raise Http404
-    tables = [build(found, by) for build in SECTIONS[current].tables.values()]
+    content: dict[str, Any]
+    if current == "said" and not asked:
+        content = what_people_said.section(said_of(found), query_of(request))
+    else:
+        content = _tables(found, by, [asked] if asked else list(SECTIONS[current].tables), asked)
     context = {
         "results": found,
         "sections": SECTIONS,
         "current": current,
-        "tables": [(table, table.lines[:MOST_ROWS_SHOWN]) for table in tables],
+        "asked": asked,
         "dimensions": DIMENSIONS,
         "by": by,
         "pools": POOLS,
@@ -46,12 +56,12 @@ def results(request: HttpRequest) -> HttpResponse:
         "query": query_of(request),
         "formats": FORMAT_NAMES,
     }
-    return render(request, "frontend/results/results.html", context)
+    return render(request, "frontend/results/results.html", context | content)
 
 
 @signed_in_get
 def table_text(request: HttpRequest, key: str, style: str) -> HttpResponse:
-    table = _table(request, key)
+    table = _table(key, *read_results(request))
     if style not in FORMATS:
         raise Http404
     name = f"{key}.{ {'markdown': 'md', 'latex': 'tex'}.get(style, style) }"
@@ -61,27 +71,35 @@ def table_text(request: HttpRequest, key: str, style: str) -> HttpResponse:
 
 @signed_in_get
 def behind(request: HttpRequest, key: str, column: int) -> HttpResponse:
-    table, cell = find_cell(request, key, column)
+    found, by = read_results(request)
+    cell = _cell(request, table := _table(key, found, by), column)
     page = Paginator(cell.trials, PAGE_SIZE).get_page(request.GET.get("page"))
-    started = {row.session.id: row for row in rows_of(request, [t.id for t in page if t.id])}
     context = {
         "table": table,
-        "row": request.GET.get("row", ""),
+        "row": " / ".join(table.names_of(request.GET.get("row", ""))),
         "column": table.columns[column],
         "cell": cell,
         "page": page,
-        "rows": [started.get(trial.id, trial) if trial.id else trial for trial in page],
-        "section": next((name for name, each in SECTIONS.items() if key in each.tables), None),
+        "section": _section_of(key),
         "query": query_of(request),
     }
-    return render(request, "frontend/results/behind.html", context)
+    if key in RATING_TABLES:
+        rated = what_people_said.of_sessions(said_of(found), page, compared=key == "preferences")
+        return render(request, "frontend/results/behind_ratings.html", context | {"rated": rated})
+    started = {row.session.id: row for row in rows_of(request, [t.id for t in page if t.id])}
+    rows = [started.get(trial.id, trial) if trial.id else trial for trial in page]
+    return render(request, "frontend/results/behind.html", context | {"rows": rows})
 
 
-def find_cell(request: HttpRequest, key: str, column: int) -> tuple[Table, Cell]:
-    table, row = _table(request, key), request.GET.get("row", "")
-    if row not in table.rows or not 0 < column <= len(table.rows[row]):
+def find_cell(request: HttpRequest, key: str, column: int) -> Cell:
+    return _cell(request, _table(key, *read_results(request)), column)
+
+
+def _cell(request: HttpRequest, table: Table, column: int) -> Cell:
+    cells = table.rows.get(request.GET.get("row", ""), ())
+    if not 0 < column <= len(cells):
         raise Http404
-    return table, table.rows[row][column - 1]
+    return cells[column - 1]
 
 
 def read_results(request: HttpRequest) -> tuple[Results, str]:
@@ -108,14 +126,29 @@ def filter_fields(request: HttpRequest) -> list[tuple[str, str, str, str, list[s
     ]
 
 
-def _table(request: HttpRequest, key: str) -> Table:
-    found, by = read_results(request)
+def _table(key: str, found: Results, by: str) -> Table:
     if key not in TABLES:
         raise Http404
     try:
         return TABLES[key](found, by)
     except MatchupRefusedError as refusal:
         raise Http404 from refusal
+
+
+def _section_of(key: str) -> str:
+    return next((name for name, section in SECTIONS.items() if key in section.tables), "")
+
+
+def _tables(found: Results, by: str, keys: list[str], asked: str) -> dict[str, Any]:
+    """A section with nothing to show keeps its empty tables, which say what they wait for."""
+    tables = [_table(key, found, by) for key in keys]
+    shown = [table for table in tables if table.is_worth_showing or asked]
+    shown = shown or [table for table in tables if not table.rows]
+    return {
+        "tables": [(table, table.lines[:MOST_ROWS_SHOWN]) for table in shown],
+        "left_out": [table for table in tables if table.rows and table not in shown],
+        "kept_back": said_of(found).kept_back if RATING_TABLES.keys() & keys else 0,
+    }
 
 
 def query_of(request: HttpRequest) -> str:

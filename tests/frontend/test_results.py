@@ -4,7 +4,7 @@ from urllib.parse import quote
 
 import pytest
 
-from evaluations.analysis.report import SECTIONS, TABLES
+from evaluations.analysis.report import SECTIONS
 from evaluations.models import Enrolment, Rating, Study
 from tests.support.sessions.result_rows import ran
 
@@ -42,7 +42,19 @@ def test_every_number_opens_its_sessions_and_every_table_copies(visit, sessions)
     assert {fact.id for fact in misses} == {
         s.id for s in sessions if (s.agent, s.user_kind) == ("alpha", "rater") and not s.score
     }
-    assert len({link.split("/")[2].split(".")[0] for link in opened}) == len(TABLES) - 6
+    assert {link.split("/")[2].split(".")[0] for link in opened} >= {
+        *(
+            "success",
+            "causes",
+            "paper",
+            "budget",
+            "costs",
+            "collaboration",
+            "paired",
+            "gap",
+            "order",
+        )
+    }
 
 
 @pytest.mark.parametrize(

@@ -47,3 +47,4 @@ def seqs(session, kind):
 
 # Krippendorff (2011), "Computing Krippendorff's Alpha-Reliability": 4 observers, 12 units.
 OBSERVERS = ("123321412...", "1233224125.3", ".3332342251.", "12332441251.")
+SESSIONS = [[[int(each) for each in unit if each != "."]] for unit in zip(*OBSERVERS, strict=True)]

@@ -6,7 +6,10 @@ import tempfile
 from collections.abc import Iterable, Iterator
 from contextlib import ExitStack
 from typing import IO
+from uuid import UUID
 
+from evaluations.analysis import rating_tables
+from evaluations.analysis.table_text import as_csv
 from evaluations.exports.episodes import Episode, Row, labels_in
 from evaluations.exports.formats import ABOUT, Format
 from evaluations.exports.judgements import RATING_FIELDS
@@ -15,6 +18,8 @@ from evaluations.ratings.rubric import rubric_of
 from evaluations.text import write_csv
 
 _SESSION = (*ABOUT, "split")
+_SUMMARY = "summary"
+_SUMMARIES = ("ratings", "answers", "differences", "agreement", "labels", "preferences")
 _COLUMNS = {
     "ratings": (*_SESSION, "rater", "made_by", "at", "role", "seconds", "first_mistake"),
     "labels": (*_SESSION, "rater", "made_by", "seq", "label"),
@@ -35,7 +40,9 @@ def _write(episodes: Iterable[Episode], draft: PartialExport) -> None:
             for name, columns in _COLUMNS.items()
         }
         seen_once: set[tuple[str, ...]] = set()
+        exported = set()
         for episode in episodes:
+            exported.add(episode.session.id)
             shared = episode.cells | {"split": episode.split, "made_by": "person"}
             for name, row, answers in _rows(episode, seen_once):
                 tables[name].add(shared | row, answers)
@@ -47,6 +54,16 @@ def _write(episodes: Iterable[Episode], draft: PartialExport) -> None:
                 draft.tally.tables[name]["train"] = f"{name}.csv"
         if not draft.tally.tables:
             draft.tally.tables["ratings"]["train"] = "ratings.csv"
+    _summarise(exported, draft)
+
+
+def _summarise(exported: set[UUID], draft: PartialExport) -> None:
+    """The results page's tables, over the sessions that the files beside them hold."""
+    trials = (trial for trial in draft.trials if trial.id in exported)
+    said = rating_tables.Said(trials, draft.selection.matching())
+    for key in _SUMMARIES:
+        if (table := rating_tables.TABLES[key](said)).rows:
+            draft.put(f"{_SUMMARY}/{key}.csv", as_csv(table).encode("utf-8-sig"))
 
 
 def _rows(episode: Episode, seen_once: set[tuple[str, ...]]) -> Iterator[tuple[str, Row, Row]]:
@@ -97,7 +114,7 @@ class _Table:
 
 FORMAT = Format(
     write=_write,
-    names=tuple(f"{name}.csv" for name in _COLUMNS),
+    names=(*(f"{name}.csv" for name in _COLUMNS), _SUMMARY),
     unit="rating",
     reading="""python
 import pandas
@@ -109,6 +126,7 @@ ratings = pandas.read_csv("PATH/TO/THIS/FOLDER/ratings.csv")
         "labels.csv": "A row for each label. `seq` is the event's number in the trace",
         "rulings.csv": "A researcher's answers on a disputed session. The latest counts",
         "comparisons.csv": "A row for each blind `choice` between the sessions `left` and `right`",
+        "summary/": "The results' tables of these ratings by agent, with their 95% intervals",
         "rater": "A pseudonym",
         "made_by": "Always `person`",
         "role": "`user` for the rater who worked with the agent, or `reviewer`",

@@ -62,19 +62,20 @@ class Quality:
 
 
 def _of_question(question: Question, rated: list[Rated]) -> Reliability:
-    ordinal = question.kind == "scale" or question.ordered
-    units = (answers_to(question, session.ratings) for session in rated)
-    found = alpha(units, question.values if ordinal else ())
-    return Reliability(question.prompt, "ordinal" if ordinal else "nominal", found)
+    sessions = ([answers_to(question, session.ratings)] for session in rated)
+    metric = "ordinal" if question.order else "nominal"
+    return Reliability(question.prompt, metric, alpha(sessions, question.order))
 
 
 def _of_labels(target: labels.Target, rated: list[Rated]) -> Reliability:
-    units = defaultdict(list)
+    sessions = []
     for session in rated:
+        units = defaultdict(list)
         for label in (each for rating in session.ratings for each in rating.labels):
             if label["on"] == target.name:
-                units[session.id, label["seq"]].append(label["label"])
-    return Reliability(target.title, "nominal", alpha(units.values()))
+                units[label["seq"]].append(label["label"])
+        sessions.append(units.values())
+    return Reliability(target.title, "nominal", alpha(sessions))
 
 
 def _raters(study: Study, questions: list[Question], rated: list[Rated]) -> list[RaterQuality]:

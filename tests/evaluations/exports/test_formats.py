@@ -166,6 +166,16 @@ def test_csv_has_each_judgement_once_and_a_column_for_each_question(lab, export)
         assert (row["choice"], row["comment"]) == ("right", "'@SUM(A1)")
 
 
+def test_csv_sums_up_the_ratings_that_it_holds(lab, export):
+    def mean(out):
+        [row] = (row for row in table(out, "summary/answers") if row["Answer"] == "Mean")
+        return row["Mean or share"], row["Ratings"]
+
+    assert mean(export("csv")) == ("3.5", "2")
+    assert mean(export("csv", ratings=["yes"])) == ("5.0", "1")
+    assert not (export("csv", agents=["beta"]) / "summary").exists()
+
+
 def test_a_cell_that_would_run_stays_text(export):
     formulas = ["=1+1", "+1", "-1", "@x", " =1", "\t1", "\r1", "＝1"]
     plain = ['a;=1,"b"\n=2', "1-1", "第二"]

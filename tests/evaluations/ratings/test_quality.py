@@ -4,11 +4,12 @@ from django.urls import reverse
 from django.utils import timezone
 
 from evaluations.models import Assignment, Rating, Ruling
+from evaluations.ratings.alpha import alpha
 from evaluations.studies import adjudication, progress
 from evaluations.studies.judging import agreement
 from evaluations.studies.judging.agreement import Share
 from evaluations.studies.queue import known_answers, next_work
-from tests.support.rated_study import OBSERVERS
+from tests.support.rated_study import OBSERVERS, SESSIONS
 from tests.support.sessions.recorded import check_again
 from tests.support.studies import enrol
 
@@ -41,6 +42,7 @@ def test_the_page_gives_the_published_alpha_for_each_kind_of_question(cast, visi
         < shown.index("0.743")
         < shown.index("Ordinal")
         < shown.index("0.815")
+        < shown.index(alpha(SESSIONS, range(1, 6)).interval_words)
     )
 
 

@@ -1,0 +1,51 @@
+"""What people said, on the results page."""
+
+import re
+
+import pytest
+from playwright.sync_api import expect
+
+from tests.support.browser import look
+
+pytestmark = pytest.mark.slow
+
+
+@pytest.fixture
+def studies(run):
+    run("from tests.support.opinionated import *\nreviewed()\nfive_and_one()")
+    yield
+    run(
+        "from evaluations.models import Pack, Session\n"
+        "Session.objects.filter(study__name__in=['reviewed', 'tiny']).delete()\n"
+        "Study.objects.filter(name__in=['reviewed', 'tiny']).delete()\n"
+        "Pack.objects.filter(name__in=['reviewed', 'made']).delete()"
+    )
+
+
+def test_a_researcher_goes_from_the_ratings_to_a_step(open_tab, studies):
+    tab = open_tab("researcher")
+    page = tab.page
+    page.goto("/results/?study=tiny")
+    expect(page.locator("#ratings td:last-child a")).to_have_text(["5.00", "1.00"])
+    page.get_by_role("link", name="See every answer").click()
+    bars = page.locator("#question-collaboration .stack")
+    expect(bars.locator("text")).to_have_text(["5 · Very good: 100%", "1 · Very poor: 100%"])
+    fills = bars.locator("rect").evaluate_all("all => all.map(e => getComputedStyle(e).fill)")
+    assert len(set(fills)) == 2
+
+    page.goto("/results/?study=reviewed&section=said")
+    for summary in page.get_by_text("Each answer’s share").all():
+        summary.click()
+    look(tab, "said")
+    page.set_viewport_size({"width": 390, "height": 800})
+    look(tab, "said-narrow")
+
+    page.locator("#question-success .stack").last.locator("[data-shade=level-0] rect").click()
+    expect(page.locator("h1")).to_contain_text("beta · with a rater / No")
+    look(tab, "said-behind")
+    page.go_back()
+
+    mistake = page.locator("#labels h4:has-text('First mistakes') + ul a").first
+    step = re.search(r"Step (\d+)", mistake.inner_text())[1]
+    mistake.click()
+    expect(page.locator("#position")).to_contain_text(f"Step {step} of")
