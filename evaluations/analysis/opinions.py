@@ -20,7 +20,6 @@ from evaluations.ratings.labels import WORDS, Label
 from evaluations.ratings.rubric import DEFAULT, Answer, Answers, Question, Rubric, rubric_of
 from evaluations.sessions.exportable import exportable
 from evaluations.sessions.trials import Standing
-from evaluations.visibility.rating_status import with_ratings_kept_from
 
 FIRST_MISTAKE = "First mistake"
 # A step's number comes before its texts, which can be long.
@@ -123,6 +122,9 @@ class Opinions:
     def _kept_from_viewer(self) -> set[UUID]:
         if not self._viewer:
             return set()
+        # It loads the events, which the command line's report does without.
+        from evaluations.visibility.rating_status import with_ratings_kept_from
+
         return set(with_ratings_kept_from(self._viewer).values_list("id", flat=True))
 
     @cached_property

@@ -3,11 +3,13 @@
 import json
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import TypedDict
+from typing import TYPE_CHECKING, TypedDict
 
 from evaluations.models import Session
-from evaluations.protocol.events import Event
 from evaluations.ratings.rubric import RatingRefusedError
+
+if TYPE_CHECKING:  # Slow to load, and every report loads this module.
+    from evaluations.protocol.events import Event
 
 
 @dataclass(frozen=True)
@@ -43,7 +45,7 @@ class Label(TypedDict):
 
 
 def clean_labels(
-    session: Session | Sequence[Event], given: object, first_mistake: object = None
+    session: Session | Sequence["Event"], given: object, first_mistake: object = None
 ) -> tuple[list[Label], int | None]:
     """`given` maps each event's `seq`, as text, to its label. An import gives only the trace."""
     if not isinstance(given, Mapping):
@@ -72,7 +74,7 @@ def by_seq(labels: list[Label]) -> dict[str, str]:
     return {str(each["seq"]): each["label"] for each in labels}
 
 
-def _targets(session: Session | Sequence[Event]) -> dict[str, Target]:
+def _targets(session: Session | Sequence["Event"]) -> dict[str, Target]:
     if isinstance(session, Session):
         # A step's body can be large, and is not needed.
         kinds = list(

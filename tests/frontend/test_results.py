@@ -86,3 +86,12 @@ def test_a_researcher_who_rates_learns_nothing_here(visit, people):
     page = client.get("/results/").text
     assert "2 sessions are left out" in page
     assert not re.search("Falcon|Heron", page)
+
+
+def test_the_results_of_one_study_have_its_header(visit):
+    for name in ("one", "two"):
+        ran("x", True, study=Study.objects.create(name=name, state="closed"))
+    pages = (
+        visit("researcher").get(f"/results/?{q}") for q in ("study=one", "study=one&study=two")
+    )
+    assert [re.findall("<h1>(.*)</h1>", page.text) for page in pages] == [["one"], ["Results"]]
