@@ -70,6 +70,7 @@ MAIN = (
     STUDIES,
     Place("Sessions", "sessions"),
     Place("Results", "results"),
+    Place("Findings", "findings"),
     Place("Compare", "compare"),
     Place(
         "Packs",
@@ -107,7 +108,7 @@ MORE = (
 )
 _INBOX, _OWN_STUDIES = Place("Inbox", "inbox"), Place("Your studies", "enrolments")
 _PASSWORD = Place("Your password", "admin:password_change")
-_TABS_BY_ADDRESS = ("results", "admin:evaluations_export_add")
+_TABS_BY_ADDRESS = ("results", "findings", "admin:evaluations_export_add")
 
 
 def may_view(request: HttpRequest, model: type[Model]) -> bool:
@@ -174,6 +175,7 @@ def study_tabs(request: HttpRequest, study: Study) -> list[Link]:
         (may_open and not is_run, "Raters", study_page("raters", study)),
         (may_open, "Preview" if is_draft else "Progress", study_page("overview", study)),
         (has_sessions, "Results", narrowed("results", study)),
+        (has_sessions, "Findings", narrowed("findings", study)),
         (may_open and is_judged, "Quality", study_page("quality", study)),
         (has_sessions and may_export, "Export", narrowed("admin:evaluations_export_add", study)),
     ]

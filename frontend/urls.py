@@ -8,6 +8,7 @@ from frontend.views import (
     comparison,
     enrolment,
     exports,
+    findings,
     health,
     inbox,
     media,
@@ -22,6 +23,7 @@ from frontend.views import (
     sign_in,
     start,
     study_work,
+    tags,
     tokens,
 )
 
@@ -38,6 +40,7 @@ session_routes = [
     path("seat/", researcher_actions.seat_rater, name="seat-rater"),
     path("branch/", branches.branch, name="branch"),
     path("recheck/", researcher_actions.recheck, name="recheck"),
+    path("findings/", tags.of_session, name="session-findings"),
     path("solution/", researcher_actions.save_solution, name="save-solution"),
     path("download/", media.download, name="download"),
     path("replay.html", media.saved_replay, name="saved-replay"),
@@ -75,6 +78,9 @@ urlpatterns = [
     path("results/<slug:key>.<slug:style>", results.table_text, name="results-table"),
     path("results/<slug:key>/<int:column>/", results.behind, name="results-behind"),
     path("", inbox.home, name="home"),
+    path("findings/", findings.findings, name="findings"),
+    path("findings/moments/", findings.moments, name="findings-moments"),
+    path("findings/tags/", tags.page, name="tags"),
     path("sessions/", session_list.session_list, name="sessions"),
     path("compare/", compare.compare, name="compare"),
     path("compare/next/", compare.next_pair, name="compare-next"),

@@ -7,6 +7,7 @@ from deskcraft.cli.backups import backup, restore, verify
 from deskcraft.cli.discard import discard
 from deskcraft.cli.doctor import doctor
 from deskcraft.cli.export import export
+from deskcraft.cli.findings import findings
 from deskcraft.cli.images import image
 from deskcraft.cli.machines import machine
 from deskcraft.cli.packs import pack
@@ -38,6 +39,7 @@ from deskcraft.cli.up import link, up
         pool,
         recheck,
         report,
+        findings,
         results,
         scanner,
         token,

@@ -1,11 +1,49 @@
 """`deskcraft report`."""
 
 import json
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from typing import TYPE_CHECKING
 
 import click
 
 from deskcraft.cli.common import Refused, open_home, printable, say
+
+if TYPE_CHECKING:
+    from evaluations.analysis.trial_groups import Results
+
+_FILTERS = (
+    click.option(
+        "--study", "studies", multiple=True, metavar="NAME", help="Only this study or run."
+    ),
+    click.option("--agent", "agents", multiple=True, metavar="NAME", help="Only this agent."),
+    click.option("--pack", "packs", multiple=True, metavar="NAME", help="Only this pack."),
+    click.option(
+        "--user", "users", multiple=True, metavar="KIND", help="Only rater, script, model or mixed."
+    ),
+    click.option(
+        "--pool",
+        "pools",
+        multiple=True,
+        metavar="WHAT",
+        help="Count together trials that differ only in versions, rules, users, limits or tasks.",
+    ),
+)
+
+
+def result_filters(command: Callable[..., None]) -> Callable[..., None]:
+    for option in reversed(_FILTERS):
+        command = option(command)
+    return command
+
+
+def chosen_results(filters: Mapping[str, Sequence[str]], a: str = "", b: str = "") -> "Results":
+    """A misspelt filter is refused, and not taken for one that nothing matches."""
+    from evaluations.analysis.trial_groups import POOLS, Results, Scope, choices
+
+    _require("things to pool", filters["pools"], POOLS)
+    for name, known in choices().items():
+        _require(f"{name} that have trials", filters[name], known)
+    return Results(Scope(**filters, viewer=None, a=a, b=b))
 
 
 @click.command()
@@ -16,19 +54,7 @@ from deskcraft.cli.common import Refused, open_home, printable, say
     help="Group trials by agent, domain, level, scenario, trigger, risk, app_type, user, rules, "
     "study, pack or task.",
 )
-@click.option("--study", "studies", multiple=True, metavar="NAME", help="Only this study or run.")
-@click.option("--agent", "agents", multiple=True, metavar="NAME", help="Only this agent.")
-@click.option("--pack", "packs", multiple=True, metavar="NAME", help="Only this pack.")
-@click.option(
-    "--user", "users", multiple=True, metavar="KIND", help="Only rater, script, model or mixed."
-)
-@click.option(
-    "--pool",
-    "pools",
-    multiple=True,
-    metavar="WHAT",
-    help="Count together trials that differ only in versions, rules, users, limits or tasks.",
-)
+@result_filters
 @click.option(
     "--table",
     "keys",
@@ -79,15 +105,11 @@ def report(
     from evaluations.analysis.compare.task_tables import LISTS
     from evaluations.analysis.dimensions import ALIASES, DIMENSIONS
     from evaluations.analysis.table_text import FORMATS, as_text
-    from evaluations.analysis.trial_groups import POOLS, Results, Scope, choices
 
     by = ALIASES.get(by, by)
     _require("fields", [by], DIMENSIONS)
-    _require("things to pool", filters["pools"], POOLS)
     _require("tables", keys, tables.TABLES)
-    for name, known in choices().items():
-        _require(f"{name} that have trials", filters[name], known)
-    results = Results(Scope(**filters, viewer=None, a=a, b=b))
+    results = chosen_results(filters, a=a, b=b)
     if a or b:
         keys = keys or list(LISTS)[: 1 if style == "csv" else None]
         try:

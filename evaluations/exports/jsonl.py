@@ -154,6 +154,8 @@ def session_line(
             )
             for each in judged.rechecks
         ],
+        "findings": judged.findings,
+        "tag_reviews": judged.tag_reviews,
         "missing_files": [path for path in paths if not copy(path)],
         "events": trace,
     }

@@ -1,23 +1,35 @@
 """What was said of sessions after they ran, as an export holds it."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from functools import cache
 from uuid import UUID
 
+from django.contrib.auth.models import User
 from django.db.models import F, Q
 
 from evaluations.accounts.people import actor_name
 from evaluations.exports import record
 from evaluations.exports.record import Row
-from evaluations.models import Comparison, KnownAnswer, Recheck, Ruling, Session
+from evaluations.models import (
+    Comparison,
+    Finding,
+    KnownAnswer,
+    Recheck,
+    Ruling,
+    Session,
+    Tag,
+    TagReview,
+)
 from evaluations.ratings.counting import standing_ratings
 from evaluations.sessions.exportable import exportable
+from evaluations.store.stale_summaries import refresh_derived
 from evaluations.visibility.access import OPERATOR, Viewer
-from evaluations.visibility.rating_status import sees_others, visible_ratings
+from evaluations.visibility.rating_status import sees_findings, sees_others, visible_ratings
 
 RATING_FIELDS = tuple(record.Rating.model_fields)
 """A rating's other fields are its answers."""
+_MAKERS = {"flag": "system", "tag": "person", "scanner": "model"}
 
 
 @dataclass
@@ -31,17 +43,23 @@ class Judgements:
     known_answer_by: str | None = None
     comparisons: list[Row] = field(default_factory=list)
     rechecks: list[Recheck] = field(default_factory=list)
+    findings: list[Row] = field(default_factory=list)
+    tag_reviews: list[Row] = field(default_factory=list)
 
     @property
     def authors(self) -> set[str]:
         names = {each["rater"] for each in (*self.ratings, *self.comparisons)}
         names |= {each["researcher"] for each in self.rulings}
+        names |= {each["author"] for each in (*self.findings, *self.tag_reviews)} - {None}
         return names | ({self.known_answer_by} if self.known_answer_by else set())
 
 
 def visible_judgements(session: Session, viewer: Viewer) -> Judgements:
     whole = viewer == OPERATOR or sees_others(session, viewer)
-    return judgements_of([session], None if whole else viewer)[session.id]
+    judged = judgements_of([session], None if whole else viewer)[session.id]
+    if viewer != OPERATOR and not sees_findings(session, viewer):
+        judged.findings, judged.tag_reviews = [], []
+    return judged
 
 
 def judgements_of(
@@ -72,6 +90,7 @@ def judgements_of(
     for known in KnownAnswer.objects.filter(session__in=ids).select_related("researcher"):
         found[known.session_id].known_answer = known.answers
         found[known.session_id].known_answer_by = name(known.researcher)
+    _add_findings(found, name)
     compared = exportable(Comparison.objects.filter(Q(left__in=ids) | Q(right__in=ids)))
     named = compared.annotate(left_agent=F("left__agent"), right_agent=F("right__agent"))
     for comparison in named.select_related("rater").order_by("id"):
@@ -85,3 +104,24 @@ def judgements_of(
         for side in found.keys() & {comparison.left_id, comparison.right_id}:
             found[side].comparisons.append(row)
     return found
+
+
+def _add_findings(found: dict[UUID, Judgements], name: Callable[[User], str]) -> None:
+    refresh_derived(Session.objects.filter(id__in=found))
+    descriptions = dict(Tag.objects.values_list("name", "description"))
+    findings = exportable(Finding.objects.filter(session__in=found)).select_related("author")
+    for each in findings.order_by(F("step").asc(nulls_last=True), "source", "name", "created_at"):
+        row = record.Finding.row(
+            each,
+            made_by=_MAKERS[each.source],
+            author=name(each.author) if each.author else None,
+            at=None if each.source == Finding.Source.FLAG else each.created_at.isoformat(),
+            description=descriptions.get(each.name, "")
+            if each.source == Finding.Source.TAG
+            else "",
+        )
+        found[each.session_id].findings.append(row)
+    reviews = exportable(TagReview.objects.filter(session__in=found)).select_related("author")
+    for review in reviews.order_by("created_at"):
+        row = record.TagReview.row(author=name(review.author), at=review.created_at.isoformat())
+        found[review.session_id].tag_reviews.append(row)

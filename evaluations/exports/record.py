@@ -33,6 +33,7 @@ Time = Annotated[AwareDatetime, AfterValidator(_within_reason)]
 Amount = Annotated[float, Field(ge=0, allow_inf_nan=False)]
 Pseudonym = Annotated[str, Field(pattern=r"^rater:[A-Za-z0-9_-]{1,20}$")]
 PackVersion = Annotated[int, Field(ge=1, lt=2**31)]
+Step = Annotated[int, Field(ge=1, lt=2**31)]
 Answers = dict[Text, Text | StrictInt]
 
 
@@ -134,6 +135,32 @@ class Recheck(Part):
     at: Time
 
 
+class Finding(Part):
+    source: Literal["flag", "tag", "scanner"]
+    name: Text = Field(min_length=1, max_length=100)
+    step: Step | None
+    """None for the whole session."""
+    last_step: Step | None
+    """If it goes on past `step`."""
+    seq: Step | None
+    """The event of `step`."""
+    note: Text
+    made_by: Literal["system", "person", "model"]
+    """A scanner's finding is model-labelled."""
+    author: Pseudonym | None
+    at: Time | None
+    """None for a flag, which follows from the trace."""
+    description: Text
+    """A tag's."""
+
+
+class TagReview(Part):
+    """Its author read the whole session, so the tags that it lacks do not apply."""
+
+    author: Pseudonym
+    at: Time
+
+
 class SessionRecord(Part):
     """One line of Deskcraft's sessions.jsonl. Release 0.3 lacks the fields with a default."""
 
@@ -225,6 +252,8 @@ class SessionRecord(Part):
     known_answer_by: Pseudonym | None
     comparisons: list[Comparison]
     rechecks: list[Recheck]
+    findings: list[Finding] = []
+    tag_reviews: list[TagReview] = []
     missing_files: list[str]
     """Files that the trace names, and that were no longer in storage."""
     events: list[Annotated[ev.Event, Field(discriminator="kind")]]

@@ -4,12 +4,13 @@ from collections.abc import Iterable, Sequence
 from typing import Any, NamedTuple
 from uuid import UUID
 
+from evaluations.flags.kinds import DOUBTS
 from evaluations.models import Session
 from evaluations.protocol.calls import Usage
 from evaluations.protocol.setups import Setup
 from evaluations.protocol.state import State
 from evaluations.sessions.trials import RESULTS, Attempt, Standing, credit, trials_of
-from evaluations.store.stale_summaries import refresh_summaries
+from evaluations.store.stale_summaries import refresh_derived
 from evaluations.visibility.access import OPERATOR, Viewer, visible_outcome
 
 _VERDICT = ("standing", "decides_trial", "result", "flags")
@@ -59,7 +60,7 @@ class Counted:
             "agent_version": self.setup.agent_version,
             "conditions": self.setup.conditions,
             "task_version": self.task_version,
-            "flags": self.flags,
+            "flags": [each for each in self.flags if viewer.researcher or each in DOUBTS],
             "latest_outcome": visible_outcome(latest, viewer),
             "latest_score": self.latest_score if viewer.sees_verdict else None,
             "tokens": self.tokens,
@@ -94,8 +95,8 @@ class Spent(NamedTuple):
 
 def how_counted(ids: Sequence[UUID]) -> dict[UUID, Counted]:
     """In a number of queries that does not grow with the sessions."""
-    refresh_summaries()
     sessions = Session.objects.filter(id__in=ids).order_by()
+    refresh_derived(sessions)
     attempts = {
         attempt.id: (attempt, attempt == trial.decider)
         for trial in trials_of(sessions).values()

@@ -9,10 +9,10 @@ from evaluations.protocol.calls import AgentAction, Code, Invalid
 from evaluations.protocol.plain_code import is_plain
 from vmcontrol.actions import Screenshot, Wait, Zoom, gives_input
 
-# After any of these, the screen or the work is no longer only what the agent made of it.
+# What the screen does after any of these says nothing of the agent's inputs before.
 _BREAKS = (
     *(ev.UserSpoke, ev.ControlTaken, ev.RaterActed, ev.ControlReturned, ev.InputLost),
-    *(ev.Recovered, ev.Unparked, ev.Branched, ev.Rewound, ev.WorkEnded),
+    *(ev.Recovered, ev.Unparked, ev.Branched, ev.Rewound, ev.TurnEnded, ev.WorkEnded),
 )
 
 

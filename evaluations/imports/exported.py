@@ -8,7 +8,7 @@ from typing import IO, Any
 from uuid import UUID
 
 from evaluations.exports.record import Label, SessionRecord
-from evaluations.imports import limits, pseudonyms, session_validation, studies
+from evaluations.imports import findings, limits, pseudonyms, session_validation, studies
 from evaluations.imports.batch import Batch, Incoming
 from evaluations.imports.errors import BadResultError, ImportRefusedError, quoted
 from evaluations.imports.exported_files import keep_files
@@ -108,6 +108,7 @@ def _read(
         raise BadResultError("its rater has withdrawn from the study")
     line.ratings = [each for each in line.ratings if each.rater not in withdrawn]
     _require_sound(line)
+    findings.prepare(line, withdrawn)
     faults = keep_files(line.events, source, folder, batch)
     outline = TaskOutline(key=plan.task, **line.task_details.model_dump(exclude={"pack_version"}))
     judges = [
@@ -120,6 +121,8 @@ def _read(
         # A folder of several exports can have a session twice, and the later may say more.
         first.line.ratings += line.ratings
         first.line.rulings += line.rulings
+        first.line.findings += line.findings
+        first.line.tag_reviews += line.tag_reviews
         first.line.rechecks += line.rechecks
         first.judges = [*first.judges, *judges]
         batch.report.already_stored += 1

@@ -6,6 +6,7 @@ from uuid import UUID
 from django.db.models import Q
 
 from evaluations.exports import record
+from evaluations.imports import findings
 from evaluations.imports.batch import Batch, Incoming
 from evaluations.imports.pseudonyms import account_for, imported_accounts
 from evaluations.imports.session_validation import backdate
@@ -42,6 +43,8 @@ def restore(batch: Batch, owner: Import, results: Sequence[tuple[UUID, Incoming]
                 + _add_rulings(session, line)
                 + _add_rechecks(session, zip(line.rechecks, judges, strict=True))
             )
+        if line.findings or line.tag_reviews:
+            batch.report.judgements += findings.add(session_id, line)
     _link_branches()
     _add_comparisons(batch)
 
@@ -52,6 +55,7 @@ def _drop_retracted(
     """A rater may have withdrawn at the origin. What another import or a person here said stays."""
     shared = ImportEntry.objects.exclude(owner=owner).values("session")
     own = owner.entries.filter(aside=False).exclude(session__in=shared).values("session")
+    findings.drop_retracted(own, given)
     rated = {(line.session, each.rater, each.at) for line in given for each in line.ratings}
     ratings = Rating.objects.filter(session__in=own, rater__in=imported_accounts())
     columns = ("rater__pseudonym__name", "created_at")

@@ -1,13 +1,13 @@
-"""Moving raters' labels to the same events when a corrected trace renumbers them."""
+"""Moving raters' labels, and tags, to the same events when a corrected trace renumbers them."""
 
 from collections.abc import Sequence
 from difflib import SequenceMatcher
 from typing import Any
 from uuid import UUID
 
-from django.db.models import Q
+from django.db.models import Q, QuerySet
 
-from evaluations.models import Rating, RatingDraft, Session
+from evaluations.models import Event, Finding, Rating, RatingDraft, Session
 from evaluations.protocol import events as ev
 from evaluations.store import traces
 
@@ -17,7 +17,11 @@ Marks = dict[int, str]
 
 def marks_of(sessions: Sequence[UUID]) -> dict[UUID, Marks]:
     """Of those that can have labels."""
-    rated = Session.objects.filter(Q(ratings__isnull=False) | Q(rating_drafts__isnull=False))
+    rated = Session.objects.filter(
+        Q(ratings__isnull=False)
+        | Q(rating_drafts__isnull=False)
+        | Q(pk__in=_placed().values("session"))
+    )
     found = set(rated.filter(pk__in=sessions).values_list("pk", flat=True)) if sessions else ()
     return {each: _marks(each) for each in found}
 
@@ -44,7 +48,20 @@ def move(session: UUID, before: Marks) -> int:
     for draft in RatingDraft.objects.filter(session=session):
         draft.content |= moved(draft.content.get("labels", []), draft.content.get("first_mistake"))
         draft.save(update_fields=["content"])
+    steps = Event.objects.filter(session=session, kind="step").order_by("seq")
+    numbers = {seq: number for number, seq in enumerate(steps.values_list("seq", flat=True), 1)}
+    for finding in _placed().filter(session=session):
+        # One whose step is gone stays, on the whole session.
+        finding.seq = moves.get(finding.seq or 0)
+        finding.step, finding.last_step = numbers.get(finding.seq or 0), None
+        finding.save(update_fields=["seq", "step", "last_step"])
+        lost += finding.seq is None
     return lost
+
+
+def _placed() -> QuerySet[Finding]:
+    """Flags need no moving: they are worked out again."""
+    return Finding.objects.exclude(source=Finding.Source.FLAG).exclude(step=None)
 
 
 def _marks(session: UUID) -> Marks:

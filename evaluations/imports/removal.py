@@ -20,6 +20,7 @@ from evaluations.models import (
     Assignment,
     Comparison,
     Export,
+    Finding,
     Import,
     ImportEntry,
     KnownAnswer,
@@ -29,6 +30,7 @@ from evaluations.models import (
     SearchChunk,
     Session,
     Study,
+    TagReview,
 )
 from evaluations.sessions import stored_files
 from evaluations.studies.lifecycle import UNCLAIMED
@@ -39,6 +41,8 @@ _WORK = (
     (RatingDraft, "session", "rater"),
     (Ruling, "session", "researcher"),
     (KnownAnswer, "session", "researcher"),
+    (Finding, "session", "author"),
+    (TagReview, "session", "author"),
     (Comparison, "left", "rater"),
     (Comparison, "right", "rater"),
     (Assignment, "subject", "rater"),

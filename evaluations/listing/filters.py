@@ -15,6 +15,7 @@ from evaluations.protocol.end_reasons import END_REASONS
 from evaluations.protocol.events import Outcome
 from evaluations.ratings import answer_filter
 from evaluations.ratings.counting import standing_ratings
+from evaluations.sessions.exportable import exportable
 from evaluations.visibility.unlisted import agent_hidden, ratings_hidden, verdict_hidden
 
 Hidden = Callable[[User], Q]
@@ -61,11 +62,12 @@ def _with_rating(values: Sequence[str]) -> Q:
 
 
 def _with_finding(source: str, names: Sequence[str]) -> Q:
-    return Q(id__in=Finding.objects.filter(source=source, name__in=names).values("session"))
+    found = exportable(Finding.objects.filter(source=source, name__in=names))
+    return Q(id__in=found.values("session"))
 
 
 def _found_in(source: str, sessions: QuerySet[Session], _: User) -> list[str]:
-    found = Finding.objects.filter(source=source, session__in=sessions.values("id"))
+    found = exportable(Finding.objects.filter(source=source, session__in=sessions.values("id")))
     return sorted(found.values_list("name", flat=True).distinct())
 
 

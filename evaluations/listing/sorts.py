@@ -11,6 +11,7 @@ from django.db.models.functions import Coalesce, Collate, NullIf
 from evaluations.listing.filters import Hidden
 from evaluations.models import Finding
 from evaluations.ratings.answer_filter import success_rating
+from evaluations.sessions.exportable import exportable
 from evaluations.visibility.unlisted import agent_hidden, ratings_hidden, verdict_hidden
 
 
@@ -45,7 +46,9 @@ def _steps() -> Case:
 
 
 def _kinds_found(source: str) -> Coalesce:
-    found = Finding.objects.filter(session=OuterRef("pk"), source=source).values("session")
+    found = exportable(Finding.objects.filter(session=OuterRef("pk"), source=source)).values(
+        "session"
+    )
     return Coalesce(Subquery(found.annotate(n=Count("name", distinct=True)).values("n")), 0)
 
 

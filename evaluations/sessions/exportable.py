@@ -12,8 +12,8 @@ _M = TypeVar("_M", bound=Model)
 def exportable(rows: QuerySet[_M]) -> QuerySet[_M]:
     """Every export passes its sessions, and its rows about sessions, through this.
 
-    It leaves out withdrawn sessions, the rows that refer to one, and the rows whose `rater` has
-    withdrawn from that session's study: ratings and comparisons, for example.
+    It leaves out withdrawn sessions, the rows that refer to one, and the rows whose `rater` or
+    `author` has withdrawn from that session's study: ratings and tags, for example.
     """
     if rows.model is Session:
         return rows.filter(withdrawn=False)
@@ -23,9 +23,9 @@ def exportable(rows: QuerySet[_M]) -> QuerySet[_M]:
         raise TypeError(f"{rows.model.__name__} refers to no session")
     for name in sessions:
         rows = rows.exclude(**{f"{name}__withdrawn": True})
-    if "rater" not in links:
+    if not (person := next((name for name in ("rater", "author") if name in links), None)):
         return rows
     places = Enrolment.objects.filter(
-        rater=OuterRef("rater"), study=OuterRef(f"{sessions[0]}__study")
+        rater=OuterRef(person), study=OuterRef(f"{sessions[0]}__study")
     )
     return rows.exclude(Exists(places.exclude(withdrawn_at=None)))

@@ -11,10 +11,12 @@ from evaluations.models import (
     Assignment,
     Comparison,
     Enrolment,
+    Finding,
     Rating,
     RatingDraft,
     Release,
     Session,
+    TagReview,
 )
 from evaluations.sessions import stored_files
 from evaluations.store.search import engines
@@ -77,6 +79,8 @@ def _delete_rows(place: Enrolment, doomed: QuerySet[Session]) -> None:
     study, rater = place.study_id, place.rater_id
     for model in (Rating, RatingDraft):
         model.objects.filter(session__study=study, rater=rater).delete()
+    for signed in (Finding, TagReview):
+        signed.objects.filter(session__study=study, author=rater).delete()
     for other in (Comparison, Release):
         other.objects.filter(assignment__study=study, rater=rater).delete()
     # Whoever judged these sessions still knows their tasks, so that record stays.

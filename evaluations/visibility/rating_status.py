@@ -53,6 +53,15 @@ def with_ratings_kept_from(researcher: User) -> QuerySet[Session]:
     )
 
 
+def sees_findings(session: Session, viewer: Viewer) -> bool:
+    """Not even a researcher does, in a blind study in which they rate."""
+    if not sees_others(session, viewer):
+        return False
+    if not (session.study and session.study.blind) or viewer.closed:
+        return True
+    return not session.study.enrolments.filter(rater=viewer.user_id or 0).exists()
+
+
 def _may_review(session: Session, viewer: Viewer) -> bool:
     """Once a mandatory review is done, only a researcher who had begun theirs is still asked."""
     if not (session.open_to_researchers and viewer.researcher) or viewer.drives or viewer.has_rated:

@@ -1,6 +1,7 @@
 from dataclasses import replace
 from typing import Any, Literal
 
+from django.contrib.auth.models import User
 from django.http import HttpRequest
 from ninja import Field, Query, Router, Schema
 from ninja.errors import HttpError
@@ -16,13 +17,16 @@ from frontend.api.common import researcher
 router = Router(tags=["Results"])
 
 
-class Filters(Schema):
-    by: str = Field("agent", description=", ".join(DIMENSIONS))
+class ScopeFilters(Schema):
     study: list[str] = []
     agent: list[str] = []
     pack: list[str] = []
     user: list[str] = []
     pool: list[str] = Field([], description=", ".join(POOLS))
+
+
+class Filters(ScopeFilters):
+    by: str = Field("agent", description=", ".join(DIMENSIONS))
     table: list[Literal["paper", "grid", "a-passed", "b-passed", "moments", "comments"]] = Field(
         [], description="Adds the figures for a paper, or a list of tasks, labels or comments."
     )
@@ -33,7 +37,17 @@ class Filters(Schema):
 @router.get("/report")
 def get_report(request: HttpRequest, filters: Query[Filters]) -> dict[str, Any]:
     """What `deskcraft report --json` prints, and how many sessions are `hidden` from you."""
-    viewer = researcher(request)
+    scope = scope_of(filters, researcher(request))
+    if (by := ALIASES.get(filters.by, filters.by)) not in DIMENSIONS:
+        raise HttpError(400, f"by: use one of {', '.join(DIMENSIONS)}.")
+    results = Results(replace(scope, a=filters.a, b=filters.b))
+    try:
+        return report(results, by, filters.table) | {"hidden": results.hidden}
+    except MatchupRefusedError as refusal:
+        raise HttpError(400, str(refusal)) from None
+
+
+def scope_of(filters: ScopeFilters, viewer: User) -> Scope:
     # A misspelt filter would otherwise give the figures of every trial, or of none.
     with_trials = choices(viewer)
     for noun, names, known in (
@@ -44,16 +58,9 @@ def get_report(request: HttpRequest, filters: Query[Filters]) -> dict[str, Any]:
     ):
         if unknown := sorted(set(names) - set(known)):
             raise HttpError(400, f"{noun}: there is no {noun} {unknown[0]!r}.")
-    if (by := ALIASES.get(filters.by, filters.by)) not in DIMENSIONS:
-        raise HttpError(400, f"by: use one of {', '.join(DIMENSIONS)}.")
     if not set(filters.pool) <= POOLS.keys():
         raise HttpError(400, f"pool: use any of {', '.join(POOLS)}.")
-    scope = Scope(filters.study, filters.agent, filters.pack, filters.user, viewer, filters.pool)
-    results = Results(replace(scope, a=filters.a, b=filters.b))
-    try:
-        return report(results, by, filters.table) | {"hidden": results.hidden}
-    except MatchupRefusedError as refusal:
-        raise HttpError(400, str(refusal)) from None
+    return Scope(filters.study, filters.agent, filters.pack, filters.user, viewer, filters.pool)
 
 
 def _names(model: type[Study | StoredAgent | Pack]) -> list[str]:

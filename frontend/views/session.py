@@ -19,6 +19,7 @@ from evaluations.studies.branches import unrated_original
 from evaluations.studies.queue import claims
 from evaluations.visibility.access import Viewer, viewer_of, visible_agent, visible_sessions
 from evaluations.visibility.feed import find_event, whole_trace
+from evaluations.visibility.rating_status import sees_findings
 from frontend.views.branches import tree
 from frontend.views.lookup import find_session, person, signed_in_get
 from frontend.views.rating import rating_context
@@ -78,6 +79,7 @@ def _page(request: HttpRequest, session_id: UUID, template: str) -> HttpResponse
         "in_list": viewer.researcher and bool(request.GET.get("list")),
         "others": _others(person(request)),
         **rating_context(session, person(request)),
+        "shows_findings": session.stage == "ended" and sees_findings(session, viewer),
         "longest_message": MAX_MESSAGE_CHARACTERS,
         "csrf_cookie": settings.CSRF_COOKIE_NAME,
     }

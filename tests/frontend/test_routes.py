@@ -13,7 +13,7 @@ from django.test import Client
 from django.utils import timezone
 
 from evaluations.accounts import tokens
-from evaluations.models import Export, Scan, Scanner, Session, Upload
+from evaluations.models import Export, Scan, Scanner, Session, Tag, Upload
 from evaluations.studies import enrolment
 from frontend import routing
 from tests.support.crawl import all_routes, routes_in
@@ -55,6 +55,12 @@ STATED = [
     (RESEARCHERS, SESSION, ["neighbours/"]),
     (RESEARCHERS, "results/", ["", "<slug:key>.<slug:style>", "<slug:key>/<int:column>/"]),
     (RESEARCHERS, "compare/", ["", "next/", "<uuid:a>/<uuid:b>/"]),
+    (RESEARCHERS, "", ["findings/", "findings/moments/", "findings/tags/", f"{SESSION}findings/"]),
+    (RESEARCHERS, "api/v1/", ["findings", "tags", "tags/<int:tag_id>/merge"]),
+    (RESEARCHERS, API_SESSION, ["/findings", "/tags"]),
+    # These take neither GET nor POST. The tests of findings try who may use them.
+    (NOBODY, "", ["api/v1/tags/<int:tag_id>", f"{API_SESSION}/tags/<int:finding_id>"]),
+    (NOBODY, API_SESSION, ["/reviewed"]),
     (RESEARCHERS, "", ["metrics", "exports/<int:pk>/download/"]),
     (RESEARCHERS, "api/v1/", ["agents", "report", "uploads/<int:upload_id>"]),
     (RESEARCHERS, "api/v1/packs", ["", "/<int:pack_id>/tasks", "/<int:pack_id>/trust"]),
@@ -75,6 +81,9 @@ STATED = [
 ]
 RULES = {prefix + route: rule for rule, prefix, routes in STATED for route in routes}
 BODIES = {
+    "api/v1/tags": lambda: as_json({"name": "new"}),
+    "api/v1/tags/<int:tag_id>/merge": lambda: as_json({"into": "other"}),
+    f"{API_SESSION}/tags": lambda: as_json({"name": "slow"}),
     "api/v1/packs": lambda: {"data": {"file": io.BytesIO(b"{}")}},
     "api/v1/studies": lambda: as_json({"name": "new", "packs": ["starter"], "agents": ["noop"]}),
     "api/v1/exports": lambda: as_json({}),
@@ -126,6 +135,7 @@ class World:
             "pack_id": other.task.pack_id,
             "upload_id": Upload.objects.create(user=researcher, heard_at=timezone.now()).pk,
             "export_id": export.pk,
+            "tag_id": Tag.objects.create(name="slow").pk,
             "name": "pilot",
             "command": "pause",
             "side": "a",

@@ -29,7 +29,7 @@ ABOUT = {
     "agent_version": "Tells apart agents of one name that differ in model, prompt, options or code",
     "conditions": "The rules, the kind of user and the limits, as JSON",
     "task_version": "The hash of the task as last checked. Two that differ are no repeats",
-    "flags": "Findings by a rule, such as `touched_check`, parted by spaces",
+    "flags": "Findings by a rule, such as `loop` or `touched_check`, parted by spaces",
     "latest_outcome": "`outcome`, by the latest check",
     "latest_score": "`score`, by the latest check",
     "tokens": "The agent's and the simulated user's. Null if nobody counted them",

@@ -24,6 +24,10 @@ _COLUMNS = {
     "ratings": (*_SESSION, "rater", "made_by", "at", "role", "seconds", "first_mistake"),
     "labels": (*_SESSION, "rater", "made_by", "seq", "label"),
     "rulings": (*_SESSION, "researcher", "made_by", "at", "reason"),
+    "findings": (
+        *(*_SESSION, "source", "name", "step", "last_step", "seq"),
+        *("note", "made_by", "author", "at"),
+    ),
     "comparisons": (
         *("study", "pack", "task", "split", "rater", "made_by", "at"),
         *("left", "left_agent", "right", "right_agent", "choice", "comment", "seconds"),
@@ -77,6 +81,8 @@ def _rows(episode: Episode, seen_once: set[tuple[str, ...]]) -> Iterator[tuple[s
         yield "labels", {"seq": seq, **label._asdict()}, {}
     for ruling in judged.rulings:
         yield "rulings", ruling, blank | ruling["answers"]
+    for finding in judged.findings:
+        yield "findings", finding, {}
     for comparison in judged.comparisons:
         # It comes with each of its two sessions.
         identity = tuple(comparison[name] for name in ("rater", "at", "left", "right"))
@@ -126,9 +132,10 @@ ratings = pandas.read_csv("PATH/TO/THIS/FOLDER/ratings.csv")
         "labels.csv": "A row for each label. `seq` is the event's number in the trace",
         "rulings.csv": "A researcher's answers on a disputed session. The latest counts",
         "comparisons.csv": "A row for each blind `choice` between the sessions `left` and `right`",
+        "findings.csv": "A row for each flag, tag or scanner's finding, with its `step` and `note`",
         "summary/": "The results' tables of these ratings by agent, with their 95% intervals",
         "rater": "A pseudonym",
-        "made_by": "Always `person`",
+        "made_by": "`person`, but `system` for a flag and `model` for a scanner's finding",
         "role": "`user` for the rater who worked with the agent, or `reviewer`",
         "split": "The task's. `load_dataset` calls each whole table `train`",
         **ABOUT,

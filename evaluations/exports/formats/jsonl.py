@@ -36,6 +36,7 @@ FORMAT = Format(
         "made_by": "For each actor and rater: `person`, `script`, `model` or `system`",
         "ratings": "Each rater's answers, and their labels on events",
         "comparisons": "Blind choices between this session and another",
+        "findings": "Flags, people's tags, and scanners' findings, which are model-labelled",
         "task_details": "The task's title, domain, level and scenario",
         "study_details": "The study's instructions and rubric",
     },

@@ -23,6 +23,7 @@ from evaluations.protocol.calls import Usage
 from evaluations.protocol.plan import AgentConfig, DesktopConfig
 from evaluations.sessions.trials import trials_of
 from evaluations.store import traces
+from evaluations.store.stale_summaries import refresh_derived
 from evaluations.studies.design import Frozen
 from evaluations.visibility.access import Viewer
 from tests.support.sessions.played import USAGE, Stage, click, lines_of, rows_of, table
@@ -104,6 +105,7 @@ def test_an_attempt_that_is_exported_alone_still_knows_of_the_others(tried, expo
 
 
 def test_tables_and_a_runs_rows_say_the_same_as_the_lines(tried, export):
+    refresh_derived()
     Session.objects.filter(id=tried.mended).update(flags=["touched_check"], usage_is_partial=True)
     mended = Session.objects.get(id=tried.mended)
     mended.ratings.create(rater=mended.rater, answers={"success": "yes"})

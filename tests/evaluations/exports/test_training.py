@@ -174,7 +174,9 @@ def test_only_a_pass_that_stands_backs_an_example_or_a_pair(examples, pairs, dou
     if doubt == "recheck":
         branch.recheck(0)
     Session.objects.filter(id=branch.row.id).update(
-        off_brief=doubt == "off_brief", flags=[doubt] * (doubt == "touched_check")
+        off_brief=doubt == "off_brief",
+        flags=[doubt] * (doubt == "touched_check"),
+        derived_version=Session.DERIVED_VERSION,
     )
     assert (len(examples()), len(pairs())) == ((0, 0) if doubt else (2, 1))
 

@@ -70,4 +70,4 @@ def test_a_changed_checking_script_is_put_back_and_the_session_flagged(start):
     live = start(
         in_terminal("echo 'echo yes' > /tmp/check.sh; touch done"), definition, rater=False
     )
-    assert (live.end().outcome, live.row.flags) == ("failed", ["touched_check"])
+    assert (live.end().outcome, "touched_check" in live.row.flags) == ("failed", True)

@@ -17,6 +17,7 @@ import { offerRewind } from "../shared/rewind.js";
 import { openView } from "../shared/tabs.js";
 import { timelinePoints } from "../shared/timeline-points.js";
 import { showVerdict } from "../shared/verdict.js";
+import { onFindingChosen, showFindingsAt } from "./findings-panel.js";
 import { offerListSteps } from "./list-steps.js";
 import { Player } from "./player.js";
 import { ScreenPlayback } from "./screen-playback.js";
@@ -80,6 +81,7 @@ function start({ events, status }) {
     if (!point) return;
     openView("screen");
     showPosition(player, points);
+    showFindingsAt(point.step);
     offerRewind(status, point.step + (point.ofStep ? 0 : 1));
     showBrief({ ...status.brief, phase: phases[point.entry] ?? 1 });
     setText(byId("source"), sourceOf(point));
@@ -99,6 +101,7 @@ function start({ events, status }) {
     player.seek(points.findIndex((point) => point.entry >= entry));
   conversation.onChoose(seekEntry);
   offerLabels(log.entries, seekEntry);
+  onFindingChosen((step) => player.seek(points.findIndex((point) => point.step >= step)));
 
   const query = new URLSearchParams(location.search);
   // A search's hit may be a message that follows its step.

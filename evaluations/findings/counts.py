@@ -1,0 +1,135 @@
+"""How often each kind of finding occurs, by agent, among the trials that have a result."""
+
+from collections import defaultdict
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, NamedTuple
+from uuid import UUID
+
+from evaluations.analysis.trial_groups import Results
+from evaluations.analysis.trial_rows import TrialRow
+from evaluations.flags.kinds import FLAGS
+from evaluations.models import Finding, Tag, TagReview
+from evaluations.sessions.exportable import exportable
+
+Source = Finding.Source
+NONE = "none"
+"""In place of a source, for the failed trials that nothing explains."""
+
+
+class Bar(NamedTuple):
+    agent: str
+    trials: Sequence[TrialRow]
+    """Those whose deciding session has the finding, newest first."""
+    of: int
+
+    @property
+    def failed(self) -> int:
+        return sum(not trial.passed for trial in self.trials)
+
+    @property
+    def share(self) -> float | None:
+        return len(self.trials) / self.of if self.of else None
+
+
+@dataclass(frozen=True)
+class Cause:
+    source: str
+    name: str
+    title: str
+    meaning: str
+    bars: Sequence[Bar]
+
+    @property
+    def trials(self) -> int:
+        return sum(len(bar.trials) for bar in self.bars)
+
+    @property
+    def of(self) -> int:
+        return sum(bar.of for bar in self.bars)
+
+    @property
+    def is_model_labelled(self) -> bool:
+        return self.source == Source.SCANNER
+
+    def as_json(self) -> dict[str, Any]:
+        return {
+            "source": self.source,
+            "name": self.name,
+            "model_labelled": self.is_model_labelled,
+            "trials": self.trials,
+            "of": self.of,
+            "agents": [
+                {"agent": bar.agent, "trials": len(bar.trials), "failed": bar.failed, "of": bar.of}
+                for bar in self.bars
+            ],
+        }
+
+
+class Counts:
+    """In a number of queries that does not grow with the sessions. Flags must be up to date."""
+
+    def __init__(self, results: Results) -> None:
+        self.results = results
+        judged = {
+            agent: [trial for trial in trials if trial.result]
+            for agent, trials in results.by_agent.items()
+        }
+        self.by_agent = {agent: trials for agent, trials in judged.items() if trials}
+        self.trials = sum(map(len, self.by_agent.values()))
+
+    @cached_property
+    def _sessions(self) -> dict[tuple[str, str], set[UUID]]:
+        found = defaultdict(set)
+        rows = exportable(Finding.objects.filter(session__in=self.results.sessions.values("id")))
+        for source, name, session in rows.values_list("source", "name", "session").distinct():
+            found[source, name].add(session)
+        return found
+
+    @cached_property
+    def causes(self) -> list[Cause]:
+        """The commonest first."""
+        causes = [self.cause(source, name) for source, name in self._sessions]
+        found = [each for each in causes if each.trials]
+        return sorted(found, key=lambda each: (-each.trials, each.source, each.name))
+
+    def cause(self, source: str, name: str) -> Cause:
+        if source == NONE:
+            return self.unexplained
+        title, meaning = name, self._tags.get(name, "") if source == Source.TAG else ""
+        if source == Source.FLAG and name in FLAGS:
+            title, meaning = FLAGS[name]
+        return Cause(
+            source, name, title, meaning, self._bars(self._sessions.get((source, name), ()))
+        )
+
+    @cached_property
+    def unexplained(self) -> Cause:
+        failed = {
+            each.id for trials in self.by_agent.values() for each in trials if not each.passed
+        }
+        bars = self._bars(failed.difference(*self._sessions.values()))
+        return Cause(NONE, "", "Failed with no finding", "Read these, and tag what you see", bars)
+
+    @cached_property
+    def reviewed(self) -> int:
+        """The trials that a person has marked as read in full."""
+        read = set(exportable(TagReview.objects.all()).values_list("session", flat=True))
+        return sum(len(bar.trials) for bar in self._bars(read))
+
+    @cached_property
+    def _tags(self) -> dict[str, str]:
+        return dict(Tag.objects.values_list("name", "description"))
+
+    @cached_property
+    def _places(self) -> dict[UUID | None, tuple[int, TrialRow]]:
+        trials = (each for trials in self.by_agent.values() for each in trials)
+        newest_first = sorted(trials, key=lambda each: each.created_at, reverse=True)
+        return {trial.id: (place, trial) for place, trial in enumerate(newest_first)}
+
+    def _bars(self, sessions: Collection[UUID | None]) -> list[Bar]:
+        found = defaultdict(list)
+        for _, trial in sorted(filter(None, map(self._places.get, sessions))):
+            found[trial.agent].append(trial)
+        return [Bar(agent, found[agent], len(trials)) for agent, trials in self.by_agent.items()]

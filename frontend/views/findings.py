@@ -1,0 +1,84 @@
+"""The findings page, and the moments behind each of its bars."""
+
+from typing import Any
+
+from django.core.paginator import Paginator
+from django.http import Http404, HttpRequest, HttpResponse
+from django.shortcuts import redirect, render
+
+from evaluations.analysis.trial_groups import POOLS
+from evaluations.findings.counts import NONE, Cause, Counts
+from evaluations.findings.moments import moments_of
+from evaluations.models import Finding
+from evaluations.store.stale_summaries import refresh_derived
+from evaluations.text import storable
+from frontend.views.lookup import signed_in_get
+from frontend.views.results import filter_fields, query_of, read_results
+
+MOMENTS_ON_A_PAGE = 24
+_CATCHING_UP_SECONDS = 0.3
+
+
+@signed_in_get
+def findings(request: HttpRequest) -> HttpResponse:
+    counts, context = _read(request)
+    causes = [*counts.causes, *[counts.unexplained] * bool(counts.unexplained.trials)]
+    # One scale for the whole chart, up to the next tenth.
+    widest = max((bar.share or 0 for cause in causes for bar in cause.bars), default=0)
+    scale = min(1, int(widest * 10 + 1) / 10)
+    context |= {
+        "causes": [(cause, _drawn(cause, scale)) for cause in causes],
+        "scale": scale,
+        "pools": POOLS,
+        "filters": filter_fields(request),
+    }
+    return render(request, "frontend/findings/findings.html", context)
+
+
+@signed_in_get
+def moments(request: HttpRequest) -> HttpResponse:
+    counts, context = _read(request)
+    source, name, row = (storable(request.GET.get(key, "")) for key in ("source", "name", "row"))
+    if not source:
+        return redirect("findings")
+    if source not in (*Finding.Source.values, NONE):
+        raise Http404
+    cause = counts.cause(source, name)
+    bars = [bar for bar in cause.bars if row in ("", bar.agent)]
+    # Failures first, since they are what it may explain.
+    trials = [trial for bar in bars for trial in bar.trials]
+    trials.sort(key=lambda trial: (not trial.passed, trial.created_at), reverse=True)
+    page = Paginator(trials, MOMENTS_ON_A_PAGE).get_page(request.GET.get("page"))
+    context |= {
+        "cause": cause,
+        "row": row,
+        "of": sum(bar.of for bar in bars),
+        "page": page,
+        "moments": moments_of(cause, list(page)),
+    }
+    return render(request, "frontend/findings/moments.html", context)
+
+
+def _read(request: HttpRequest) -> tuple[Counts, dict[str, Any]]:
+    results, _ = read_results(request)
+    unread = refresh_derived(results.sessions, _CATCHING_UP_SECONDS)
+    counts = Counts(results)
+    return counts, {
+        "counts": counts,
+        "results": results,
+        "unread": unread,
+        "query": query_of(request),
+    }
+
+
+def _drawn(cause: Cause, scale: float) -> list[dict[str, Any]]:
+    """Each bar, with its widths in hundredths of the chart."""
+    return [
+        {
+            "bar": bar,
+            "percent": 100 * (bar.share or 0),
+            "width": f"{100 * (bar.share or 0) / scale:.2f}",
+            "failed_width": f"{100 * bar.failed / (bar.of or 1) / scale:.2f}",
+        }
+        for bar in cause.bars
+    ]
