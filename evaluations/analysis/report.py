@@ -80,6 +80,7 @@ SECTIONS = {
     "people": Section(
         "People and simulation",
         {
+            "with-people": human_comparison.with_people,
             "gap": human_comparison.gap,
             "order": human_comparison.order,
             "confusion": human_comparison.confusion,

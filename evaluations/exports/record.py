@@ -16,6 +16,7 @@ from evaluations.protocol.calls import Usage
 from evaluations.protocol.plan import UserKind
 from evaluations.protocol.policy import Risk
 from evaluations.ratings.rubric import Question
+from evaluations.studies.rater_draw import RaterDraw
 from evaluations.text import storable
 
 SCHEMA_FILE = "sessions.schema.json"
@@ -74,6 +75,8 @@ class StudyDetails(Part):
     instructions: Text
     """For raters."""
     rubric: list[Question]
+    rater_draw: RaterDraw | None = None
+    """If raters played only a share of its tasks, how its launch drew them."""
 
 
 class DesktopDetails(Part):

@@ -6,6 +6,7 @@ from evaluations.exports.record import StudyDetails
 from evaluations.imports.errors import BadResultError
 from evaluations.models import Study
 from evaluations.ratings import rubric
+from evaluations.studies.rater_draw import draw_of
 
 
 def to_review(name: str, like: StudyDetails | None = None) -> Study:
@@ -22,12 +23,19 @@ def default_details(name: str) -> StudyDetails:
 def copy_of(details: StudyDetails) -> Study:
     """Closed, and never launched here. A study of our own keeps its name and its sessions."""
     design = _design(details)
+    if draw := details.rater_draw:
+        design |= {
+            "rater_draw": draw.model_dump(mode="json"),
+            "rater_share": draw.share,
+            "seed": draw.seed,
+        }
     for number in count(1):
         name = details.name if number == 1 else f"{details.name[:90]}-{number}"
         defaults = design | {"state": Study.State.CLOSED}
         study, _ = Study.objects.get_or_create(name=name, defaults=defaults)
         is_copy = study.state == Study.State.CLOSED and study.launched_at is None
-        if is_copy and rubric.rubric_of(study) == rubric.parse(design["rubric"]):
+        same_rubric = rubric.rubric_of(study) == rubric.parse(design["rubric"])
+        if is_copy and same_rubric and draw_of(study) == draw:
             break
     return study
 
@@ -40,4 +48,4 @@ def require_readable(details: StudyDetails) -> None:
 
 
 def _design(details: StudyDetails) -> dict[str, object]:
-    return details.model_dump(mode="json", exclude={"name"})
+    return details.model_dump(mode="json", exclude={"name", "rater_draw"})

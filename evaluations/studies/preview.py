@@ -17,7 +17,7 @@ from evaluations.models import Study, Task
 from evaluations.protocol.plan import AgentConfig, Plan
 from evaluations.sessions import planning
 from evaluations.sessions.planning import SessionRefusedError
-from evaluations.studies import design, enrolment, languages, rater_draw
+from evaluations.studies import design, enrolment, languages, rater_draw, redraws
 from evaluations.studies.design import Arm, Frozen, Omission, StudyRefusedError
 from evaluations.text import counted
 
@@ -240,7 +240,7 @@ def _draw_share(result: Preview) -> None:
         last_ticket=rater_draw.ticket(study.seed, drawn[-1]),
         repeats=study.repeat_count,
         trials=sum(len(_compared(each.arms)) for each in result.runnable) * study.repeat_count,
-        replaces=tuple(rater_draw.replaced_studies(study, result.frozen, pool)),
+        replaces=tuple(redraws.replaced_studies(study, result.frozen, pool)),
     )
 
 

@@ -1,14 +1,15 @@
 """The random share of a study's tasks that raters play, while a simulated user plays all."""
 
 from collections.abc import Collection
+from typing import TYPE_CHECKING, Annotated
 
-from django.db.models import Count, Q
+from pydantic import Field
 
-from evaluations.models import Assignment, Study
-from evaluations.protocol.setups import version_of
 from evaluations.protocol.value import Value
-from evaluations.studies.design import Frozen
 from evaluations.studies.queue.allocation import draw
+
+if TYPE_CHECKING:
+    from evaluations.models import Study
 
 FEWEST_TASKS = 15
 FEWEST_RATERS = 3
@@ -22,17 +23,17 @@ TaskName = tuple[str, str]
 class RaterDraw(Value):
     """What a launch drew. It is short, since every line of an export repeats it."""
 
-    seed: int
-    share: float
+    seed: int = Field(ge=0, lt=2**31)
+    share: float = Field(gt=0, le=1)
     tasks: int
     """Those that it drew from: the ones that both a rater and a simulated user can play."""
     drawn: int
-    last_ticket: str
+    last_ticket: str = Field(pattern=r"^[0-9a-f]{16}$")
     """A task was drawn if its ticket, a hash of the seed and its name, is not after this."""
-    repeats: int
+    repeats: int = Field(ge=1)
     trials: int
     """The agents' trials that the study planned, with any user."""
-    replaces: tuple[str, ...] = ()
+    replaces: tuple[Annotated[str, Field(pattern=r"^[\w-]{1,100}$")], ...] = ()
     """Earlier studies whose draws, by another seed or share, were unfinished at this launch."""
 
     def holds(self, task: TaskName) -> bool:
@@ -53,31 +54,5 @@ def drawn_from(tasks: Collection[TaskName], seed: int, share: float) -> list[Tas
     return sorted(tasks, key=lambda task: ticket(seed, task))[: drawn_count(share, len(tasks))]
 
 
-def draw_of(study: Study) -> RaterDraw | None:
+def draw_of(study: "Study") -> RaterDraw | None:
     return RaterDraw.model_validate(study.rater_draw) if study.rater_draw else None
-
-
-def replaced_studies(study: Study, frozen: Frozen, tasks: Collection[TaskName]) -> list[str]:
-    """Those that drew otherwise from much the same tasks for one of its agents, and were left.
-
-    A draw that is kept only because an earlier one displeased is not random. After one that was
-    played to its end, another is a replication.
-    """
-    live = Q(assignments__kind=Assignment.Kind.LIVE)
-    earlier = Study.objects.exclude(rater_draw=None).exclude(launched_at=None).exclude(pk=study.pk)
-    counted = earlier.annotate(
-        live=Count("assignments", filter=live),
-        done=Count("assignments", filter=live & Q(assignments__status=Assignment.Status.DONE)),
-    )
-    versions, names = set(map(version_of, frozen.agents.values())), []
-    for other in counted.order_by("launched_at"):
-        theirs = RaterDraw.model_validate(other.rater_draw)
-        is_same = (theirs.seed, theirs.share) == (study.seed, study.rater_share)
-        if is_same or theirs.replaces or other.live - other.done <= MOST_IN_DOUBT * other.live:
-            continue
-        agents = Frozen.model_validate(other.frozen).agents.values()
-        played = set(other.assignments.values_list("task__pack__name", "task__key").distinct())
-        overlaps = 2 * len(played.intersection(tasks)) > max(theirs.tasks, len(tasks))
-        if overlaps and not versions.isdisjoint(map(version_of, agents)):
-            names.append(other.name)
-    return names

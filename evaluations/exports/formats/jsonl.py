@@ -38,7 +38,7 @@ FORMAT = Format(
         "comparisons": "Blind choices between this session and another",
         "findings": "Flags, people's tags, and scanners' findings, which are model-labelled",
         "task_details": "The task's title, domain, level and scenario",
-        "study_details": "The study's instructions and rubric",
+        "study_details": "The study's instructions, rubric and draw of tasks for raters",
     },
     limits=(
         "It holds what was recorded, and not the tasks' packs.",
