@@ -49,6 +49,7 @@ nav:
           - guides/researchers/guardrails.md
           - guides/researchers/runs.md
           - guides/researchers/studies.md
+          - guides/researchers/rater-share.md
           - guides/researchers/quality.md
           - guides/researchers/results.md
           - guides/researchers/ratings.md

@@ -174,13 +174,7 @@ def _estimated(drawn: "DrawnTrials") -> list[Cell]:
 
 
 def _refused(real: list[TrialRow], simulated: list[TrialRow], reason: str) -> list[Cell]:
-    return [
-        Cell(),
-        success_cell(real),
-        success_cell(simulated),
-        Cell(),
-        Cell(f"No estimate. {reason}"),
-    ]
+    return [Cell("No estimate"), success_cell(real), success_cell(simulated), Cell(), Cell(reason)]
 
 
 def _ranked(agents: dict[str, Runs]) -> Cell:

@@ -33,7 +33,7 @@ def rows(**scope):
 
 def refusal():
     estimate, _, _, saved, basis = rows()[NAME]
-    assert (estimate.estimate, estimate.text, saved.text) == (None, "–", "–")
+    assert (estimate.estimate, estimate.text, saved.text) == (None, "No estimate", "–")
     return basis.text
 
 
