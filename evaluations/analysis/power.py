@@ -4,13 +4,14 @@ from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import dataclass
 from math import sqrt
 from statistics import fmean, variance
+from typing import Any
 
 POWER = 0.8
 FEWEST_EARLIER_TASKS = 20
 _PRIOR_TASKS = 10
 """The assumptions weigh as much as this many earlier tasks, so that no lucky few promise much."""
 
-Outcomes = Mapping[Hashable, Sequence[bool]]
+Outcomes = Mapping[Any, Sequence[bool]]
 """One agent's results, by task."""
 
 

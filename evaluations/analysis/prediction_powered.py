@@ -130,7 +130,7 @@ def _student(freedom: Floats | int) -> Floats:
 
 
 def _centred(values: Floats) -> Floats:
-    return values - values.mean(-1, keepdims=True)
+    return np.asarray(values - values.mean(-1, keepdims=True))
 
 
 def _ratio(above: Floats, below: Floats) -> Floats:
