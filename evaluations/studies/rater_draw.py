@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 from pydantic import Field
 
 from evaluations.protocol.value import Value
-from evaluations.studies.queue.allocation import draw
+from evaluations.studies.seeded import draw
 
 if TYPE_CHECKING:
     from evaluations.models import Study

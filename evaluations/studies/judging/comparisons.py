@@ -10,9 +10,9 @@ from django.utils import timezone
 from evaluations.models import Assignment, Comparison, Session
 from evaluations.store import traces
 from evaluations.studies.queue import claims
-from evaluations.studies.queue.allocation import draw
 from evaluations.studies.queue.claims import Kind, Status
 from evaluations.studies.queue.work_reports import NOT_HELD, WorkRefusedError, clean_note
+from evaluations.studies.seeded import draw
 from evaluations.visibility.access import Viewer
 from evaluations.visibility.event_rules import COMPARED_KINDS
 from evaluations.visibility.projection import project_event

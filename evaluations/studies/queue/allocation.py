@@ -1,10 +1,10 @@
 """Seeded, balanced randomisation of agents over raters, in permuted blocks."""
 
-import hashlib
-import json
 from collections import Counter
 from collections.abc import Sequence
 from typing import NamedTuple
+
+from evaluations.studies.seeded import draw
 
 Arm = tuple[str, str]
 """An agent, and the kind of user."""
@@ -15,11 +15,6 @@ class Offer(NamedTuple):
     task: int
     arm: Arm
     was_refused: bool = False
-
-
-def draw(*parts: int | str) -> int:
-    """A number that looks random, and comes out the same from the same parts."""
-    return int.from_bytes(hashlib.sha256(json.dumps(parts).encode()).digest()[:8])
 
 
 def allocate(offers: Sequence[Offer], met: Counter[Arm], *, seed: int, rater: str) -> Offer:

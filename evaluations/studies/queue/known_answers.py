@@ -12,8 +12,8 @@ from evaluations.ratings.rubric import RatingRefusedError, clean_answers, rubric
 from evaluations.studies import enrolment
 from evaluations.studies.design import NOTHING_TO_SEE
 from evaluations.studies.queue import claims, review_planning
-from evaluations.studies.queue.allocation import draw
 from evaluations.studies.queue.claims import Kind, Reason, Status
+from evaluations.studies.seeded import draw
 
 
 def candidates(study: Study) -> QuerySet[Session]:

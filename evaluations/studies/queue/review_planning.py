@@ -8,8 +8,8 @@ from evaluations.models import Assignment, Session, Study
 from evaluations.ratings.counting import EVER_CHECKED
 from evaluations.studies.design import NOTHING_TO_SEE
 from evaluations.studies.queue import claims
-from evaluations.studies.queue.allocation import draw
 from evaluations.studies.queue.claims import Kind, Status
+from evaluations.studies.seeded import draw
 
 _POSITIONS = 2**31
 
