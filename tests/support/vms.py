@@ -21,6 +21,7 @@ def built(name="base"):
 
 
 def vm_environment(**extra):
+    """With the images goes the answer to whether KVM works, which is slow to find."""
     built()
     return {"DESKCRAFT_VM_IMAGES": str(IMAGES.root), **extra}
 

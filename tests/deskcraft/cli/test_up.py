@@ -7,6 +7,7 @@ import pytest
 from tests.support.commands import desktop_names, exported, leftovers, rows, script
 from tests.support.installation import wait_for
 from tests.support.tasks import task, write_pack
+from tests.support.vms import vm_environment
 
 
 def start_long_session(site, tmp_path, seconds):
@@ -26,6 +27,7 @@ def start_long_session(site, tmp_path, seconds):
 
 def test_up_serves_until_ctrl_c_and_then_leaves_nothing(site, tmp_path):
     site.migrates_itself = True
+    site.env |= vm_environment()
     with site:
         with urlopen(f"{site.url}/healthz") as health:
             assert health.status == 200
@@ -67,5 +69,5 @@ def test_a_home_that_cannot_be_used_is_named(site):
 
 
 def test_doctor_says_how_to_get_what_is_missing(site):
-    site.env["PATH"] = str(site.home)
+    site.env |= vm_environment(PATH=str(site.home))
     assert "Fix: sudo apt-get install redis-server" in site.cli("doctor", status=1).stdout

@@ -75,6 +75,7 @@ def test_unreported_usage_is_unknown_and_no_miss(start, model, limits, reason, r
     assert (live.row.unmeasured, live.row.cost) == (["tokens"], None)
 
 
+@pytest.mark.slow
 def test_a_simulated_user_whose_turn_never_ends_is_no_miss_of_the_agents(start, request):
     user = request.getfixturevalue("cast")(CLAUDE)
     user.fake.queue(*[claude.Reply(claude.text("Hm."), stop_reason="pause_turn")] * 6)

@@ -234,11 +234,13 @@ def test_a_limit_on_cost_needs_prices(start):
         start(CLAUDE, rater=False, cost=1)
 
 
+@pytest.mark.slow
 def test_an_idle_agents_wait_is_cut_short(start):
     live = start([{"action": "wait", "duration": 300}], rater=False, idle_seconds=5)
     assert live.end().end_reason == "idle_limit"
 
 
+@pytest.mark.slow
 def test_run_files_its_sessions_under_a_study_until_that_closes(start, site):
     study = Study.objects.create(
         name="pilot",

@@ -116,6 +116,7 @@ def test_a_scripted_session_survives_a_reload_and_an_outage_while_someone_watche
         tab.check_no_markup_got_in()
 
 
+@pytest.mark.slow
 def test_benchmark_rules_force_the_next_phase_and_allow_no_interruption(open_tab):
     tab = open_tab("rater")
     tab.start("awkward-task", "Scripted (solution)", rules="benchmark")
@@ -152,6 +153,7 @@ def test_a_pause_lets_the_model_finish_and_says_so(open_tab, fake):
     expect(tab.page.locator(".call")).to_contain_text("Not run")
 
 
+@pytest.mark.slow
 def test_when_live_pictures_stop_the_observations_take_over(open_tab, fake):
     fake.queue(
         Reply(ask("Ready?")),

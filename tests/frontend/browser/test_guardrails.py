@@ -73,6 +73,7 @@ def test_a_click_on_delete_is_refused_then_approved_then_reviewed(open_tab, fake
     assert fake.rejections == []
 
 
+@pytest.mark.slow
 def test_a_rater_takes_over_from_a_simulated_user_and_sees_the_cost(open_tab, site, fake):
     fake.queue(Reply(ask("Which account?")), hang := Hang())
     fake.queue(*(Reply(act("key", text="F8")) for _ in range(3)), Hang())

@@ -91,6 +91,7 @@ def test_a_rating_draft_survives_an_expired_sign_in_and_then_the_verdict_shows(o
     expect(page.locator("#entries [aria-current]")).to_have_text("Milestone: secret-goal")
 
 
+@pytest.mark.slow
 def test_a_message_draft_survives_an_expired_sign_in(open_tab, consoles):
     tab = open_tab("rater")
     tab.page.goto(consoles["asking"])
@@ -194,6 +195,7 @@ def test_enter_sends_only_a_finished_message_of_a_fitting_length(open_tab, conso
     expect(tab.page.locator("#unsent .bubble")).to_have_text("你好\n/?")
 
 
+@pytest.mark.slow
 def test_the_task_that_starts_is_one_that_the_filter_shows(open_tab, site, tmp_path):
     for number in range(500):
         task = {

@@ -62,6 +62,7 @@ def test_a_link_opens_a_step_on_the_screen_that_the_agent_saw(tab, console):
     expect(page.get_by_role("tabpanel")).to_contain_text("the secret answer")
 
 
+@pytest.mark.slow
 def test_scrubbing_the_whole_trace_loads_and_draws_only_what_is_looked_at(tab, console):
     page = tab.page
     page.goto(f"{console}replay/?step=nonsense")
@@ -79,6 +80,7 @@ def test_scrubbing_the_whole_trace_loads_and_draws_only_what_is_looked_at(tab, c
     assert page.locator("#entries > li").count() <= 150
 
 
+@pytest.mark.slow
 def test_playing_shows_the_motion_between_observations(tab, console):
     tab.page.goto(f"{console}replay/?step=1")
     stands_at(tab, 1)

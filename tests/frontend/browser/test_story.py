@@ -11,6 +11,7 @@ def site(tmp_path, fake):
         yield installation
 
 
+@pytest.mark.slow
 def test_a_rater_works_with_claude_from_the_sign_in_link_to_the_download(open_tab, site, fake):
     fake.requests.clear()
     tell_the_story(open_tab(), site.printed_link, fake)

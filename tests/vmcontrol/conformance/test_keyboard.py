@@ -73,6 +73,7 @@ def test_dragging_selects_text(desktop):
     assert shell(desktop, "xclip -o") == "pick me\n" * 3
 
 
+@pytest.mark.slow
 def test_a_double_click_right_after_another_selects_its_own_word(desktop):
     open_editor(desktop)
     step(desktop, "type", text="".join(f"{letter * 60}\n" for letter in "abcdefghijklmnopqrst"))

@@ -50,7 +50,7 @@ def slow(*values):
 @pytest.mark.parametrize(
     ("model", "size", "kilobytes"),
     [
-        (CURRENT, (1920, 1080), 100),
+        slow(CURRENT, (1920, 1080), 100),
         slow(CURRENT, (1920, 1080), 600),
         slow("claude-opus-5", (2560, 1440), 200),
         slow(NOVEMBER, (1920, 1080), 200),

@@ -48,6 +48,7 @@ def test_a_desktop_that_only_stops_answering_is_a_miss(start):
     assert trial_of(live) == (Standing.UNEXPLAINED, "failed", False)
 
 
+@pytest.mark.slow
 def test_a_wrong_answer_of_20_mb_has_failed_also_when_checked_again(start):
     work = in_terminal("head -c 20000000 /dev/zero > draft; mv draft answer")
     check = output_is("until [ -e answer ]; do sleep 0.1; done; cat answer", "42\n")

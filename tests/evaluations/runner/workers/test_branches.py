@@ -18,6 +18,7 @@ def test_a_branch_is_set_up_again_and_the_rater_shows_the_way(start, branch):
     assert child.row.assisted
 
 
+@pytest.mark.slow
 def test_a_screen_that_differs_from_the_record_is_reported(start, branch):
     chance = {"command": f"date +%N%N%N > {NOTE}", "shell": True}
     config = [{"type": "execute", "parameters": chance}, *OPEN_NOTE]

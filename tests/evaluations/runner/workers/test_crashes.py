@@ -57,6 +57,7 @@ def test_a_frozen_worker_that_wakes_harms_nothing(site, start):
     assert live.end().outcome == "passed"
 
 
+@pytest.mark.slow
 def test_a_desktop_is_destroyed_though_its_worker_hangs_and_the_queue_moves_on(site, start):
     live = start([ASK])
     live.until("question")
@@ -115,6 +116,7 @@ def test_the_sweep_destroys_a_desktop_that_no_session_owns(site, start):
     wait_for(lambda: sandbox.names() == [live.row.desktop_name], "the orphan to go")
 
 
+@pytest.mark.slow
 def test_a_worker_that_is_stopped_finishes_its_action_and_hands_its_sessions_on(site, start):
     waiting = start([ASK])
     waiting.until("question")

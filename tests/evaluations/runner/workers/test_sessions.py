@@ -50,6 +50,7 @@ def test_an_interruption_cuts_a_wait_and_holds_the_agent(start):
     assert live.until("action_started", 2).seq > spoke.seq
 
 
+@pytest.mark.slow
 def test_typing_that_was_cut_short_goes_on_where_it_stopped(start):
     text = "".join(f"line {number} é好\n" for number in range(400))
     check = output_is(f"cat {NOTE}", text)
@@ -125,6 +126,7 @@ def test_a_worker_without_the_key_says_so(start):
     assert "ANTHROPIC_API_KEY" in end.cause
 
 
+@pytest.mark.slow
 def test_a_fixed_pause_replaces_settling_and_is_not_the_agents_time(start):
     live = start([MOVE], rater=False, pause=1.5, working_seconds=2.9)
     assert live.end().end_reason == "accepted"
