@@ -33,18 +33,23 @@ PAGES = {
 
 
 def measure(sessions: int) -> dict[str, tuple[int, float]]:
-    """Each page's queries and median seconds, through Django's whole stack but for the socket."""
     open_home()
+    from benchmarks.population import populate
+
+    populate(sessions, STEPS)
+    return time_pages(PAGES)
+
+
+def time_pages(pages: dict[str, str]) -> dict[str, tuple[int, float]]:
+    """Each page's queries and median seconds, through Django's whole stack but for the socket."""
     from django.contrib.auth.models import User
     from django.db import connection
     from django.test import Client
     from django.test.utils import CaptureQueriesContext
 
-    from benchmarks.population import populate
     from evaluations.accounts import tokens
 
-    populate(sessions, STEPS)
-    researcher = User.objects.create_superuser("researcher")
+    researcher = User.objects.create_superuser(f"researcher-{User.objects.count()}")
     secret = tokens.create_token(researcher, "benchmark")
     client = Client(headers={"host": "127.0.0.1", "authorization": f"Bearer {secret}"})
     client.force_login(researcher)
@@ -56,7 +61,7 @@ def measure(sessions: int) -> dict[str, tuple[int, float]]:
         return time.perf_counter() - started
 
     found = {}
-    for name, url in PAGES.items():
+    for name, url in pages.items():
         with CaptureQueriesContext(connection) as queries:
             fetch(url)
         found[name] = len(queries), median(fetch(url) for _ in range(ROUNDS))

@@ -2,6 +2,7 @@
 
 import io
 import random
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from datetime import timedelta
 from functools import cache
@@ -49,11 +50,19 @@ class Planted:
     """The way in which a session fails, and the step at which that begins."""
 
 
-def plant(sessions: int, *, name: str = "planted", tasks: int = 50, seed: int = 1) -> Planted:
+def plant(
+    sessions: int,
+    *,
+    name: str = "planted",
+    tasks: int = 50,
+    seed: int = 1,
+    more_reasoning: Callable[[], str] = str,
+) -> Planted:
     """A closed study, and a pack of the same name. Raters play and rate every other pair."""
     study = models.Study.objects.create(name=name, state=models.Study.State.CLOSED)
     raters = [User.objects.get_or_create(username=f"rater-{n}")[0] for n in range(RATERS)]
     maker = _Maker(Planted(study, raters), min(tasks, max(1, sessions // 2)), seed, sessions)
+    maker.more_reasoning = more_reasoning
     for first in range(0, sessions, _BATCH):
         with transaction.atomic():
             maker.store(range(first, min(first + _BATCH, sessions)))
@@ -61,6 +70,8 @@ def plant(sessions: int, *, name: str = "planted", tasks: int = 50, seed: int = 
 
 
 class _Maker:
+    more_reasoning: Callable[[], str]
+
     def __init__(self, planted: Planted, tasks: int, seed: int, sessions: int) -> None:
         self.planted, self._chance = planted, random.Random(f"{planted.study.name} {seed}")
         self._began = timezone.now() - timedelta(minutes=sessions)
@@ -119,7 +130,7 @@ class _Maker:
         reached = self._chance.randint(2, 4) if way else len(_CONTROLS) - 1
         script.act({"action": "type", "text": task.key.split("-")[1]}, self._screen(task.domain, 1))
         for at in range(2, reached + 1):
-            why = f"{_CONTROLS[at - 1]} is in view, so I will click it."
+            why = f"{_CONTROLS[at - 1]} is in view, so I will click it.{self.more_reasoning()}"
             script.click(*_place(at - 1), self._screen(task.domain, at), why)
         wrong = script.steps + 1
         if way == "loop":
