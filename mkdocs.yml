@@ -52,6 +52,7 @@ nav:
           - guides/researchers/rater-share.md
           - guides/researchers/quality.md
           - guides/researchers/results.md
+          - guides/researchers/finding-sessions.md
           - guides/researchers/ratings.md
           - guides/researchers/scanners.md
           - guides/researchers/paper.md

@@ -18,6 +18,7 @@ from evaluations.listing.failure_lines import failure_lines
 from evaluations.listing.hits import Hit, hits_in
 from evaluations.listing.session_list import SessionList
 from evaluations.models import Event, Finding, Session
+from evaluations.sessions.exportable import exportable
 from evaluations.visibility.access import (
     Viewer,
     reviews,
@@ -27,7 +28,7 @@ from evaluations.visibility.access import (
     visible_sessions,
 )
 from evaluations.visibility.trial_standing import TrialStanding, standings_of
-from evaluations.visibility.unlisted import verdict_hidden
+from evaluations.visibility.unlisted import opinions_hidden
 from frontend.views.lookup import person
 
 _OUTCOME_TONES = {"passed": "good", "failed": "bad", "error": "warning", "cancelled": "quiet"}
@@ -115,14 +116,14 @@ def _load(user: User, ids: Sequence[UUID]) -> dict[UUID, Session]:
         screen_seq=Subquery(screens.values("seq")[:1]),
     )
     if is_researcher(user):
-        sessions = sessions.annotate(is_unlisted=verdict_hidden(user))
+        sessions = sessions.annotate(is_unlisted=opinions_hidden(user))
     return sessions.select_related("rater", "recheck").defer("task__definition").in_bulk(ids)
 
 
 def _findings(sessions: Sequence[Session]) -> dict[UUID, list[Finding]]:
     found: dict[UUID, list[Finding]] = defaultdict(list)
     seen = set()
-    rows = Finding.objects.filter(session__in=sessions).defer("note")
+    rows = exportable(Finding.objects.filter(session__in=sessions)).defer("note")
     for each in rows.order_by(F("step").asc(nulls_last=True), "id"):
         if (key := (each.session_id, each.source, each.name)) not in seen:
             seen.add(key)

@@ -33,8 +33,10 @@ def failure_lines(sessions: Sequence[models.Session]) -> dict[UUID, str]:
         is_mended = each.recheck and each.end_reason == "check_error"
         cause = end.cause if end and not is_mended else ""
         is_ordinary = is_mended or each.end_reason in _ORDINARY_ENDS
-        parts = ("" if is_ordinary else end_words(each.end_reason), cause or _of_check(check))
-        lines[each.id] = _cut(". ".join(filter(None, parts)), _LONGEST_LINE)
+        ending = "" if is_ordinary else end_words(each.end_reason)
+        line = ". ".join(filter(None, (ending, cause or _of_check(check))))
+        bare = f"The check scored {each.latest_score or 0:.3g}, and kept no details"
+        lines[each.id] = _cut(line or bare * bool(check), _LONGEST_LINE)
     return lines
 
 
@@ -43,7 +45,7 @@ def _of_check(check: CheckFinished | None) -> str:
         return check.error if check else ""
     missed = [item for item in check.items if (item.score or 0) < 1]
     if not missed:
-        return f"The check scored {check.score or 0:.3g}, and kept no details"
+        return ""
     others = f" ({len(missed)} of {len(check.items)} not met)" * (len(check.items) > 1)
     return _of_item(missed[0]) + others
 

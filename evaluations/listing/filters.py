@@ -10,13 +10,13 @@ from django.db.models import Q, QuerySet
 from evaluations.accounts.people import is_researcher
 from evaluations.exports.selection import in_studies
 from evaluations.flags.kinds import FLAGS
-from evaluations.models import Finding, Session, Study, Tag
+from evaluations.models import Finding, Scanner, Session, Study, Tag
 from evaluations.protocol.end_reasons import END_REASONS
 from evaluations.protocol.events import Outcome
 from evaluations.ratings import answer_filter
 from evaluations.ratings.counting import standing_ratings
 from evaluations.sessions.exportable import exportable
-from evaluations.visibility.unlisted import agent_hidden, ratings_hidden, verdict_hidden
+from evaluations.visibility.unlisted import agent_hidden, opinions_hidden, verdict_hidden
 
 Hidden = Callable[[User], Q]
 RUNNING, RATED, UNRATED = "running", "rated", "unrated"
@@ -66,9 +66,9 @@ def _with_finding(source: str, names: Sequence[str]) -> Q:
     return Q(id__in=found.values("session"))
 
 
-def _found_in(source: str, sessions: QuerySet[Session], _: User) -> list[str]:
-    found = exportable(Finding.objects.filter(source=source, session__in=sessions.values("id")))
-    return sorted(found.values_list("name", flat=True).distinct())
+def _by_finding(source: str, names: Callable[[], Iterable[str]]) -> Filter:
+    matching = partial(_with_finding, source)
+    return Filter(source.capitalize(), matching, lambda *_: names(), opinions_hidden)
 
 
 FILTERS = {
@@ -83,18 +83,11 @@ FILTERS = {
         "Rating",
         _with_rating,
         lambda *_: (RATED, UNRATED, *answer_filter.choices()),
-        ratings_hidden,
+        opinions_hidden,
     ),
-    "flag": Filter("Flag", partial(_with_finding, "flag"), lambda *_: FLAGS, verdict_hidden),
-    "tag": Filter(
-        "Tag",
-        partial(_with_finding, "tag"),
-        lambda *_: Tag.objects.values_list("name", flat=True),
-        verdict_hidden,
-    ),
-    "scanner": Filter(
-        "Scanner", partial(_with_finding, "scanner"), partial(_found_in, "scanner"), verdict_hidden
-    ),
+    "flag": _by_finding("flag", lambda: FLAGS),
+    "tag": _by_finding("tag", lambda: Tag.objects.values_list("name", flat=True)),
+    "scanner": _by_finding("scanner", lambda: Scanner.objects.values_list("name", flat=True)),
     "pack": _column("Pack", "task__pack__name"),
     "user": _column("User", "user_kind"),
 }

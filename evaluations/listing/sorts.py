@@ -12,7 +12,7 @@ from evaluations.listing.filters import Hidden
 from evaluations.models import Finding
 from evaluations.ratings.answer_filter import success_rating
 from evaluations.sessions.exportable import exportable
-from evaluations.visibility.unlisted import agent_hidden, ratings_hidden, verdict_hidden
+from evaluations.visibility.unlisted import agent_hidden, opinions_hidden, verdict_hidden
 
 
 class Sort(NamedTuple):
@@ -46,10 +46,9 @@ def _steps() -> Case:
 
 
 def _kinds_found(source: str) -> Coalesce:
-    found = exportable(Finding.objects.filter(session=OuterRef("pk"), source=source)).values(
-        "session"
-    )
-    return Coalesce(Subquery(found.annotate(n=Count("name", distinct=True)).values("n")), 0)
+    found = exportable(Finding.objects.filter(session=OuterRef("pk"), source=source))
+    counted = found.values("session").annotate(n=Count("name", distinct=True))
+    return Coalesce(Subquery(counted.values("n")), 0)
 
 
 def _by_text(noun: str, *columns: str, hidden: Hidden | None = None) -> Sort:
@@ -57,7 +56,7 @@ def _by_text(noun: str, *columns: str, hidden: Hidden | None = None) -> Sort:
 
 
 def _by_findings(source: str, noun: str) -> Sort:
-    return Sort(f"Fewest {noun}", f"Most {noun}", partial(_kinds_found, source), verdict_hidden)
+    return Sort(f"Fewest {noun}", f"Most {noun}", partial(_kinds_found, source), opinions_hidden)
 
 
 SORTS = {
@@ -67,7 +66,7 @@ SORTS = {
     "study": _by_text("Study", "study__name"),
     "outcome": Sort("Failed first", "Passed first", _outcome, verdict_hidden),
     "end": _by_text("End reason", "end_reason", hidden=verdict_hidden),
-    "rating": Sort("Worst rated first", "Best rated first", success_rating, ratings_hidden),
+    "rating": Sort("Worst rated first", "Best rated first", success_rating, opinions_hidden),
     "steps": Sort("Fewest steps", "Most steps", _steps),
     "flag": _by_findings("flag", "flags"),
     "tag": _by_findings("tag", "tags"),

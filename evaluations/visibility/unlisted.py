@@ -7,7 +7,8 @@ from django.contrib.auth.models import User
 from django.db.models import Q
 
 from evaluations.models import Assignment, Enrolment, Rating, RatingDraft, Session, Study
-from evaluations.visibility.access import VERDICTS, reviews
+from evaluations.visibility.access import VERDICTS
+from evaluations.visibility.rating_status import with_ratings_kept_from
 
 
 def agent_hidden(user: User) -> Q:
@@ -26,12 +27,9 @@ def verdict_hidden(user: User) -> Q:
     return agent_hidden(user) | _among((own | judging) & ~_rated_by(user))
 
 
-def ratings_hidden(user: User) -> Q:
-    """Also what awaits their review, which comes before they see other people's."""
-    drafts = RatingDraft.objects.filter(rater=user, revision__gt=0)
-    due = ~Q(id__in=reviews().values("session")) | Q(id__in=drafts.values("session"))
-    unrated = (Q(rater=user) | (Q(needs_review=True) & due)) & ~_rated_by(user)
-    return verdict_hidden(user) | _among(unrated)
+def opinions_hidden(user: User) -> Q:
+    """Ratings and findings, which also wait until a review that is due from them is done."""
+    return agent_hidden(user) | Q(id__in=with_ratings_kept_from(user).values("id"))
 
 
 def _rated_by(user: User) -> Q:

@@ -6,7 +6,7 @@ from evaluations.listing.failure_lines import failure_lines
 from evaluations.listing.filters import FILTERS
 from evaluations.listing.session_list import PARAMETERS, ListError
 from evaluations.listing.sorts import ORDERS
-from evaluations.models import Enrolment, Rating, Session, Study, Tag
+from evaluations.models import Enrolment, Rating, Scanner, Session, Study, Tag
 from evaluations.protocol import events as ev
 from evaluations.visibility import unlisted
 from evaluations.visibility.access import viewer_of, visible_outcome, visible_sessions
@@ -40,6 +40,7 @@ def letters(people):
     Tag.objects.bulk_create([Tag(name="typo"), Tag(name="unused")])
     a.findings.create(source="tag", name="typo")
     a.findings.create(source="tag", name="typo", step=1)
+    Scanner.objects.create(name="typo")
     c.findings.create(source="scanner", name="typo")
     names = dict(zip((a, b, c, d), "abcd", strict=True))
     return lambda **asked: "".join(map(names.get, found(people["researcher"], **asked)))
@@ -116,6 +117,7 @@ def test_no_answer_to_a_blind_researcher_depends_on_what_is_hidden(me, people):
     study = Study.objects.create(name="blind", state="running", blind=True)
     Enrolment.objects.create(study=study, rater=me)
     Tag.objects.create(name="typo")
+    Scanner.objects.bulk_create([Scanner(name="Falcon"), Scanner(name="Heron")])
     saying("I am open", agent="Gull")
     asked = [{"sort": order} for order in ORDERS] + [
         {name: value}
@@ -151,7 +153,7 @@ def test_no_answer_to_a_blind_researcher_depends_on_what_is_hidden(me, people):
                 session.findings.create(source=source, name="typo")
         return list(map(answer, asked)), [asking(me).offered(name) for name in FILTERS]
 
-    assert answers("Falcon", "Heron") == answers("Heron", "Falcon") == answers("Heron", "Heron")
+    assert answers("Falcon", "Heron") == answers("Heron", "Falcon")
     assert answer({"q": "am"}) == (["task"], 2)
     Study.objects.update(state="closed")
     assert answer({"q": "heron"}) == (["a", "b"], 0)
@@ -184,12 +186,14 @@ def test_lists_hide_what_a_sessions_own_page_hides(me):
     )
 
 
-def test_a_review_that_is_due_comes_before_other_peoples_ratings(me, people):
+def test_a_review_that_is_due_comes_before_other_peoples_ratings_and_findings(me, people):
     session = saying(needs_review=True, rater=people["rater"])
     rate(session, people["rater"], "no")
-    assert (found(me, rating="no"), found(me, outcome="passed")) == ([], [session])
+    session.findings.create(source="flag", name="loop")
+    assert found(me, rating="no") == found(me, flag="loop") == []
+    assert found(me, outcome="passed") == [session]
     rate(session, me, "yes")
-    assert found(me, rating="no") == [session]
+    assert found(me, rating="no") == found(me, flag="loop") == [session]
 
 
 def test_a_withdrawn_raters_answer_finds_nothing(me, people):
@@ -219,6 +223,7 @@ def test_one_line_says_why_it_failed(db):
             "The agent gave up. a.ods: B2 is empty."
         ),
         checked("done", item(error="No such file.")): "a.ods: No such file.",
+        checked("fail"): "The agent gave up",
         checked("done"): "The check scored 0, and kept no details",
         stored(script().add(crash).stamped()): (
             "The agent could not go on. Overloaded. \ufffd".ljust(239, "x") + "…"

@@ -113,7 +113,7 @@ def test_the_trials_behind_a_number_have_the_same_rows(client):
         stored(script().claim("fail").end("fail", 0), key)
     behind = re.search(r'href="(/results/success/1/[^"]+)"', client.get("/results/").text)
     page = client.get(html.unescape(behind[1]))
-    assert page.text.count('class="why" title="The agent gave up.') == 3
+    assert page.text.count('class="why" title="The agent gave up"') == 3
     listed = [row.replay for row in page.context["rows"]]
     assert list(walk(client, listed[-1], "previous")) == listed[::-1]
 
