@@ -1,9 +1,9 @@
 """The rows of every list of sessions, for `parts/session_rows.html`."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import NamedTuple
 from urllib.parse import urlencode
 from uuid import UUID
 
@@ -30,6 +30,9 @@ from evaluations.visibility.access import (
 from evaluations.visibility.trial_standing import TrialStanding, standings_of
 from evaluations.visibility.unlisted import opinions_hidden
 from frontend.views.lookup import person
+
+Replays = Callable[[list[UUID]], dict[UUID | None, str]]
+"""Gives the addresses at which a list opens some of its sessions."""
 
 _OUTCOME_TONES = {"passed": "good", "failed": "bad", "error": "warning", "cancelled": "quiet"}
 
@@ -83,6 +86,7 @@ def rows_of(
         viewer, hit, found = viewers[session.id], hits.get(session.id), findings[session.id]
         meaning = meant.get(session.id) if viewer.sees_verdict else None
         asked = next((each for each in found if each.name in filters.get(each.source, ())), None)
+        step = hit.step if hit else asked.step if asked else None
         is_over = session.stage == "ended" and (viewer.has_rated or not viewer.drives)
         rows.append(
             Row(
@@ -90,12 +94,12 @@ def rows_of(
                 agent=visible_agent(session.agent, viewer),
                 badge=_badge(session, viewer, meaning),
                 meaning=meaning,
-                replay=_replay(session, hit or asked, address),
+                replay=replay_in(address, session.id, step, hit.seq if hit else None),
                 opens_replay=viewer.researcher and is_over,
                 hit=hit,
                 why=lines.get(session.id, ""),
                 findings=[
-                    Found(each.source, _words(each), _replay(session, each, address))
+                    Found(each.source, _words(each), replay_in(address, session.id, each.step))
                     for each in found
                 ],
             )
@@ -107,6 +111,12 @@ def list_address(request: HttpRequest) -> str:
     """Without its page, and without what a form left empty."""
     given = [(k, v) for k, values in request.GET.lists() for v in values if v and k != "page"]
     return f"{request.path}?{urlencode(given)}".removesuffix("?")
+
+
+def replay_in(address: str, session: UUID | None, step: int | None, seq: int | None = None) -> str:
+    """A replay that can go on to the next session of the list at this address."""
+    query = {"step": step, "seq": seq, "list": address}
+    return reverse("replay", args=[session], query={k: v for k, v in query.items() if v})
 
 
 def _load(user: User, ids: Sequence[UUID]) -> dict[UUID, Session]:
@@ -134,13 +144,6 @@ def _findings(sessions: Sequence[Session]) -> dict[UUID, list[Finding]]:
 def _words(finding: Finding) -> str:
     is_known = finding.source == Finding.Source.FLAG and finding.name in FLAGS
     return FLAGS[finding.name].title if is_known else finding.name
-
-
-def _replay(session: Session, moment: Hit | Finding | None, address: str) -> str:
-    query: dict[str, Any] = {"step": moment.step} if moment and moment.step else {}
-    if isinstance(moment, Hit):
-        query["seq"] = moment.seq
-    return reverse("replay", args=[session.id], query=query | {"list": address})
 
 
 def _badge(session: Session, viewer: Viewer, meaning: TrialStanding | None) -> Badge:

@@ -6,7 +6,7 @@ Each function gives at least the sessions that `viewer_of` would. None depends o
 from django.contrib.auth.models import User
 from django.db.models import Q
 
-from evaluations.models import Assignment, Enrolment, Rating, RatingDraft, Session, Study
+from evaluations.models import Assignment, Enrolment, Rating, Session, Study
 from evaluations.visibility.access import VERDICTS
 from evaluations.visibility.rating_status import with_ratings_kept_from
 

@@ -1,17 +1,20 @@
 """The findings page, and the moments behind each of its bars."""
 
 from typing import Any
+from uuid import UUID
 
 from django.core.paginator import Paginator
 from django.http import Http404, HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
 
 from evaluations.analysis.trial_groups import POOLS
-from evaluations.findings.counts import NONE, Cause, Counts
-from evaluations.findings.moments import moments_of
+from evaluations.analysis.trial_rows import TrialRow
+from evaluations.findings.counts import NONE, Bar, Cause, Counts
+from evaluations.findings.moments import Moment, moments_of
 from evaluations.models import Finding
 from evaluations.store.stale_summaries import refresh_derived
 from evaluations.text import storable
+from frontend.session_rows import Replays, list_address, replay_in
 from frontend.views.lookup import signed_in_get
 from frontend.views.results import filter_fields, query_of, read_results
 
@@ -38,9 +41,33 @@ def findings(request: HttpRequest) -> HttpResponse:
 @signed_in_get
 def moments(request: HttpRequest) -> HttpResponse:
     counts, context = _read(request)
-    source, name, row = (storable(request.GET.get(key, "")) for key in ("source", "name", "row"))
-    if not source:
+    if not request.GET.get("source"):
         return redirect("findings")
+    cause, bars, trials = _behind_a_bar(request, counts)
+    page = Paginator(trials, MOMENTS_ON_A_PAGE).get_page(request.GET.get("page"))
+    context |= {
+        "cause": cause,
+        "row": storable(request.GET.get("row", "")),
+        "of": sum(bar.of for bar in bars),
+        "page": page,
+        "moments": _with_replays(request, cause, list(page)),
+    }
+    return render(request, "frontend/findings/moments.html", context)
+
+
+def listed_moments(request: HttpRequest) -> tuple[list[UUID | None], Replays]:
+    """The sessions of all of its pages, and a way to the addresses of some."""
+    cause, _, trials = _behind_a_bar(request, Counts(read_results(request)[0]))
+
+    def replays(ids: list[UUID]) -> dict[UUID | None, str]:
+        found = _with_replays(request, cause, [trial for trial in trials if trial.id in ids])
+        return {moment.trial.id: replay for moment, replay in found}
+
+    return [trial.id for trial in trials], replays
+
+
+def _behind_a_bar(request: HttpRequest, counts: Counts) -> tuple[Cause, list[Bar], list[TrialRow]]:
+    source, name, row = (storable(request.GET.get(key, "")) for key in ("source", "name", "row"))
     if source not in (*Finding.Source.values, NONE):
         raise Http404
     cause = counts.cause(source, name)
@@ -48,15 +75,17 @@ def moments(request: HttpRequest) -> HttpResponse:
     # Failures first, since they are what it may explain.
     trials = [trial for bar in bars for trial in bar.trials]
     trials.sort(key=lambda trial: (not trial.passed, trial.created_at), reverse=True)
-    page = Paginator(trials, MOMENTS_ON_A_PAGE).get_page(request.GET.get("page"))
-    context |= {
-        "cause": cause,
-        "row": row,
-        "of": sum(bar.of for bar in bars),
-        "page": page,
-        "moments": moments_of(cause, list(page)),
-    }
-    return render(request, "frontend/findings/moments.html", context)
+    return cause, bars, trials
+
+
+def _with_replays(
+    request: HttpRequest, cause: Cause, trials: list[TrialRow]
+) -> list[tuple[Moment, str]]:
+    address = list_address(request)
+    return [
+        (each, replay_in(address, each.trial.id, each.step or each.trial.steps * bool(each.screen)))
+        for each in moments_of(cause, trials)
+    ]
 
 
 def _read(request: HttpRequest) -> tuple[Counts, dict[str, Any]]:

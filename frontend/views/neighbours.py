@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from copy import copy
+from functools import partial
 from typing import Any, NamedTuple
 from uuid import UUID
 
@@ -11,16 +12,16 @@ from django.urls import Resolver404, resolve
 
 from evaluations.accounts.people import is_researcher
 from evaluations.listing.session_list import ListError, SessionList
-from frontend.session_rows import list_address, rows_of
-from frontend.views import results, session_list
+from frontend.session_rows import Replays, list_address, rows_of
+from frontend.views import findings, results, session_list
 from frontend.views.lookup import find_session, person, signed_in_get
 
 
 class _Listed(NamedTuple):
     ids: Sequence[UUID | None]
     """None for a row that has no replay."""
+    replays: Replays
     page_size: int
-    asked: SessionList | None = None
     has_left: bool = False
     """The session no longer matches, and is among `ids` only to mark its place."""
 
@@ -31,17 +32,29 @@ def _of_sessions(request: HttpRequest, session_id: UUID) -> _Listed:
     ids = list(session_list.ids_in(asked))
     if has_left := session_id not in ids:
         ids = list(session_list.ids_in(asked, keeping=session_id))
-    return _Listed(ids, session_list.PAGE_SIZE, asked, has_left)
+    return _Listed(ids, partial(_of_rows, request, asked), session_list.PAGE_SIZE, has_left)
 
 
 def _behind_a_number(request: HttpRequest, _: UUID, key: str, column: int) -> _Listed:
     cell = results.find_cell(request, key, column)
-    return _Listed([trial.id for trial in cell.trials], results.PAGE_SIZE)
+    ids = [trial.id for trial in cell.trials]
+    return _Listed(ids, partial(_of_rows, request, None), results.PAGE_SIZE)
+
+
+def _behind_a_bar(request: HttpRequest, _: UUID) -> _Listed:
+    return _Listed(*findings.listed_moments(request), findings.MOMENTS_ON_A_PAGE)
+
+
+def _of_rows(
+    request: HttpRequest, asked: SessionList | None, ids: list[UUID]
+) -> dict[UUID | None, str]:
+    return {row.session.id: row.replay for row in rows_of(request, ids, asked)}
 
 
 _LISTS: dict[str | None, Callable[..., _Listed]] = {
     "sessions": _of_sessions,
     "results-behind": _behind_a_number,
+    "findings-moments": _behind_a_bar,
 }
 
 
@@ -71,8 +84,7 @@ def neighbours(request: HttpRequest, session_id: UUID) -> JsonResponse:
 def _place(of_list: HttpRequest, listed: _Listed, index: int) -> dict[str, Any]:
     before = next(filter(None, reversed(listed.ids[:index])), None)
     after = next(filter(None, listed.ids[index + 1 :]), None)
-    rows = rows_of(of_list, [each for each in (before, after) if each], listed.asked)
-    urls: dict[UUID | None, str] = {row.session.id: row.replay for row in rows}
+    urls = listed.replays([each for each in (before, after) if each])
     address, page = list_address(of_list), index // listed.page_size + 1
     return {
         "position": None if listed.has_left else index + 1,

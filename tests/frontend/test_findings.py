@@ -50,7 +50,7 @@ def test_the_commonest_cause_is_first_and_its_bar_opens_each_planted_step(visit)
 
     link = re.search(r'href="([^"]*name=loop&amp;row=beta[^"]*)"', page.text)[1]
     shown = client.get(html.unescape(link)).text
-    steps = dict(re.findall(r'/sessions/([-\w]+)/replay/\?step=(\d+)"', shown))
+    steps = dict(re.findall(r"/sessions/([-\w]+)/replay/\?step=(\d+)&", shown))
     assert steps == {str(pk): str(step) for pk, step in loops.items() if agents[pk] == "beta"}
     session, seq = re.search(r"/sessions/([-\w]+)/thumbnails/(\d+)/", shown).groups()
     following = Session.objects.get(id=session).events.get(seq=int(seq) + 1)
@@ -72,7 +72,7 @@ def test_only_the_session_that_decides_a_trial_counts_and_only_once(visit, peopl
     }
     assert ("<b>" in page.text, page.text.count("Scanner · model-labelled")) == (False, 1)
     moments = visit("researcher").get("/findings/moments/?source=none").context["moments"]
-    assert [(each.trial.id, bool(each.screen)) for each in moments] == [(unexplained.id, True)]
+    assert [(each.trial.id, bool(each.screen)) for each, _ in moments] == [(unexplained.id, True)]
 
 
 def test_the_queries_do_not_grow_with_the_sessions(visit, api):

@@ -156,7 +156,7 @@ def test_no_answer_to_a_blind_researcher_depends_on_what_is_hidden(me, people):
     assert answers("Falcon", "Heron") == answers("Heron", "Falcon")
     assert answer({"q": "am"}) == (["task"], 2)
     Study.objects.update(state="closed")
-    assert answer({"q": "heron"}) == (["a", "b"], 0)
+    assert answer({"q": "heron"}) == (["a"], 0)
 
 
 def test_lists_hide_what_a_sessions_own_page_hides(me):

@@ -118,6 +118,15 @@ def test_the_trials_behind_a_number_have_the_same_rows(client):
     assert list(walk(client, listed[-1], "previous")) == listed[::-1]
 
 
+def test_the_moments_behind_a_bar_lead_to_each_other(client):
+    for key, played in (("a", script()), ("b", script().click(1, 1))):
+        stored(played.claim("fail").end("fail", 0), key)
+    page = client.get("/findings/moments/?source=flag&name=gave_up")
+    listed = [replay for _, replay in page.context["moments"]]
+    assert [re.findall(r"\?step=(\d)", each) for each in listed] == [["2"], ["1"]]
+    assert list(walk(client, listed[0], "next")) == listed
+
+
 def test_the_number_of_queries_is_constant(client):
     addresses = [
         "/sessions/",
