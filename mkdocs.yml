@@ -54,6 +54,7 @@ nav:
           - guides/researchers/results.md
           - guides/researchers/finding-sessions.md
           - guides/researchers/ratings.md
+          - guides/researchers/compare.md
           - guides/researchers/scanners.md
           - guides/researchers/paper.md
           - guides/researchers/exports.md

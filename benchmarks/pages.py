@@ -25,6 +25,8 @@ PAGES = {
     "Results: collaboration": "/results/?section=collaboration",
     "Results: head to head": "/results/?section=rivals",
     "Results: people": "/results/?section=people",
+    "Compare: a list": "/compare/",
+    "Compare: the grid": "/compare/?view=grid",
     "The sessions behind a number": "/results/success/1/?row=alpha",
     "A study’s progress": "/admin/evaluations/study/1/overview/",
     "A study’s quality": "/admin/evaluations/study/1/quality/",

@@ -116,8 +116,11 @@ def ranking(results: Results, by: str) -> Table:
 
 def are_comparable(one: Setup, other: Setup) -> bool:
     """With both the agent and the conditions changed, a difference could be either's."""
-    is_one_version = (one.agent, one.behaviour) == (other.agent, other.behaviour)
-    return is_one_version or not unlike_conditions(one, other)
+    return is_one_version(one, other) or not unlike_conditions(one, other)
+
+
+def is_one_version(one: Setup, other: Setup) -> bool:
+    return (one.agent, one.behaviour) == (other.agent, other.behaviour)
 
 
 def unlike_conditions(one: Setup, other: Setup) -> list[str]:

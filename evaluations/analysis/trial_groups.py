@@ -59,6 +59,13 @@ class Results:
         self.attempts = chosen
         self.sessions = self._ended(chosen)
 
+    @classmethod
+    def over(cls, trials: Sequence[TrialRow]) -> "Results":
+        """For tables that need only trials, when those have been read already."""
+        results = cls(Scope())
+        results.everything = list(trials)
+        return results
+
     def _ended(self, sessions: QuerySet[Session]) -> QuerySet[Session]:
         ended, users = sessions.filter(stage="ended"), [*map(storable, self.scope.users)]
         return ended.filter(user_kind__in=users) if users else ended

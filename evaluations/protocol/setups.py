@@ -138,6 +138,22 @@ def labels(setups: Iterable[Setup]) -> dict[Setup, str]:
     }
 
 
+def could_be_labelled(setup: Setup, parts: Iterable[str]) -> bool:
+    """Whether a label could have these parts, whichever other setups stood beside it."""
+    own = dict(setup.behaviour)
+    words = {
+        setup.agent,
+        setup.agent_version,
+        own.get("kind"),
+        *_version_words(setup, [setup, Setup(setup.agent)]),
+        *(_condition_words(*each) for each in setup.circumstances),
+    }
+    changed = {f"default {name.removeprefix('option ')}" for name in own}
+    return all(
+        part in words or (part.startswith("default ") and part not in changed) for part in parts
+    )
+
+
 def _behaviour(agent: AgentConfig) -> Traits:
     """What is left at its default is left out, so that a new setting changes no version."""
     traits = {

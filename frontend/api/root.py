@@ -9,7 +9,7 @@ from django.shortcuts import render
 from django.urls import URLPattern
 from ninja import NinjaAPI, Router, Swagger
 
-from frontend.api import exports, findings, packs, results, scanners, sessions, studies
+from frontend.api import compare, exports, findings, packs, results, scanners, sessions, studies
 from frontend.api.common import TokenAuth, refuse_unknown_parameters
 
 
@@ -35,6 +35,7 @@ for router in (
     studies.router,
     sessions.router,
     results.router,
+    compare.router,
     findings.router,
     exports.router,
     scanners.router,

@@ -12,7 +12,13 @@ from django.shortcuts import redirect, render
 from django.urls import reverse
 
 from evaluations.analysis.compare import task_tables
-from evaluations.analysis.compare.matchup import Matchup, MatchupRefusedError, TaskPair, matchup_of
+from evaluations.analysis.compare.matchup import (
+    Matchup,
+    MatchupRefusedError,
+    TaskPair,
+    matchup_of,
+    under_other_conditions,
+)
 from evaluations.analysis.compare.task_tables import LISTS, passes_cell, task_key
 from evaluations.analysis.head_to_head import pass_share
 from evaluations.analysis.success_rates import with_result
@@ -86,7 +92,10 @@ def compare(request: HttpRequest) -> HttpResponse:
         "tabs": [(key, LISTS[key], len(pairs)) for key, pairs in lists.items()],
         "formats": FORMAT_NAMES,
         "reading": matchup and _reading(matchup),
-        "unpaired": matchup and matchup.unpaired,
+        "elsewhere": [
+            (a, b, _query(request, a=a, b=b))
+            for a, b in (under_other_conditions(results, matchup) if matchup else ())
+        ],
         "is_narrowed": bool(query_of(request)),
         "kept": parse_qsl(query),
     }

@@ -2,16 +2,22 @@ import csv
 import html
 import io
 import re
+import sys
 from datetime import UTC, datetime
 
 import pytest
+from click.testing import CliRunner
 from django.db import connection
 from django.test.utils import CaptureQueriesContext
 
+from deskcraft.cli.report import report
 from evaluations.accounts import tokens
 from evaluations.analysis.compare.matchup import MatchupRefusedError, matchup_of
 from evaluations.analysis.trial_groups import Results, Scope
+from evaluations.exports.selection import Selection
+from evaluations.exports.writer import write_export
 from evaluations.models import Enrolment, Pack, Study, Task
+from evaluations.protocol.plan import AgentConfig
 from evaluations.protocol.setups import Setup
 from frontend.views import compare
 from tests.support.sessions.recorded import failed_check, passed_check, record, working
@@ -52,6 +58,11 @@ def link(page, words):
 
 
 @pytest.fixture
+def token(people):
+    return {"authorization": f"Bearer {tokens.create_token(people['researcher'], 'script')}"}
+
+
+@pytest.fixture
 def checkpoints():
     """The older sorts last. Of ten tasks, eight have a result for both."""
     return run("zed", 1, "++- + - + +++ + -- + + +"), run(HOSTILE, 2, "+-- - + ? --- + -- +? . -")
@@ -76,6 +87,22 @@ def test_the_newest_version_is_set_against_the_one_before():
     assert chosen(a="lonely") is None
 
 
+def test_a_name_outlasts_a_change_of_the_filters():
+    for user in ("script", "rater"):
+        run("ours", 1, "+", "small", user), run("ours", 2, "+", "large", user)
+    run("ours", 3, "+ +", "huge")
+    named = {"a": "ours · large · with a rater", "b": "ours · small · with a rater"}
+    assert chosen(**named, users=["rater"]) == ("ours · large", "ours · small")
+    a, b = chosen(**named, pools=["users"])
+    assert (a, b) == ("ours · large (users pooled)", "ours · small (users pooled)")
+    assert chosen(a=a, b="huge") == (
+        "ours · large · with the script",
+        "ours · huge · with the script",
+    )
+    with pytest.raises(MatchupRefusedError, match="not one of the agents"):
+        chosen(**named, users=["script"])
+
+
 def test_the_agents_of_one_study_are_in_the_order_of_their_names():
     study = Study.objects.create(name="both")
     for name, day in (("step-1000", 1), ("step-900", 2)):
@@ -94,7 +121,7 @@ def test_the_agents_of_one_study_are_in_the_order_of_their_names():
         ("large", "theirs", "differ in their users as well"),
     ],
 )
-def test_a_pair_that_cannot_be_compared_is_refused_with_the_cause(visit, people, a, b, cause):
+def test_a_pair_that_cannot_be_compared_is_refused_with_the_cause(visit, token, a, b, cause):
     run("ours", 1, "+", "large"), run("ours", 1, "+", "small"), run("theirs", 1, "+", user="rater")
     with pytest.raises(MatchupRefusedError, match=cause):
         chosen(a=a, b=b)
@@ -102,12 +129,10 @@ def test_a_pair_that_cannot_be_compared_is_refused_with_the_cause(visit, people,
     page = client.get("/compare/", asked)
     assert (cause in page.text, page.context["view"]) == (True, "grid")
     assert client.get("/results/a-passed.csv", asked).status_code == 404
-    token = {"authorization": f"Bearer {tokens.create_token(people['researcher'], 'script')}"}
     assert cause in client.get("/api/v1/report", asked, headers=token).json()["detail"]
 
 
-def test_the_lists_add_up_to_the_paired_difference(visit, people, checkpoints):
-    token = {"authorization": f"Bearer {tokens.create_token(people['researcher'], 'script')}"}
+def test_the_lists_add_up_to_the_paired_difference(visit, token, checkpoints):
     asked = {"table": ["a-passed", "b-passed"]}
     found = visit("researcher").get("/api/v1/report", asked, headers=token).json()
     tables = {table["key"]: table["rows"] for table in found["tables"]}
@@ -133,6 +158,20 @@ def test_the_lists_add_up_to_the_paired_difference(visit, people, checkpoints):
     ]
 
 
+def test_the_command_and_the_export_have_the_lists(tmp_path, monkeypatch):
+    monkeypatch.setattr(sys.modules["deskcraft.cli.report"], "open_home", lambda: None)
+    for name, ending in (("old", passed_check), ("new", failed_check)):
+        agent = AgentConfig(kind="anthropic", model=name, name=name)
+        record(None, [*working(), *ending()], agent=agent)
+    printed = CliRunner().invoke(report, ["--a", "old", "--format", "csv"]).output
+    [row] = csv.DictReader(io.StringIO(printed))
+    assert (row["A: old"], row["B: new"]) == ("1.0", "0.0")
+    assert CliRunner().invoke(report, ["--b", "nobody"]).exit_code == 2
+    for selection, names in (({}, {"grid", "a-passed"}), ({"outcomes": ["failed"]}, set())):
+        write_export("csv", Selection(**selection), tmp_path)
+        assert {path.stem for path in tmp_path.glob("summary/*")} == names
+
+
 def test_the_paired_difference_opens_the_lists(visit, checkpoints):
     client = visit("researcher")
     page = client.get(link(client.get("/results/?section=rivals"), "-29.2 points"))
@@ -144,6 +183,16 @@ def test_the_paired_difference_opens_the_lists(visit, checkpoints):
         assert words in page.text
     assert not re.search("<script>alert|<b>", page.text)
     assert "B did worse" in client.get("/compare/" + link(page, "Swap")).text
+
+
+def test_the_same_two_under_other_conditions_are_offered(visit):
+    for user in ("script", "rater"):
+        run("old", 1, "+", user=user), run("new", 2, "-", user=user)
+    run("old", 1, "+", user="model"), run("third", 1, "+", user="model")
+    page = visit("researcher").get("/compare/?a=old · with the script&b=new · with the script")
+    assert [each[:2] for each in page.context["elsewhere"]] == [
+        ("old · with a rater", "new · with a rater")
+    ]
 
 
 def test_next_goes_through_the_list_and_back_to_it(visit, checkpoints):
@@ -175,7 +224,10 @@ def test_the_grid_keeps_no_result_apart_and_each_cell_opens_its_sessions(
     assert first["t2"][0].url == f"/sessions/{older[3].id}/replay/"
     behind = client.get(first["t1"][1].url)
     assert {trial.id for trial in behind.context["page"]} == {each.id for each in newer[:3]}
-    assert client.get(link(behind, "<svg")).context["view"] == "grid"
+    assert (
+        client.get(html.unescape(re.search(r'"(/compare/\?[^"]+)', behind.text)[1])).context["view"]
+        == "grid"
+    )
     assert [list(grid(show=show)) for show in ("split", "unsolved", "open")] == [
         ["t1", "t2", "t3", "t5", "t10"],
         ["t7"],
@@ -221,7 +273,7 @@ def test_the_number_of_queries_does_not_grow(visit, checkpoints):
     assert queries() == few
 
 
-def test_a_researcher_who_rates_learns_nothing_here(visit, people):
+def test_a_researcher_who_rates_learns_nothing_here(visit, people, token):
     study = Study.objects.create(name="blind", state="running")
     run("Falcon", 1, "+", study=study), run("Heron", 2, "-", study=study)
     client = visit("researcher")
@@ -233,5 +285,8 @@ def test_a_researcher_who_rates_learns_nothing_here(visit, people):
     own = record(people["researcher"], [*working(1), *failed_check()])
     for a, b in ((own, other), (other, own)):
         assert client.get(f"/compare/{a.id}/{b.id}/").status_code == 403
+    address = f"/api/v1/compare/{own.id}/{other.id}"
+    assert client.get(address, headers=token).status_code == 403
     own.ratings.create(rater=people["researcher"], answers={"success": "no"})
+    assert client.get(address, headers=token).json()["b"]["words"].startswith("B drags from 300")
     assert "until A stops, and B goes on" in client.get(f"/compare/{own.id}/{other.id}/").text

@@ -54,6 +54,7 @@ STATED = [
     (RESEARCHERS, SESSION, ["seat/", "recheck/", "solution/", "fetched/<int:seq>/<int:index>/"]),
     (RESEARCHERS, SESSION, ["neighbours/"]),
     (RESEARCHERS, "results/", ["", "<slug:key>.<slug:style>", "<slug:key>/<int:column>/"]),
+    (RESEARCHERS, "api/v1/", ["compare/<uuidstr:a>/<uuidstr:b>"]),
     (RESEARCHERS, "compare/", ["", "next/", "<uuid:a>/<uuid:b>/"]),
     (RESEARCHERS, "", ["findings/", "findings/moments/", "findings/tags/", f"{SESSION}findings/"]),
     (RESEARCHERS, "api/v1/", ["findings", "tags", "tags/<int:tag_id>/merge"]),

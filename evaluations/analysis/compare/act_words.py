@@ -6,7 +6,7 @@ from itertools import takewhile
 from evaluations.analysis.compare.acts import Act
 
 _BEFORE, _LONGEST = 30, 120
-_CLICKS = {
+CLICKS = {
     "left_click": "clicks",
     "right_click": "right-clicks",
     "middle_click": "middle-clicks",
@@ -66,9 +66,9 @@ def _typing(text: str, reached: int) -> str:
 def _doing(act: Act, times: int) -> str:
     places = [f"{x}, {y}" for x, y in act.points]
     at = f" at {places[0]}" if places else ""
-    if act.kind in _CLICKS:
+    if act.kind in CLICKS:
         label = act.target.label if act.target and not act.target.doubt else ""
-        return f"{_CLICKS[act.kind]}{f' {_quoted(label)}' if label else ''}{at}"
+        return f"{CLICKS[act.kind]}{f' {_quoted(label)}' if label else ''}{at}"
     if act.kind in _QUOTING:
         return f"{_QUOTING[act.kind]} {_quoted(act.wording.strip())}"
     match act.kind:

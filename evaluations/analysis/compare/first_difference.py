@@ -9,13 +9,13 @@ from evaluations.analysis.compare.acts import NEAR, Act, acts_of, are_near
 from evaluations.protocol import events as ev
 from evaluations.protocol.end_reasons import END_REASONS
 from evaluations.protocol.fold import fold
+from evaluations.store.screen_likeness import ScreenLikeness
 from evaluations.text import storable
 
 SCROLL_REACH = 200
 """Pixels. Anywhere in a pane will do for scrolling it."""
 _LARGEST_CONTROL = (600, 60)
 """In anything larger, such as a canvas, it matters where a click lands."""
-_CLICKS = ("left_click", "right_click", "middle_click", "double_click", "triple_click")
 
 Kind = Literal["differ", "prefix", "same", "unrecorded"]
 
@@ -67,10 +67,8 @@ class _Side:
 
     def _all_units(self) -> Iterator[_Unit]:
         for at, act in enumerate(self.acts):
-            # A hover that changed nothing on the screen was only a way of waiting.
-            if not (act.kind == "hover" and act.before and act.before == act.after):
-                count = len(str(act.what)) if act.kind == "type" else act.times
-                yield from (_Unit(act, at, offset) for offset in range(count))
+            count = len(str(act.what)) if act.kind == "type" else act.times
+            yield from (_Unit(act, at, offset) for offset in range(count))
 
     @property
     def is_unrecorded(self) -> bool:
@@ -98,14 +96,19 @@ def first_difference(first: Sequence[ev.Event], second: Sequence[ev.Event]) -> D
         return Difference("unrecorded", "Their actions cannot be compared.", places[0], places[1])
     matched: dict[tuple[int, int], None] = {}
     worded_apart: list[Act] = []
-    scale = _scale(a, b)
-    while a.unit and b.unit and _mean_the_same(a.unit, b.unit, scale):
-        one, other = a.unit.act, b.unit.act
-        matched[one.seq, other.seq] = None
-        if one.kind == "say" and one.wording.split() != other.wording.split():
-            worded_apart.append(one)
-        a.advance()
-        b.advance()
+    judge = _Judge(_scale(a, b))
+    while True:
+        if a.unit and b.unit and judge.mean_the_same(a.unit, b.unit):
+            one, other = a.unit.act, b.unit.act
+            matched[one.seq, other.seq] = None
+            if one.kind == "say" and one.wording.split() != other.wording.split():
+                worded_apart.append(one)
+            a.advance()
+            b.advance()
+        elif idle := [side for side in (a, b) if side.unit and judge.is_idle(side.unit.act)]:
+            idle[0].advance()
+        else:
+            break
     remarks = [*_remarks(a, b), *map(act_words.worded_apart, worded_apart[:1])]
     kind, summary = _summary(a, b)
     return Difference(kind, summary, a.place, b.place, remarks, list(matched))
@@ -147,36 +150,49 @@ def _scale(a: _Side, b: _Side) -> tuple[float, float]:
     return (one[0] / other[0], one[1] / other[1]) if one and other and all(other) else (1, 1)
 
 
-def _mean_the_same(first: _Unit, second: _Unit, scale: tuple[float, float]) -> bool:
-    one, other = first.act, second.act
-    if (one.kind, one.by, one.fate, one.held) != (other.kind, other.by, other.fate, other.held):
-        return False
-    if first.what != second.what:
-        return False
-    if one.kind in _CLICKS and (known := _hit_the_same(one, other)) is not None:
-        return known
-    if len(one.points) != len(other.points):
-        # One never put the pointer anywhere, which only a scroll can do without.
-        return one.kind == "scroll"
-    reach = SCROLL_REACH if one.kind == "scroll" else NEAR
-    # On a larger screen, some things keep their place and others move in proportion.
-    return all(
-        are_near(mine, (x, y), reach) or are_near(mine, (x * scale[0], y * scale[1]), reach)
-        for mine, (x, y) in zip(one.points, other.points, strict=True)
-    )
+class _Judge:
+    """Screens are slow to read, so it looks at them only to acquit what seems a difference."""
 
+    def __init__(self, scale: tuple[float, float]) -> None:
+        self._scale, self._likeness = scale, ScreenLikeness()
 
-def _hit_the_same(one: Act, other: Act) -> bool | None:
-    """Of two clicks, wherever they landed. None if only their places can tell."""
-    changed = one.before and one.after and one.before != one.after
-    if changed and (one.before, one.after) == (other.before, other.after):
-        return True
-    controls = [_control(act) for act in (one, other)]
-    if not (controls[0] and controls[1]):
-        return None
-    if controls[0] == controls[1]:
-        return True
-    return None if controls[0][0] == controls[1][0] else False
+    def mean_the_same(self, first: _Unit, second: _Unit) -> bool:
+        one, other = first.act, second.act
+        if (one.kind, one.by, one.fate, one.held) != (other.kind, other.by, other.fate, other.held):
+            return False
+        if first.what != second.what:
+            return False
+        if one.kind not in act_words.CLICKS:
+            return self._are_in_one_place(one, other)
+        mine, theirs = _control(one), _control(other)
+        if mine and theirs and (mine == theirs or mine[0] != theirs[0]):
+            return mine == theirs
+        return self._are_in_one_place(one, other) or self._have_one_effect(one, other)
+
+    def is_idle(self, act: Act) -> bool:
+        """A hover that changed nothing was only a way of waiting."""
+        return act.kind == "hover" and self._look_alike(act.before, act.after)
+
+    def _are_in_one_place(self, one: Act, other: Act) -> bool:
+        if len(one.points) != len(other.points):
+            # One never put the pointer anywhere, which only a scroll can do without.
+            return one.kind == "scroll"
+        reach, (across, down) = SCROLL_REACH if one.kind == "scroll" else NEAR, self._scale
+        # On a larger screen, some things keep their place and others move in proportion.
+        return all(
+            are_near(mine, (x, y), reach) or are_near(mine, (x * across, y * down), reach)
+            for mine, (x, y) in zip(one.points, other.points, strict=True)
+        )
+
+    def _have_one_effect(self, one: Act, other: Act) -> bool:
+        return (
+            self._look_alike(one.after, other.after)
+            and self._look_alike(one.before, other.before)
+            and not self._look_alike(one.before, one.after)
+        )
+
+    def _look_alike(self, one: str, other: str) -> bool:
+        return bool(one and other) and (one == other or self._likeness.same(one, other))
 
 
 def _control(act: Act) -> tuple[str, tuple[int, ...]] | None:

@@ -5,11 +5,11 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import datetime
 from functools import cached_property
-from itertools import permutations
+from itertools import product
 from typing import NamedTuple
 
 from evaluations.analysis import head_to_head
-from evaluations.analysis.head_to_head import are_comparable, in_common, pass_share
+from evaluations.analysis.head_to_head import are_comparable, in_common, is_one_version, pass_share
 from evaluations.analysis.success_rates import TaskVersion, repeats
 from evaluations.analysis.tables import Cell
 from evaluations.analysis.trial_groups import Results
@@ -20,6 +20,7 @@ ENOUGH_TASKS = 5
 """A pair with fewer in common, such as a session started by hand makes, is the last resort."""
 _MOST_CANDIDATES = 40
 _MOST_NAMED = 30
+_POOLED = re.compile(r" \([a-z, ]+ pooled\)$")
 
 Runs = dict[TaskVersion, list[TrialRow]]
 
@@ -63,7 +64,7 @@ class Matchup:
         """As in the table of paired differences."""
         return head_to_head.paired_cells(*self.runs)
 
-    @property
+    @cached_property
     def unpaired(self) -> int:
         """The tasks that have a result, but in no version for both."""
         with_result = {identity for runs in self.runs for identity, _ in runs}
@@ -86,9 +87,10 @@ class Matchup:
 def matchup_of(results: Results) -> Matchup | None:
     """The scope's two agents. None if one is left to choose, and there is none to choose."""
     rows = results.by_agent
-    a, b = (_named(name, results) if name else None for name in (results.scope.a, results.scope.b))
-    if not (a and b):
-        return _chosen(results, a, b)
+    firsts, seconds = (_named(name, results) for name in (results.scope.a, results.scope.b))
+    if len(firsts) != 1 or len(seconds) != 1:
+        return _chosen(results, firsts, seconds)
+    [a], [b] = firsts, seconds
     one, other = rows[a][0].setup, rows[b][0].setup
     if a == b:
         raise MatchupRefusedError(f"A and B are both “{a}”. Choose two different agents.")
@@ -102,36 +104,59 @@ def matchup_of(results: Results) -> Matchup | None:
     return Matchup(a, b, (repeats(rows[a]), repeats(rows[b])))
 
 
+def under_other_conditions(results: Results, matchup: Matchup) -> list[tuple[str, str]]:
+    """The other pairs of rows that hold the same two versions."""
+    setup = {label: trials[0].setup for label, trials in results.by_agent.items()}
+    firsts, seconds = (
+        [label for label in setup if is_one_version(setup[label], setup[side])]
+        for side in (matchup.a, matchup.b)
+    )
+    return [
+        (a, b)
+        for a, b in product(firsts, seconds)
+        if firsts != seconds and (a, b) != (matchup.a, matchup.b)
+        if are_comparable(setup[a], setup[b])
+    ]
+
+
 def in_natural_order(name: str) -> list[str]:
     """So that `step-900` comes before `step-1000`."""
     parts = re.split(r"([0-9]+)", name.casefold())
     return [part.zfill(20) if at % 2 else part for at, part in enumerate(parts)]
 
 
-def _named(name: str, results: Results) -> str:
-    """A label grows when the results gain rows, so enough of one will do, or a version's id."""
+def _named(name: str, results: Results) -> list[str]:
+    """The rows that it may mean, all of one version. A label changes with the filters."""
     rows = results.by_agent
-    if name in rows:
-        return name
-    given = set(name.split(" · "))
+    if not name or name in rows:
+        return [name] if name else []
+    parts = _POOLED.sub("", name).split(" · ")
+    stored = results.attempts.order_by().values_list("setup", flat=True).distinct()
+    described = {
+        setup.pooled(results.scope.pools)
+        for setup in map(setups.Setup.parse, stored)
+        if setups.could_be_labelled(setup, parts)
+    }
     fitting = [
         label
-        for label, (trial, *_) in rows.items()
-        if given <= {*label.split(" · "), trial.setup.agent, trial.setup.agent_version}
+        for label, trials in rows.items()
+        if trials[0].setup in described or {*parts} <= {*label.split(" · ")}
     ]
-    if len(fitting) == 1:
-        return fitting[0]
+    if fitting and all(
+        is_one_version(rows[fitting[0]][0].setup, rows[each][0].setup) for each in fitting
+    ):
+        return fitting
     fault = "could be any of" if fitting else "is not one of the agents that have trials here"
     listed = ", ".join(f"“{each}”" for each in (fitting or list(rows))[:_MOST_NAMED]) or "none"
     raise MatchupRefusedError(f"“{name[:200]}” {fault}: {listed}.")
 
 
-def _chosen(results: Results, a: str | None, b: str | None) -> Matchup | None:
+def _chosen(results: Results, a: Sequence[str], b: Sequence[str]) -> Matchup | None:
     """The newest version as B, against an earlier one of its name, or else the next newest."""
     rows, newness = results.by_agent, _newness(results)
     newest = sorted(rows, key=newness.__getitem__)[-_MOST_CANDIDATES:]
     busiest = sorted(rows, key=lambda label: len(rows[label]))[-_MOST_CANDIDATES:]
-    runs = {label: repeats(rows[label]) for label in (a, b, *newest, *busiest) if label}
+    runs = {label: repeats(rows[label]) for label in (*a, *b, *newest, *busiest)}
     setup = {label: rows[label][0].setup for label in runs}
 
     def fitness(pair: tuple[str, str]) -> tuple[object, ...]:
@@ -150,9 +175,7 @@ def _chosen(results: Results, a: str | None, b: str | None) -> Matchup | None:
             shared,
         )
 
-    allowed = (
-        pair for pair in permutations(runs, 2) if a in (None, pair[0]) and b in (None, pair[1])
-    )
+    allowed = (pair for pair in product(a or runs, b or runs) if pair[0] != pair[1])
     best = max(allowed, key=fitness, default=None)
     if not best or not fitness(best)[0]:
         return None

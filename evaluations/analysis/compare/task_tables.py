@@ -70,8 +70,10 @@ def grid(results: Results, by: str) -> Table:
 
 
 def passed_and_failed(key: str, results: Results, by: str) -> Table:
-    columns = ("Task", "Instruction", "A", "B", "A’s session", "B’s session")
-    if not (matchup := matchup_of(results)):
+    matchup = matchup_of(results)
+    a, b = (f"A: {matchup.a}", f"B: {matchup.b}") if matchup else ("A", "B")
+    columns = ("Task", "Instruction", a, b, "A’s session", "B’s session")
+    if not matchup:
         return Table(key, LISTS[key], columns, {}, "", NO_MATCHUP)
     pairs, names = listed(matchup, key), row_names(results)
     said = instructions(pair.a[0] for pair in pairs)
@@ -85,7 +87,7 @@ def passed_and_failed(key: str, results: Results, by: str) -> Table:
         for pair in pairs
     }
     sides = f"A is {matchup.a}, and B is {matchup.b}."
-    gap = f" A less B is {matchup.cells[2]}." if matchup.cells else ""
+    gap = f" A minus B is {matchup.cells[2]}." if matchup.cells else ""
     note = f"{sides}{gap} With repeats, a task is listed if that side passed a greater share."
     return Table(key, LISTS[key], columns, rows, note, f"{sides}{gap} There is no such task.")
 

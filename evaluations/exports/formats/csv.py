@@ -9,7 +9,9 @@ from typing import IO
 from uuid import UUID
 
 from evaluations.analysis import rating_tables
+from evaluations.analysis.compare import task_tables
 from evaluations.analysis.table_text import as_csv
+from evaluations.analysis.trial_groups import Results
 from evaluations.exports.episodes import Episode, Row, labels_in
 from evaluations.exports.formats import ABOUT, Format
 from evaluations.exports.judgements import RATING_FIELDS
@@ -65,9 +67,14 @@ def _summarise(exported: set[UUID], draft: PartialExport) -> None:
     """The results page's tables, over the sessions that the files beside them hold."""
     trials = (trial for trial in draft.trials if trial.id in exported)
     said = rating_tables.Said(trials, draft.selection.matching())
-    for key in _SUMMARIES:
-        if (table := rating_tables.TABLES[key](said)).rows:
-            draft.put(f"{_SUMMARY}/{key}.csv", as_csv(table).encode("utf-8-sig"))
+    tables = [rating_tables.TABLES[key](said) for key in _SUMMARIES]
+    # Trials that were picked by how they went would make any two agents differ.
+    if not draft.selection.picks_sessions:
+        results = Results.over(draft.trials)
+        tables += [build(results, "agent") for build in task_tables.TABLES.values()]
+    for table in tables:
+        if table.rows:
+            draft.put(f"{_SUMMARY}/{table.key}.csv", as_csv(table).encode("utf-8-sig"))
 
 
 def _rows(episode: Episode, seen_once: set[tuple[str, ...]]) -> Iterator[tuple[str, Row, Row]]:
@@ -133,7 +140,8 @@ ratings = pandas.read_csv("PATH/TO/THIS/FOLDER/ratings.csv")
         "rulings.csv": "A researcher's answers on a disputed session. The latest counts",
         "comparisons.csv": "A row for each blind `choice` between the sessions `left` and `right`",
         "findings.csv": "A row for each flag, tag or scanner's finding, with its `step` and `note`",
-        "summary/": "The results' tables of these ratings by agent, with their 95% intervals",
+        "summary/": "The results' tables of these ratings by agent, with their 95% intervals, and "
+        "of the trials by task",
         "rater": "A pseudonym",
         "made_by": "`person`, but `system` for a flag and `model` for a scanner's finding",
         "role": "`user` for the rater who worked with the agent, or `reviewer`",

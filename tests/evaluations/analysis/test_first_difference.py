@@ -1,4 +1,7 @@
+import io
+
 import pytest
+from PIL import Image
 
 from evaluations.analysis.compare.first_difference import first_difference
 from evaluations.protocol import branching
@@ -6,6 +9,7 @@ from evaluations.protocol import events as ev
 from evaluations.protocol.calls import Ask, Call, Code, EndTurn, Invalid
 from evaluations.protocol.plan import Origin
 from evaluations.protocol.policy import Target
+from evaluations.store.hashed_files import IMAGES
 from tests.support.sessions.protocol import make_plan
 from vmcontrol.actions import parse_action
 
@@ -37,7 +41,7 @@ def scroll(amount, way="down", **fields):
 
 
 def screen(name):
-    return ev.ScreenObserved(image=name)
+    return ev.ScreenObserved(image=f"{name * 64}.webp")
 
 
 def said(purpose, text):
@@ -228,6 +232,19 @@ def test_it_points_at_the_very_action_and_pairs_those_before():
         (first[2], second[2]),
     ]
     assert first_difference(one, trace(DONE)).summary == "They differ from the first action."
+
+
+def test_two_clicks_have_one_effect_whatever_the_clock_shows():
+    def shown(menu_at, clock):
+        image, file = Image.new("RGB", (640, 360), "white"), io.BytesIO()
+        image.paste("grey", (menu_at, 60, menu_at + 80, 200))
+        image.paste(clock, (600, 4, 630, 12))
+        image.save(file, "PNG")
+        return ev.ScreenObserved(image=IMAGES.put(file.getvalue(), "png"))
+
+    one = trace(shown(0, "red"), click(5, 5), shown(100, "red"))
+    others = (trace(shown(0, "blue"), click(90, 5), shown(at, "blue")) for at in (100, 200))
+    assert [first_difference(one, other).kind for other in others] == ["same", "differ"]
 
 
 def test_sessions_that_never_differ():

@@ -173,7 +173,7 @@ def test_csv_sums_up_the_ratings_that_it_holds(lab, export):
 
     assert mean(export("csv")) == ("3.5", "2")
     assert mean(export("csv", ratings=["yes"])) == ("5.0", "1")
-    assert not (export("csv", agents=["beta"]) / "summary").exists()
+    assert not (export("csv", agents=["beta"]) / "summary/answers.csv").exists()
 
 
 def test_a_cell_that_would_run_stays_text(export):
