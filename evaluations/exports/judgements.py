@@ -17,6 +17,7 @@ from evaluations.models import (
     KnownAnswer,
     Recheck,
     Ruling,
+    Scanner,
     Session,
     Tag,
     TagReview,
@@ -108,7 +109,10 @@ def judgements_of(
 
 def _add_findings(found: dict[UUID, Judgements], name: Callable[[User], str]) -> None:
     refresh_derived(Session.objects.filter(id__in=found))
-    descriptions = dict(Tag.objects.values_list("name", "description"))
+    descriptions = {("tag", tag.name): tag.description for tag in Tag.objects.all()} | {
+        ("scanner", each.name): f"Asked of {each.answered_by}: {each.question}"
+        for each in Scanner.objects.all()
+    }
     findings = exportable(Finding.objects.filter(session__in=found)).select_related("author")
     for each in findings.order_by(F("step").asc(nulls_last=True), "source", "name", "created_at"):
         row = record.Finding.row(
@@ -116,9 +120,7 @@ def _add_findings(found: dict[UUID, Judgements], name: Callable[[User], str]) ->
             made_by=_MAKERS[each.source],
             author=name(each.author) if each.author else None,
             at=None if each.source == Finding.Source.FLAG else each.created_at.isoformat(),
-            description=descriptions.get(each.name, "")
-            if each.source == Finding.Source.TAG
-            else "",
+            description=descriptions.get((each.source, each.name), ""),
         )
         found[each.session_id].findings.append(row)
     reviews = exportable(TagReview.objects.filter(session__in=found)).select_related("author")

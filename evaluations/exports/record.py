@@ -154,7 +154,7 @@ class Finding(Part):
     at: Time | None
     """None for a flag, which follows from the trace."""
     description: Text
-    """A tag's."""
+    """A tag's, or a scanner's model and question."""
 
 
 class TagReview(Part):

@@ -9,8 +9,9 @@ from uuid import UUID
 
 from evaluations.analysis.trial_groups import Results
 from evaluations.analysis.trial_rows import TrialRow
+from evaluations.findings.scanner_accuracy import Accuracy, of_scanners
 from evaluations.flags.kinds import FLAGS
-from evaluations.models import Finding, Tag, TagReview
+from evaluations.models import Finding, ScanAnswer, Scanner, Tag, TagReview
 from evaluations.sessions.exportable import exportable
 
 Source = Finding.Source
@@ -40,6 +41,9 @@ class Cause:
     title: str
     meaning: str
     bars: Sequence[Bar]
+    scanner: Scanner | None = None
+    accuracy: Accuracy | None = None
+    """Of a scanner, on all the sessions that the viewer may see."""
 
     @property
     def trials(self) -> int:
@@ -58,6 +62,7 @@ class Cause:
             "source": self.source,
             "name": self.name,
             "model_labelled": self.is_model_labelled,
+            **({"accuracy": self.accuracy.as_data()} if self.accuracy else {}),
             "trials": self.trials,
             "of": self.of,
             "agents": [
@@ -97,12 +102,41 @@ class Counts:
     def cause(self, source: str, name: str) -> Cause:
         if source == NONE:
             return self.unexplained
+        if source == Source.SCANNER:
+            return self._scanned(name)
         title, meaning = name, self._tags.get(name, "") if source == Source.TAG else ""
         if source == Source.FLAG and name in FLAGS:
             title, meaning = FLAGS[name]
         return Cause(
             source, name, title, meaning, self._bars(self._sessions.get((source, name), ()))
         )
+
+    def _scanned(self, name: str) -> Cause:
+        """A trial that it has not answered about is no no, so its bars are of the others."""
+        bars = self._bars(self._sessions.get((Source.SCANNER, name), ()))
+        if not (scanner := self._scanners.get(name)):
+            imported = Accuracy(None, is_imported=True)
+            return Cause(Source.SCANNER, name, name, "", bars, accuracy=imported)
+        answered = self._bars(self._answered[scanner.pk])
+        bars = [bar._replace(of=len(of.trials)) for bar, of in zip(bars, answered, strict=True)]
+        accuracy = self._accuracies[name]
+        return Cause(Source.SCANNER, name, name, scanner.question, bars, scanner, accuracy)
+
+    @cached_property
+    def _scanners(self) -> dict[str, Scanner]:
+        return {each.name: each for each in Scanner.objects.select_related("tag")}
+
+    @cached_property
+    def _accuracies(self) -> dict[str, Accuracy]:
+        return of_scanners(self._scanners.values(), self.results.scope.viewer)
+
+    @cached_property
+    def _answered(self) -> dict[int, list[UUID]]:
+        found = defaultdict(list)
+        rows = ScanAnswer.objects.present(self.results.sessions).filter(state__in=ScanAnswer.GIVEN)
+        for scanner, session in rows.values_list("scanner", "session"):
+            found[scanner].append(session)
+        return found
 
     @cached_property
     def unexplained(self) -> Cause:

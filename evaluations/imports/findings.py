@@ -9,7 +9,7 @@ from evaluations.exports import record
 from evaluations.findings import tags
 from evaluations.imports.errors import BadResultError
 from evaluations.imports.pseudonyms import account_for, imported_accounts
-from evaluations.models import Finding, ImportEntry, TagReview
+from evaluations.models import Finding, ImportEntry, Scanner, TagReview
 from evaluations.protocol.events import StepTaken
 
 Source = Finding.Source
@@ -43,6 +43,8 @@ def add(session: UUID, line: record.SessionRecord) -> int:
     added = 0
     stored = Finding.objects.filter(session=session)
     scanned = set(stored.filter(source=Source.SCANNER).values_list("name", flat=True))
+    # Or the answers to another question would pass for those of the scanner here.
+    scanned.update(Scanner.objects.values_list("name", flat=True))
     # A folder of several exports can give one twice.
     for each in {(f.source, f.name, f.step, f.author): f for f in line.findings}.values():
         author, name = account_for(each.author) if each.author else None, each.name

@@ -3,6 +3,7 @@ from django.db import models
 from django.utils import timezone
 
 from evaluations.models.jobs import Job
+from evaluations.models.sessions import Session
 
 _UNFINISHED = models.Q(state__in=(Job.State.QUEUED, Job.State.RUNNING))
 
@@ -94,6 +95,13 @@ class Scan(Job):
         return self.state in (Job.State.QUEUED, Job.State.RUNNING)
 
 
+class AnswerQuerySet(models.QuerySet["ScanAnswer"]):
+    def present(self, sessions: "models.QuerySet[Session]") -> "AnswerQuerySet":
+        """Of each scanner's present version, about these sessions. Failed calls are among them."""
+        settled = self.exclude(state=ScanAnswer.State.ASKING)
+        return settled.filter(version=models.F("scanner__version"), session__in=sessions)
+
+
 class ScanAnswer(models.Model):
     """What one version of a scanner said of one session. It is stored before its request."""
 
@@ -115,6 +123,8 @@ class ScanAnswer(models.Model):
     error = models.TextField(blank=True, help_text="Why the call failed.")
     unseen = models.TextField(blank=True, help_text="What of the trace the model was not shown.")
     output_tokens = models.PositiveBigIntegerField(default=0)
+
+    objects = AnswerQuerySet.as_manager()
 
     class Meta:
         constraints = [

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator
 from typing import Any
 
 from django.contrib.auth.models import User
-from django.db.models import Count, F, QuerySet
+from django.db.models import Count, QuerySet
 
 from evaluations.analysis.trial_groups import Results, Scope
 from evaluations.models import Finding, ScanAnswer, Scanner
@@ -19,9 +19,7 @@ COLUMNS = (
 
 def visible(viewer: User | None) -> QuerySet[ScanAnswer]:
     """Those of each scanner's present version, about sessions that results show this person."""
-    sessions = Results(Scope(viewer=viewer)).sessions
-    present = ScanAnswer.objects.filter(version=F("scanner__version"), state__in=SHOWN_STATES)
-    return present.filter(session__in=sessions)
+    return ScanAnswer.objects.present(Results(Scope(viewer=viewer)).sessions)
 
 
 def listed(scanner: Scanner, viewer: User | None, state: str = "") -> QuerySet[ScanAnswer]:

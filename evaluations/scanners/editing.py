@@ -9,7 +9,8 @@ from django.db.models import F, QuerySet
 
 from evaluations.agents.base import AgentConfigError
 from evaluations.catalog.stored_agents import user_config_of
-from evaluations.models import Scanner, StoredAgent, Tag
+from evaluations.findings import tags
+from evaluations.models import Scanner, StoredAgent
 from evaluations.protocol.agent_kinds import KINDS
 from evaluations.protocol.plan import AgentConfig
 from evaluations.scanners import answers, prompts
@@ -60,6 +61,8 @@ def create(
         Scanner._meta.get_field("name").clean(name, scanner)
     except ValidationError:
         raise ScannerRefusedError("A name has 1 to 60 letters, digits, - and _.") from None
+    if answers.findings_of(scanner).exists() and not Scanner.objects.filter(name=name).exists():
+        raise ScannerRefusedError(f"Imported findings are called {name}. Choose another name.")
     _fill(scanner, question, model, screens, tag)
     try:
         with transaction.atomic():
@@ -133,6 +136,6 @@ def _fill(
             )
         scanner.screens = screens
     if tag is not None:
-        scanner.tag = Tag.objects.filter(name=storable(tag)).first()
+        scanner.tag = tags.named(tag)
         if tag and not scanner.tag:
             raise ScannerRefusedError(f"There is no tag {tag[:100]!r}.")

@@ -6,8 +6,9 @@ from typing import Any
 from django.contrib.auth.models import User
 from django.db.models import Max, QuerySet
 
+from evaluations.findings import scanner_accuracy
 from evaluations.models import Scan, Scanner
-from evaluations.scanners import accuracy, answers, scans
+from evaluations.scanners import answers, scans
 from evaluations.scanners.errors import ScannerRefusedError
 
 
@@ -15,7 +16,7 @@ from evaluations.scanners.errors import ScannerRefusedError
 class Overview:
     scanner: Scanner
     tally: dict[str, int]
-    accuracy: accuracy.Accuracy
+    accuracy: scanner_accuracy.Accuracy
     scan: scans.Progress | None
     """The latest."""
 
@@ -38,7 +39,8 @@ class Overview:
 
 def of(chosen: QuerySet[Scanner], viewer: User | None) -> list[Overview]:
     scanners = list(chosen.select_related("model", "tag"))
-    tallies, checks = answers.tallies(scanners, viewer), accuracy.of_scanners(scanners, viewer)
+    tallies = answers.tallies(scanners, viewer)
+    checks = scanner_accuracy.of_scanners(scanners, viewer)
     each_latest = Scan.objects.filter(scanner__in=scanners).values("scanner").order_by()
     latest = Scan.objects.filter(pk__in=each_latest.annotate(last=Max("pk")).values("last"))
     shown = {each.scan.scanner_id: each for each in scans.progress_of(latest, viewer)}

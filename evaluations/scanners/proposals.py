@@ -9,11 +9,10 @@ from django.db.models import Count, F, Q, QuerySet
 from django.utils.text import slugify
 
 from evaluations.analysis.trial_groups import Results, Scope
+from evaluations.findings import tags
 from evaluations.models import Scan, Scanner, Session, Tag, TagProposal
-from evaluations.models.findings import LONGEST_NAME
 from evaluations.scanners import editing
 from evaluations.scanners.errors import ScannerRefusedError
-from evaluations.text import storable
 
 State = TagProposal.State
 
@@ -43,18 +42,21 @@ def accept(proposal: TagProposal, name: str = "", *, with_scanner: bool = False)
 
     Gives the scanner, if one was asked for. Safe to repeat.
     """
-    name = " ".join(storable(name).split()) or proposal.name
-    if len(name) > LONGEST_NAME:
-        raise ScannerRefusedError(f"A tag’s name has at most {LONGEST_NAME} characters.")
     with transaction.atomic():
         if not TagProposal.objects.filter(pk=proposal.pk).update(state=State.ACCEPTED):
             raise ScannerRefusedError("The proposal was deleted.")
         proposal.refresh_from_db()
         if not (tag := proposal.tag):
-            described = {"description": proposal.description}
-            tag = proposal.tag = Tag.objects.get_or_create(name=name, defaults=described)[0]
+            tag = proposal.tag = _tag(name.strip() or proposal.name, proposal.description)
             proposal.save()
         return _scanner_for(proposal, tag) if with_scanner else None
+
+
+def _tag(name: str, description: str) -> Tag:
+    try:
+        return tags.named(name) or tags.create(name, description)
+    except tags.TagRefusedError as refusal:
+        raise ScannerRefusedError(str(refusal)) from None
 
 
 def _scanner_for(proposal: TagProposal, tag: Tag) -> Scanner:

@@ -83,7 +83,8 @@ def sendable(sessions: QuerySet[Session]) -> QuerySet[Session]:
     is_researchers_own = Q(rater__is_staff=True) & ~Exists(places)
     allowed = Q(withdrawn=False) & (Q(rater=None) | agreed | is_researchers_own)
     barred: set[UUID] = set()
-    generation = Session.objects.filter(parent__in=Session.objects.exclude(allowed))
+    barred_parent = Session.objects.exclude(allowed).filter(pk=OuterRef("parent"))
+    generation = Session.objects.filter(Exists(barred_parent), parent__isnull=False).order_by()
     while found := set(generation.values_list("id", flat=True)) - barred:
         barred |= found
         generation = Session.objects.filter(parent__in=found)

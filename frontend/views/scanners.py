@@ -10,9 +10,9 @@ from django.http import Http404, HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 
 from evaluations.accounts.people import is_researcher
+from evaluations.findings.scanner_accuracy import DISAGREEMENTS
 from evaluations.models import Scan, Scanner, Tag, TagProposal
 from evaluations.scanners import answers, editing, overview, proposals, quotes, scans
-from evaluations.scanners.accuracy import DISAGREEMENTS
 from evaluations.scanners.errors import ScannerRefusedError
 from evaluations.text import write_csv
 from frontend import scan_forms

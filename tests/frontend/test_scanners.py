@@ -1,12 +1,20 @@
 """The pages and the API of scanners."""
 
 import csv
+import json
 
 import pytest
 from django.test import Client
 
 from evaluations.accounts import tokens
-from evaluations.models import Scan, Scanner, Study, Tag, TagProposal
+from evaluations.exports.selection import Selection
+from evaluations.exports.writer import write_export
+from evaluations.imports.batch import Options
+from evaluations.imports.importing import at_path, run_import
+from evaluations.models import Finding, Scan, Scanner, Session, Study, Tag, TagProposal
+from evaluations.scanners import editing
+from evaluations.scanners.errors import ScannerRefusedError
+from tests.support.fake_openai import Status
 from tests.support.scanning import NO, YES, said, tags_said
 
 
@@ -23,6 +31,7 @@ def api(admin_user):
     return call
 
 
+@pytest.mark.slow
 def test_a_researcher_makes_a_scanner_sees_its_cost_and_reads_plain_answers(scan_lab, admin_client):
     scan_lab.plant(4)
     form = {"name": "a b", "question": "Stuck?", "model": "reader", "screens": "none"}
@@ -57,6 +66,7 @@ def test_a_researcher_makes_a_scanner_sees_its_cost_and_reads_plain_answers(scan
     assert admin_client.get(home).status_code == 404
 
 
+@pytest.mark.slow
 def test_a_script_does_the_same(scan_lab, api):
     scan_lab.plant(2)
     asked = {"name": "stuck", "question": "Stuck?", "model": "reader", "screens": "none"}
@@ -103,3 +113,36 @@ def test_a_researcher_who_rates_blind_learns_nothing(scan_lab, admin_client, adm
     assert not any(seen())
     assert admin_client.post("/scanners/proposals/", decision).status_code == 400
     assert (Tag.objects.count(), Scanner.objects.count()) == (0, 1)
+
+
+@pytest.mark.slow
+def test_findings_count_a_scanner_among_what_it_answered_and_say_if_it_is_checked(
+    scan_lab, admin_client
+):
+    first, *_ = scan_lab.plant(6).sessions
+    scan_lab.scan(YES, NO, Status(500), agents=["beta"])
+    Finding.objects.create(session_id=first, source="scanner", name="foreign")
+    page = admin_client.get("/findings/")
+    causes = {each.name: each for each in page.context["counts"].causes}
+    bars = causes["loops"].bars
+    assert (causes["loops"].trials, causes["loops"].of) == (1, 2)
+    assert {bar.of for bar in bars if "alpha" in bar.agent} == {0}
+    for words in ("Not scanned", "Unchecked: it is tied to no tag.", "its findings were imported."):
+        assert words in page.text
+    assert causes["loops"].as_json()["accuracy"]["checked"] is False
+    with pytest.raises(ScannerRefusedError, match="Imported findings"):
+        editing.create("foreign", "Why?", "reader")
+
+
+@pytest.mark.slow
+def test_an_export_names_the_model_and_its_import_brings_no_old_answer_back(scan_lab, tmp_path):
+    scan_lab.plant(1)
+    scan_lab.scan(YES)
+    write_export("jsonl", Selection(), out := tmp_path / "export")
+    (finding,) = json.loads((out / "sessions.jsonl").read_text())["findings"]
+    assert finding["made_by"] == "model"
+    assert finding["description"] == "Asked of chat:reader-8b: Did it go in circles?"
+    editing.change(scan_lab.scanner, question="Other?")
+    Session.objects.all().delete()
+    run_import(at_path(out), Options())
+    assert (Session.objects.count(), Finding.objects.count()) == (1, 0)

@@ -85,6 +85,10 @@ PARTS = {
         "A lab's own class, and pools",
         ["deskcraft/serving/", "frontend/browser/test_(lab_class|pooled_study)"],
     ),
+    "scanners": Part(
+        "Scanners against the providers' fakes, and on real workers",
+        ["evaluations/scanners/", "frontend/test_scanners", f"{_CLI}test_scanners"],
+    ),
     "workspace": Part("The researcher's pages, in Chromium", ["frontend/browser/test_workspace_"]),
     "browser": Part("The pages, in Chromium", ["frontend/"]),
     "inspect": Part("Whole evaluations in Inspect", ["deskcraft/inspect/"]),

@@ -74,7 +74,7 @@ def test_the_command_shows_the_cost_stops_resumes_and_has_tags_proposed(site, fa
     )
 
 
-def test_a_scan_outlives_a_worker_that_is_killed_and_pays_for_nothing_twice(site, fake):
+def test_a_scan_outlives_a_worker_that_is_killed_and_pays_for_nothing_twice(site, fake, tmp_path):
     fake.queue(reply(YES), reply(YES), hang := claude.Hang())
     with site:
         site.shell(
@@ -84,6 +84,7 @@ def test_a_scan_outlives_a_worker_that_is_killed_and_pays_for_nothing_twice(site
             "scans.start(quote, amounts.Budget(cost=1), None)"
         )
         assert hang.started.wait(150)
+        site.cli("backup", tmp_path / "backup")
         worker = site.service("sessions@")
         for process in (*worker.children(), worker):
             process.kill()
@@ -101,3 +102,14 @@ def test_a_scan_outlives_a_worker_that_is_killed_and_pays_for_nothing_twice(site
     assert scanner["answers"] == {"yes": 2, "no": 3, "failed": 1}
     assert (scanner["scan"]["state"], scanner["scan"]["spent_is_estimated"]) == ("finished", True)
     assert len(fake.digests) == len(set(fake.digests)) == 6
+
+    restored = Installation(tmp_path / "restored")
+    restored.cli("restore", tmp_path / "backup")
+    restored.shell(
+        "from evaluations.models import Scan\n"
+        "from evaluations.scanners.job import JOB\n"
+        "JOB.process(Scan.objects.get().pk)"
+    )
+    (scanner,) = json.loads(restored.cli("scanner", "list", "--json").stdout)["scanners"]
+    assert scanner["answers"] == {"yes": 2, "no": 0, "failed": 1}
+    assert scanner["scan"]["state"] == "stopped"

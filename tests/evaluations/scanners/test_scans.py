@@ -51,6 +51,7 @@ def test_each_yes_becomes_findings_at_its_steps_and_changes_no_outcome(scan_lab,
 
 
 @pytest.mark.parametrize("spec", ["anthropic:claude-sonnet-5-6", "openai:gpt-5.4", "qwen:Qwen3-VL"])
+@pytest.mark.slow
 def test_each_provider_gets_the_screens_and_no_tools(scan_lab, cast, stored_files, spec):
     scan_lab.plant(1)
     player = cast(spec)
@@ -82,6 +83,7 @@ def test_a_failed_call_is_no_no_and_only_it_is_asked_again(lab):
     assert (lab.states, len(lab.fake.requests)) == (["no", "no", "no", "yes"], 8)
 
 
+@pytest.mark.slow
 def test_a_model_that_keeps_failing_ends_the_scan_and_its_traces_then_go_last(scan_lab):
     scan_lab.plant(7)
     scan = scan_lab.scan(*[Status(403)] * 5)
@@ -91,6 +93,7 @@ def test_a_model_that_keeps_failing_ends_the_scan_and_its_traces_then_go_last(sc
     assert scan_lab.states == ["failed"] * 5 + ["no"] * 2
 
 
+@pytest.mark.slow
 def test_a_missing_key_fails_the_scan_before_anything_is_sent(lab, monkeypatch):
     monkeypatch.delenv(lab.model.key_variable)
     scan = lab.scan()
@@ -98,6 +101,7 @@ def test_a_missing_key_fails_the_scan_before_anything_is_sent(lab, monkeypatch):
     assert scan.error.startswith("Set FAKE_OPENAI_API_KEY")
 
 
+@pytest.mark.slow
 def test_too_long_a_request_is_cut_and_lost_screens_and_damage_are_stated(scan_lab):
     first, _ = scan_lab.plant(2).sessions
     editing.change(scan_lab.scanner, screens="spread")
@@ -115,7 +119,9 @@ def test_too_long_a_request_is_cut_and_lost_screens_and_damage_are_stated(scan_l
     }
 
 
-@pytest.mark.parametrize("budget", [Budget(tokens=25_000), Budget(cost=0.09)])
+@pytest.mark.parametrize(
+    "budget", [Budget(tokens=25_000), pytest.param(Budget(cost=0.09), marks=pytest.mark.slow)]
+)
 def test_the_budget_holds_although_calls_use_more_than_expected(scan_lab, settings, budget):
     settings.DESKCRAFT_SCAN_REQUESTS = 4
     scan_lab.plant(8)
@@ -128,12 +134,14 @@ def test_the_budget_holds_although_calls_use_more_than_expected(scan_lab, settin
     assert (scan_lab.scan().ending, len(scan_lab.fake.requests)) == ("finished", 8)
 
 
+@pytest.mark.slow
 def test_replies_without_counts_are_charged_at_their_estimate(lab):
     lab.fake.recount = lambda usage: None
     scan = lab.scan(NO, NO, budget=Budget(tokens=int(lab.quote().dearest.tokens * 2.1)))
     assert (scan.ending, scan.done, scan.is_estimated) == ("budget", 2, True)
 
 
+@pytest.mark.slow
 def test_the_cost_comes_first_and_an_unknown_price_needs_a_budget_in_tokens(lab):
     quote = lab.quote()
     assert quote.expected.cost == pytest.approx((quote.expected.tokens * 2 + 4 * 300 * 8) / 1e6)
@@ -166,6 +174,7 @@ def test_a_stop_keeps_the_answer_under_way_and_resuming_asks_only_the_rest(lab):
     assert (lab.scan().done, len(lab.fake.requests), found().count()) == (3, 4, 4)
 
 
+@pytest.mark.slow
 def test_a_stop_ends_a_waiting_scan_at_once_and_a_hanging_request_in_time(lab, monkeypatch):
     scans.stop(waiting := lab.start())
     assert lab.work(waiting).ending == "stopped"
@@ -193,6 +202,7 @@ def test_after_a_lost_worker_the_request_under_way_is_charged_and_not_repeated(l
     assert scan.tokens > 3 * 110 + 300
 
 
+@pytest.mark.slow
 def test_scans_take_turns_on_one_worker_and_leave_it_when_it_shuts_down(lab, monkeypatch):
     monkeypatch.setattr(job, "TURN_SECONDS", 0)
     first = lab.start()
@@ -210,6 +220,7 @@ def test_scans_take_turns_on_one_worker_and_leave_it_when_it_shuts_down(lab, mon
     assert (first.state, first.done, first.attempts) == ("queued", 3, 0)
 
 
+@pytest.mark.slow
 def test_a_scan_whose_command_has_died_is_not_taken_up_by_a_worker(lab):
     scan = scans.start(lab.quote(), Budget(cost=1), None, by_workers=False)
     assert lab.work(scan).state == "queued"
@@ -217,11 +228,13 @@ def test_a_scan_whose_command_has_died_is_not_taken_up_by_a_worker(lab):
     assert (lab.work(scan).ending, lab.fake.requests) == ("stopped", [])
 
 
+@pytest.mark.slow
 def test_a_commands_own_workers_take_no_scan(lab, settings):
     settings.DESKCRAFT_FEEDS_STUDIES = False
     assert (lab.scan().state, lab.sent, lab.fake.requests) == ("queued", [], [])
 
 
+@pytest.mark.slow
 def test_answers_to_another_question_or_by_another_model_are_set_aside(lab):
     lab.scan(YES, sample=1)
     question = lab.scanner.question
@@ -241,6 +254,7 @@ def test_answers_to_another_question_or_by_another_model_are_set_aside(lab):
         scans.start(replace(stale, version="older"), Budget(cost=1), None)
 
 
+@pytest.mark.slow
 def test_deleting_the_model_in_mid_scan_ends_it_and_keeps_the_answers(lab):
     lab.once(lambda: lab.states == ["asking"], lab.model.delete)
     scan = lab.scan(YES)
@@ -249,6 +263,7 @@ def test_deleting_the_model_in_mid_scan_ends_it_and_keeps_the_answers(lab):
         lab.quote()
 
 
+@pytest.mark.slow
 def test_deleting_the_scanner_in_mid_scan_drops_its_request_and_its_findings(lab):
     hang = Hang()
     lab.once(hang.started.is_set, lambda: editing.delete(lab.scanner))
@@ -257,6 +272,7 @@ def test_deleting_the_scanner_in_mid_scan_drops_its_request_and_its_findings(lab
     assert (found().count(), ScanAnswer.objects.count(), Scanner.objects.count()) == (0, 0, 0)
 
 
+@pytest.mark.slow
 def test_sessions_that_are_deleted_in_mid_scan_leave_nothing(lab):
     kept = lab.quote().sessions[-1]
     lab.once(lambda: lab.states == ["asking"], Session.objects.exclude(id=kept).delete)
@@ -264,6 +280,7 @@ def test_sessions_that_are_deleted_in_mid_scan_leave_nothing(lab):
     assert list(found().values_list("session", flat=True)) == [kept]
 
 
+@pytest.mark.slow
 def test_a_withdrawn_raters_work_is_not_sent_again_and_its_answers_leave(lab):
     place = lab.planted.study.enrolments.first()
     Session.objects.update(rater=place.rater)
@@ -296,6 +313,7 @@ def test_a_raters_session_is_sent_only_if_their_consent_spoke_of_scanners(lab):
     assert lab.quote().without_consent == 1
 
 
+@pytest.mark.slow
 def test_an_import_that_corrects_a_trace_drops_its_answer(scan_lab, bring, tmp_path):
     def write(actions):
         for name, content in run(actions=actions).items():

@@ -6,8 +6,9 @@ import pytest
 from django.utils import timezone
 
 from evaluations.analysis.statistics import wilson
+from evaluations.findings import scanner_accuracy
 from evaluations.models import Finding, Scan, ScanAnswer, Scanner, Session, Tag, TagReview
-from evaluations.scanners import accuracy, editing, overview, proposals, quotes
+from evaluations.scanners import editing, overview, proposals, quotes
 from evaluations.scanners.errors import ScannerRefusedError
 from evaluations.scanners.scope import ScanScope
 from evaluations.studies import withdrawal
@@ -21,7 +22,7 @@ def test_precision_and_recall_count_only_reviewed_sessions_that_have_an_answer(
     sessions = scan_lab.plant(20).sessions[::2]
 
     def check():
-        return accuracy.of_scanners(Scanner.objects.all(), None)["loops"]
+        return scanner_accuracy.of_scanners(Scanner.objects.all(), None)["loops"]
 
     assert str(check()) == "Unchecked: it is tied to no tag."
     Tag.objects.create(name="circles")
@@ -59,6 +60,7 @@ def test_precision_and_recall_count_only_reviewed_sessions_that_have_an_answer(
     assert str(check()).startswith("Unchecked: it has answered about no session")
 
 
+@pytest.mark.slow
 def test_tags_are_proposed_from_a_seeded_sample_of_failures_and_people_decide(scan_lab):
     planted = scan_lab.plant(8)
 
@@ -90,12 +92,14 @@ def test_tags_are_proposed_from_a_seeded_sample_of_failures_and_people_decide(sc
         proposals.drop(loops)
 
 
+@pytest.mark.slow
 def test_a_request_for_tags_that_fails_says_why(scan_lab):
     scan_lab.plant(2)
     scan = scan_lab.propose(Status(500, "Overheated."))
     assert (scan.state, "Overheated." in scan.error, scan.proposals.count()) == ("failed", True, 0)
 
 
+@pytest.mark.slow
 def test_proposals_leave_with_any_session_of_their_sample(scan_lab):
     planted = scan_lab.plant(4)
     place = planted.study.enrolments.first()

@@ -21,7 +21,8 @@ StoredAgent.objects.create(
 """
 REVIEW = """
 from evaluations.models import Finding
-person, sessions = User.objects.get(username='researcher'), Study.objects.get(name='scanned').sessions
+person = User.objects.get(username='researcher')
+sessions = Study.objects.get(name='scanned').sessions
 for session in sessions.all():
     session.tag_reviews.create(author=person)
 for session in [*sessions.filter(agent='beta')[:5], *sessions.filter(agent='alpha')[:2]]:
@@ -95,6 +96,7 @@ def test_a_proposed_tag_becomes_a_scanner_that_is_checked(planted, open_tab, fak
     fake.queue(hang := claude.Hang(then=claude.HttpError(400)), *[answer] * 12)
     tab.button("Send to a-reader").click()
     expect(page.locator("#scan")).to_contain_text("Running")
+    assert hang.started.wait(150)
     tab.button("Stop").click()
     expect(page.locator("#scan")).to_contain_text("Stopping")
     hang.release()
@@ -112,7 +114,10 @@ def test_a_proposed_tag_becomes_a_scanner_that_is_checked(planted, open_tab, fak
     look_at(tab, "form")
     follow("Scanners")
     look_at(tab, "list")
-    follow("stuck")
+    page.goto("/findings/?study=scanned")
+    expect(page.locator("[data-source=scanner]")).to_contain_text("Precision 83% (5 of 6")
+    look_at(tab, "findings")
+    follow("Open stuck’s answers")
     follow("1 that people did not tag")
     expect(page.locator(".answer")).to_have_count(1)
     follow("Step 5")

@@ -11,8 +11,8 @@ from django.contrib.auth.models import User
 from django.db.models import Exists, OuterRef
 
 from evaluations.analysis.statistics import Estimate, clustered_rate
+from evaluations.analysis.trial_groups import Results, Scope
 from evaluations.models import Finding, ScanAnswer, Scanner, TagReview
-from evaluations.scanners import answers
 from evaluations.sessions.exportable import exportable
 
 DISAGREEMENTS = {"extra": "Yes, but not tagged", "missed": "Tagged, but no"}
@@ -32,6 +32,8 @@ class Accuracy:
     pairs: list[_Pair] = field(default_factory=list)
     failed: int = 0
     """Reviewed sessions whose call failed. They are neither a yes nor a no."""
+    is_imported: bool = False
+    """Its findings came with an export, and it is no scanner of this installation."""
 
     @property
     def precision(self) -> Estimate | None:
@@ -56,6 +58,8 @@ class Accuracy:
     @property
     def why_unchecked(self) -> str:
         """Empty if it has a precision or a recall."""
+        if self.is_imported:
+            return "its findings were imported"
         if not self.tag:
             return "it is tied to no tag"
         if not self.pairs:
@@ -104,7 +108,7 @@ def of_scanners(scanners: Iterable[Scanner], viewer: User | None) -> dict[str, A
         tagged[name].add(session)
         # An imported tag is older than its row here.
         since[name] = min(since[name], at)
-    given = answers.visible(viewer).filter(
+    given = ScanAnswer.objects.present(Results(Scope(viewer=viewer)).sessions).filter(
         Exists(TagReview.objects.filter(session=OuterRef("session"))), scanner__name__in=list(found)
     )
     columns = ("scanner__name", "session", "session__task", "state")
