@@ -33,6 +33,7 @@ class Design(NamedTuple):
 DESIGNS = {
     "30 tasks, 2 raters, both on each session": Design(30, 2, 2),
     "30 tasks, 3 raters, 1 on each": Design(30, 3, 1),
+    "30 tasks, 3 raters, all on each": Design(30, 3, 3),
     "30 tasks, 3 raters who do not differ, 1 on each": Design(30, 3, 1, strictness=0),
     "30 tasks, 5 raters, 2 on each": Design(30, 5, 2),
     "30 tasks, 5 raters, of whom one does 57%": Design(30, 5, 1, uneven=True),

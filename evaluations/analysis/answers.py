@@ -4,6 +4,7 @@ from collections import Counter, defaultdict
 from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
 from functools import cached_property
 from itertools import combinations
+from operator import countOf
 from typing import Any, NamedTuple
 from uuid import UUID
 
@@ -47,6 +48,7 @@ class Answered:
     def __init__(self, asked: Asked) -> None:
         self.asked, question = asked, asked.question
         self._sessions = {agent: self._of(each) for agent, each in asked.by_agent.items()}
+        self._items: dict[tuple[str, Measure], list[Item]] = {}
         self._by_version: dict[tuple[str, Measure], dict[TaskVersion, Item]] = {}
         self.shares = [Measure(question.name_of(each), answer=each) for each in question.values]
         is_scale = question.kind == "scale"
@@ -85,8 +87,11 @@ class Answered:
 
     def figure(self, agent: str, measure: Measure) -> Figure:
         sessions = self._sessions[agent]
-        items = [_item(session, measure) for session in sessions]
-        hits = [sum(measure.of(each) > 0 for each in answers.values()) for _, answers in sessions]
+        items = self._items_of(agent, measure)
+        hits = [
+            len(answers) if measure.answer is None else countOf(answers.values(), measure.answer)
+            for _, answers in sessions
+        ]
         trials = [trial for (trial, _), count in zip(sessions, hits, strict=True) if count]
         return Figure(measure, crossed.crossed_mean(items, measure.span), trials, sum(hits))
 
@@ -130,11 +135,22 @@ class Answered:
 
     def _means(self, agent: str, measure: Measure) -> Mapping[TaskVersion, Item]:
         if (agent, measure) not in self._by_version:
-            self._by_version[agent, measure] = {
-                version: crossed.pooled([_item(each, measure) for each in sessions])
-                for version, sessions in _grouped(self._sessions[agent], _version).items()
-            }
+            by_version = defaultdict(list)
+            items = self._items_of(agent, measure)
+            for session, item in zip(self._sessions[agent], items, strict=True):
+                by_version[_version(session)].append(item)
+            pooled = {version: crossed.pooled(each) for version, each in by_version.items()}
+            self._by_version[agent, measure] = pooled
         return self._by_version[agent, measure]
+
+    def _items_of(self, agent: str, measure: Measure) -> list[Item]:
+        if (agent, measure) not in self._items:
+            worth = {answer: measure.of(answer) for answer in self.asked.question.values}
+            self._items[agent, measure] = [
+                crossed.rated(trial.task.identity, {r: worth[each] for r, each in answers.items()})
+                for trial, answers in self._sessions[agent]
+            ]
+        return self._items[agent, measure]
 
     @cached_property
     def overlapping(self) -> list[TrialRow]:
@@ -144,12 +160,6 @@ class Answered:
     def alpha(self) -> Alpha:
         sessions = (answers for each in self._sessions.values() for _, answers in each)
         return alpha(([list(each.values())] for each in sessions), self.asked.question.order)
-
-
-def _item(session: _Session, measure: Measure) -> Item:
-    trial, answers = session
-    values = {rater: measure.of(answer) for rater, answer in answers.items()}
-    return crossed.rated(trial.task.identity, values)
 
 
 def _version(session: _Session) -> TaskVersion:

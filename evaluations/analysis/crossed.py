@@ -4,10 +4,11 @@ Each task, each rater and each meeting of the two is left out in turn (the clust
 docs/reference/measures.md gives the method, and `benchmarks.rating_intervals` its coverage.
 """
 
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from math import sqrt
+from operator import itemgetter
 from statistics import fmean
 from typing import NamedTuple
 
@@ -55,8 +56,10 @@ _Change = tuple[Hashable, float, float | None]
 
 def rated(task: Hashable, by_rater: Mapping[int, float]) -> Item:
     total, others = sum(by_rater.values()), len(by_rater) - 1
+    if not others:
+        return Item(task, total, dict.fromkeys(by_rater))
     without: dict[Hashable, float | None] = {
-        rater: (total - value) / others if others else None for rater, value in by_rater.items()
+        rater: (total - value) / others for rater, value in by_rater.items()
     }
     return Item(task, total / len(by_rater), without)
 
@@ -117,7 +120,7 @@ def spreads(items: Sequence[Item]) -> list[Spread] | None:
             return None
         squares = sum((each - mean) ** 2 for each in means if each is not None)
         # Kish's effective count: five raters, of whom one did most of the work, are fewer than 5.
-        sizes = Counter(cluster for cluster, _, _ in changes).values()
+        sizes = Counter(map(itemgetter(0), changes)).values()
         effective = len(changes) ** 2 / sum(size**2 for size in sizes)
         found.append(Spread(squares * (len(means) - 1) / len(means), max(1, effective - 1)))
     return found
@@ -153,12 +156,13 @@ def _by_rater(items: Iterable[Item]) -> list[_Change]:
 def _leaving_out(items: Sequence[Item], changes: Iterable[_Change]) -> dict[Hashable, float | None]:
     """The items' mean without each cluster."""
     total = sum(item.value for item in items)
-    shifts: dict[Hashable, float] = defaultdict(float)
-    lost: dict[Hashable, int] = defaultdict(int)
+    remains: dict[Hashable, list[float]] = {}  # The sum and the count of what is left.
     for cluster, value, left in changes:
-        shifts[cluster] += (left or 0) - value
-        lost[cluster] += left is None
-    return {
-        cluster: (total + shift) / kept if (kept := len(items) - lost[cluster]) else None
-        for cluster, shift in shifts.items()
-    }
+        if (sums := remains.get(cluster)) is None:
+            sums = remains[cluster] = [total, len(items)]
+        if left is None:
+            sums[0] -= value
+            sums[1] -= 1
+        else:
+            sums[0] += left - value
+    return {cluster: rest / kept if kept else None for cluster, (rest, kept) in remains.items()}

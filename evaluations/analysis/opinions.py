@@ -3,7 +3,7 @@
 import re
 from bisect import bisect_right
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from functools import cached_property
 from typing import Any, NamedTuple
 from uuid import UUID
@@ -43,7 +43,7 @@ class Opinion(NamedTuple):
     def answer_to(self, question: Question) -> Answer | None:
         """None if it is blank, or none of the question's choices, as an import's can be."""
         answer = self.answers.get(question.key)
-        return answer if (answer in question.values if question.choices else answer) else None
+        return (answer or None) if question.kind == "text" or answer in question.values else None
 
     @property
     def worded(self) -> list[tuple[Question, str]]:
@@ -93,14 +93,24 @@ class Opinions:
         """`sessions` holds those that decide the trials, and may hold more."""
         self._trials = {trial.id: trial for trial in trials if _shows_the_agents_work(trial)}
         self._sessions, self._viewer = sessions, viewer
-        self.uncounted = 0
-        """Ratings of the sessions that are not the agent's to answer for."""
-        self.kept_back = 0
-        """Ratings that the viewer may not see yet."""
-        self.all = list(self._read())
-        """The latest first."""
 
-    def _read(self) -> Iterator[Opinion]:
+    @property
+    def all(self) -> list[Opinion]:
+        """The latest first."""
+        return self._read[0]
+
+    @property
+    def uncounted(self) -> int:
+        """Ratings of the sessions that are not the agent's to answer for."""
+        return self._read[1]
+
+    @property
+    def kept_back(self) -> int:
+        """Ratings that the viewer may not see yet."""
+        return self._read[2]
+
+    @cached_property
+    def _read(self) -> tuple[list[Opinion], int, int]:
         step = Event.objects.filter(session=OuterRef("session"), seq=OuterRef("first_mistake"))
         ratings = standing_ratings().filter(session__in=self._sessions).reverse()
         rows = ratings.annotate(step=Subquery(step.values(start=_STEP_START))).values_list(
@@ -109,14 +119,13 @@ class Opinions:
         )
         studies = Study.objects.filter(pk__in={row[1] for row in rows} - {None}).only("rubric")
         rubrics = {study.pk: rubric_of(study) for study in studies}
-        for session, study, step_start, *rest in rows:
-            if session not in self._trials:
-                self.uncounted += 1
-            elif session in self._kept_from_viewer:
-                self.kept_back += 1
-            else:
-                rubric = rubrics.get(study, DEFAULT)
-                yield Opinion._make((self._trials[session], rubric, *rest, _number(step_start)))
+        counting = [row for row in rows if row[0] in self._trials]
+        shown = [
+            Opinion._make((self._trials[id_], rubrics.get(study, DEFAULT), *rest, _number(start)))
+            for id_, study, start, *rest in counting
+            if id_ not in self._kept_from_viewer
+        ]
+        return shown, len(rows) - len(counting), len(counting) - len(shown)
 
     @cached_property
     def _kept_from_viewer(self) -> set[UUID]:

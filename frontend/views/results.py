@@ -17,13 +17,14 @@ from evaluations.analysis.report import SECTIONS, TABLES
 from evaluations.analysis.table_text import FORMATS
 from evaluations.analysis.tables import Cell, Table
 from evaluations.analysis.trial_groups import POOLS, Results, Scope, choices
-from frontend.session_rows import rows_of
+from frontend.session_rows import list_address, rows_of
 from frontend.views import what_people_said
 from frontend.views.lookup import person, signed_in_get
 
 PAGE_SIZE = 50
 MOST_ROWS_SHOWN = 100
 FORMAT_NAMES = {"csv": "CSV", "markdown": "Markdown", "latex": "LaTeX"}
+_OF_RATINGS = RATING_TABLES.keys() - {"preferences"}
 FILTERS = {
     "studies": ("study", "Study", "All studies"),
     "packs": ("pack", "Pack", "All packs"),
@@ -85,7 +86,8 @@ def behind(request: HttpRequest, key: str, column: int) -> HttpResponse:
     }
     if key in RATING_TABLES:
         rated = what_people_said.of_sessions(said_of(found), page, compared=key == "preferences")
-        return render(request, "frontend/results/behind_ratings.html", context | {"rated": rated})
+        context |= {"rated": rated, "in_list": urlencode({"list": list_address(request)})}
+        return render(request, "frontend/results/behind_ratings.html", context)
     started = {row.session.id: row for row in rows_of(request, [t.id for t in page if t.id])}
     rows = [started.get(trial.id, trial) if trial.id else trial for trial in page]
     return render(request, "frontend/results/behind.html", context | {"rows": rows})
@@ -147,7 +149,7 @@ def _tables(found: Results, by: str, keys: list[str], asked: str) -> dict[str, A
     return {
         "tables": [(table, table.lines[:MOST_ROWS_SHOWN]) for table in shown],
         "left_out": [table for table in tables if table.rows and table not in shown],
-        "kept_back": said_of(found).kept_back if RATING_TABLES.keys() & keys else 0,
+        "kept_back": said_of(found).kept_back if _OF_RATINGS & set(keys) else 0,
     }
 
 

@@ -2,6 +2,7 @@ import csv
 import html
 import io
 import re
+from urllib.parse import urlencode
 
 import pytest
 from django.contrib.auth.models import User
@@ -189,7 +190,9 @@ def test_labels_mistakes_and_comments_open_their_step(visit):
     client, replay = visit("researcher"), f"/sessions/{session.id}/replay/"
     assert links(client.get(SAID).text, "/sessions/") == {f"{replay}?step={n}" for n in (8, 9)}
     behind = client.get("/results/labels/2/?row=alpha").text
-    assert links(behind, "/sessions/") == {replay, *(f"{replay}?step={n}" for n in (7, 8, 9))}
+    in_list = urlencode({"list": "/results/labels/2/?row=alpha"})
+    steps = ("", "step=7&", "step=8&", "step=9&")
+    assert links(behind, "/sessions/") == {f"{replay}?{step}{in_list}" for step in steps}
 
 
 def test_each_number_opens_its_own_sessions_and_text_stays_text(visit):
