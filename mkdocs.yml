@@ -37,6 +37,7 @@ nav:
       - start/tutorial.md
   - Guides:
       - Researchers:
+          - guides/researchers/workspace.md
           - guides/researchers/live-sessions.md
           - guides/researchers/packs.md
           - guides/researchers/studio.md

@@ -18,6 +18,7 @@ ROUNDS = 5
 PAGES = {
     "Sessions": "/sessions/",
     "Sessions, last page": "/sessions/?page=9999",
+    "Home": "/",
     "Results: success": "/results/",
     "Results: success, by task": "/results/?by=task",
     "Results: what people said": "/results/?section=said",

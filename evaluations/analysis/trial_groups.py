@@ -38,6 +38,8 @@ class Scope:
     users: Sequence[str] = ()
     viewer: User | None = None
     pools: Sequence[str] = ()
+    unplanned: bool = False
+    """Beside the named studies, the sessions that are in none."""
     a: str = ""
     b: str = ""
     """The two agents of the tables that compare a pair. One that is not given is chosen."""
@@ -82,7 +84,7 @@ class Results:
             if not agents or trial.agent in agents
             if not users or trial.user_kind in users or trial.planned_user in users
         ]
-        return _labelled(trials, self.scope.pools)
+        return labelled(trials, self.scope.pools)
 
     @cached_property
     def trials(self) -> list[TrialRow]:
@@ -118,7 +120,7 @@ def _is_agent_trial(trial: TrialRow) -> bool:
     return not trial.is_branch and trial.user_kind != "human"
 
 
-def _labelled(trials: list[TrialRow], pools: Sequence[str]) -> list[TrialRow]:
+def labelled(trials: list[TrialRow], pools: Sequence[str]) -> list[TrialRow]:
     pooled = {setup: setup.pooled(pools) for setup in {trial.setup for trial in trials}}
     members = defaultdict(list)
     for setup in dict.fromkeys(trial.setup for trial in trials if _is_agent_trial(trial)):
@@ -156,7 +158,8 @@ def _unstarted(scope: Scope) -> QuerySet[Assignment]:
 def _narrowed(work: QuerySet[Any], scope: Scope, other_study: str) -> QuerySet[Any]:
     """A run within a study is found by either name."""
     if names := [*map(storable, scope.studies)]:
-        work = work.filter(Q(study__name__in=names) | Q(**{f"{other_study}__name__in": names}))
+        named = Q(study__name__in=names) | Q(**{f"{other_study}__name__in": names})
+        work = work.filter(named | Q(study=None) if scope.unplanned else named)
     return work.filter(task__pack__name__in=[*map(storable, scope.packs)]) if scope.packs else work
 
 

@@ -102,7 +102,15 @@ def serving_version(version: str) -> str:
 
 def why_absent(need: Need) -> str:
     """Empty if it is being served. It names the pool, so it is not for a blind rater."""
-    versions = set(present().filter(pool=need.pool).values_list("version", flat=True))
+    return absence(need, served())
+
+
+def served() -> set[Need]:
+    return set(map(Need._make, present().values_list("pool", "version")))
+
+
+def absence(need: Need, among: set[Need]) -> str:
+    versions = {each.version for each in among if each.pool == need.pool}
     if need.version in versions:
         return ""
     if need.pool.startswith(_RUN):
@@ -117,6 +125,6 @@ def why_absent(need: Need) -> str:
 
 def why_waiting(need: Need) -> str:
     """Why a session that has no slot waits. Not for a blind rater either."""
-    if absence := why_absent(need):
-        return absence
+    if cause := why_absent(need):
+        return cause
     return f"The pool {need.pool} has {counted(capacity(need).slots, 'slot')}, and none is free."

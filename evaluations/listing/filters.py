@@ -16,10 +16,12 @@ from evaluations.protocol.events import Outcome
 from evaluations.ratings import answer_filter
 from evaluations.ratings.counting import standing_ratings
 from evaluations.sessions.exportable import exportable
+from evaluations.visibility.access import reviews
 from evaluations.visibility.unlisted import agent_hidden, opinions_hidden, verdict_hidden
 
 Hidden = Callable[[User], Q]
 RUNNING, RATED, UNRATED = "running", "rated", "unrated"
+REVIEW_DUE = "review_due"
 
 
 class Filter(NamedTuple):
@@ -50,7 +52,11 @@ def _studies(sessions: QuerySet[Session], user: User) -> list[str]:
 
 def _with_outcome(values: Sequence[str]) -> Q:
     outcomes = ["" if each == RUNNING else each for each in values]
-    return Q(recheck__outcome__in=outcomes) | Q(recheck=None, outcome__in=outcomes)
+    found = Q(recheck__outcome__in=outcomes) | Q(recheck=None, outcome__in=outcomes)
+    if REVIEW_DUE in values:
+        unreviewed = Q(needs_review=True) & ~Q(id__in=reviews().values("session"))
+        found |= unreviewed & Q(stage="ended", withdrawn=False)
+    return found
 
 
 def _with_rating(values: Sequence[str]) -> Q:
@@ -76,7 +82,10 @@ FILTERS = {
     "agent": _column("Agent", "agent", agent_hidden),
     "task": _column("Task", "task__key"),
     "outcome": Filter(
-        "Outcome", _with_outcome, lambda *_: (*get_args(Outcome), RUNNING), verdict_hidden
+        "Outcome",
+        _with_outcome,
+        lambda *_: (*get_args(Outcome), RUNNING, REVIEW_DUE),
+        verdict_hidden,
     ),
     "end": _column("End reason", "end_reason", verdict_hidden)._replace(also_known=END_REASONS),
     "rating": Filter(

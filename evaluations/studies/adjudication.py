@@ -1,6 +1,6 @@
 """Disputed sessions, rulings on them, and each session's final human verdict."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from statistics import median_low
 from uuid import UUID
 
@@ -58,28 +58,35 @@ def disputes(study: Study, ids: Sequence[UUID]) -> list[Dispute]:
     rubric, ratings = rubric_of(study), list(standing_ratings().filter(session__in=ids))
     rows = with_verdict(study.sessions.select_related("task", "recheck"))
     sessions = rows.defer("task__definition").in_bulk(ids)
-    unsettled = _unsettled(study, rubric)
+    unsettled = _unsettled({study.pk: rubric})
     given = {key: [each for each in ratings if each.session_id == key] for key in sessions}
     return [Dispute(sessions[k], given[k], unsettled.get(k, rubric)) for k in ids if k in sessions]
 
 
 def queue(study: Study) -> list[UUID]:
     """The sessions that wait for a ruling, oldest first."""
-    rubric = rubric_of(study)
-    unsettled = _unsettled(study, rubric)
-    return [
-        session.id
-        for session in with_ratings(study.sessions.filter(rulings=None))
-        if _is_disputed(session, unsettled.get(session.id, rubric))
-    ]
+    return queues([study])[study.pk]
 
 
-def _unsettled(study: Study, rubric: Rubric) -> dict[UUID, Rubric]:
-    """For each known-answer item, the questions that have no right answer."""
-    known = KnownAnswer.objects.filter(session__study=study).values_list("session", "answers")
+def queues(studies: Collection[Study]) -> dict[int | None, list[UUID]]:
+    """By study, in a number of queries that does not grow with them."""
+    rubrics: dict[int | None, Rubric] = {study.pk: rubric_of(study) for study in studies}
+    unsettled = _unsettled(rubrics)
+    rated = Rating.objects.values("session")
+    unruled = Session.objects.filter(study__in=studies, rulings=None, id__in=rated)
+    found: dict[int | None, list[UUID]] = {pk: [] for pk in rubrics}
+    for session in with_ratings(unruled):
+        if _is_disputed(session, unsettled.get(session.id, rubrics[session.study_id])):
+            found[session.study_id].append(session.id)
+    return found
+
+
+def _unsettled(rubrics: Mapping[int | None, Rubric]) -> dict[UUID, Rubric]:
+    """For each known-answer item of these studies, the questions that have no right answer."""
+    known = KnownAnswer.objects.filter(session__study__in=list(rubrics))
     return {
-        session: tuple(question for question in rubric if question.key not in answers)
-        for session, answers in known
+        session: tuple(question for question in rubrics[study] if question.key not in answers)
+        for session, study, answers in known.values_list("session", "session__study", "answers")
     }
 
 

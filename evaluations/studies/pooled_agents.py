@@ -1,5 +1,7 @@
 """The pools that a launched study has pinned: which have room, and which it waits for."""
 
+from collections.abc import Collection
+
 from evaluations.catalog import pools
 from evaluations.catalog.pools import Need
 from evaluations.models import Assignment, StoredAgent, Study
@@ -23,11 +25,25 @@ def without_room(study: Study, raters: int = 0) -> set[str]:
 
 def absences(study: Study) -> list[str]:
     """For researchers: why work that is still open cannot start."""
-    if study.state not in Study.UNDER_WAY:
-        return []
-    work = study.assignments.filter(kind__in=trials.KINDS, status__in=Assignment.UNFINISHED)
-    causes = ((name, pools.why_absent(need)) for name, need in needs(study).items())
-    return [cause for name, cause in causes if cause and work.filter(agent=name).exists()]
+    return absences_of([study])[study.pk]
+
+
+def absences_of(studies: Collection[Study]) -> dict[int, list[str]]:
+    """By study, in a number of queries that does not grow with them."""
+    work = Assignment.objects.filter(
+        study__in=[study for study in studies if study.state in Study.UNDER_WAY],
+        kind__in=trials.KINDS,
+        status__in=Assignment.UNFINISHED,
+    )
+    wanted, served = set(work.order_by().values_list("study", "agent").distinct()), pools.served()
+    return {
+        study.pk: [
+            cause
+            for name, need in needs(study).items()
+            if (study.pk, name) in wanted and (cause := pools.absence(need, served))
+        ]
+        for study in studies
+    }
 
 
 def studies_of(pool: StoredAgent) -> list[tuple[Study, str]]:

@@ -2,7 +2,9 @@
 
 import json
 from collections import Counter
+from collections.abc import Collection
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
 from django.db.models import Count, Max, OuterRef, Q, QuerySet, Subquery
 
@@ -67,6 +69,38 @@ class Progress:
         self.refusals = list(refused.values_list("task", "task__key", "status", "refusal")[:SHOWN])
 
 
+class Brief(NamedTuple):
+    """The totals of `Progress`."""
+
+    total: int = 0
+    done: int = 0
+    broken: int = 0
+    errors: int = 0
+
+
+def briefs(studies: Collection[Study]) -> dict[int, Brief]:
+    """By study, in a number of queries that does not grow with them."""
+    work = Assignment.objects.filter(study__in=studies).order_by()
+    done = work.filter(status=Status.DONE)
+    ended = trials.planned_trials(done)
+    errors = Counter(
+        study
+        for pk, study in done.values_list("pk", "study")
+        if pk in ended and ended[pk].standing in _FAULTS
+    )
+    counts = (
+        _counted(work)
+        .values_list("study")
+        .annotate(
+            total=Count("pk"),
+            done=Count("pk", filter=Q(status=Status.DONE)),
+            broken=Count("pk", filter=Q(status=Status.BROKEN)),
+        )
+    )
+    found = {pk: Brief(total, over, broken, errors[pk]) for pk, total, over, broken in counts}
+    return {study.pk: found.get(study.pk, Brief()) for study in studies}
+
+
 def _latest_errors(
     sessions: QuerySet[Session], faulty: list[Trial]
 ) -> list[tuple[Session, str, str | None]]:
@@ -80,13 +114,18 @@ def _latest_errors(
     ]
 
 
-def _tallies(study: Study, done: dict[int, Trial]) -> list[Tally]:
+def _counted(work: QuerySet[Assignment]) -> QuerySet[Assignment]:
     ran = Q(kind__in=trials.KINDS)
     counted = ran | Q(kind=Kind.PRACTICE) | Q(subject__withdrawn=False)
     # A comparison that was replaced, or a known-answer review that nobody is left to do.
     spare = Q(kind__in=(Kind.REVIEW, Kind.COMPARISON), status=Status.CANCELLED, slot=None)
-    work = study.assignments.filter(counted).exclude(other__withdrawn=True).exclude(spare)
-    rows = work.values_list("pk", "kind", "agent", "user_kind", "status")
+    return work.filter(counted).exclude(other__withdrawn=True).exclude(spare)
+
+
+def _tallies(study: Study, done: dict[int, Trial]) -> list[Tally]:
+    rows = _counted(study.assignments.all()).values_list(
+        "pk", "kind", "agent", "user_kind", "status"
+    )
     tallies: dict[tuple[int, str, str], Tally] = {}
     for pk, kind, agent, user, status in rows:
         arm = (agent, USER_KINDS[user]) if kind in trials.KINDS else ("", "")

@@ -58,7 +58,7 @@ class Filters(Schema):
     study: list[str] = []
     agent: list[str] = []
     task: list[str] = Field([], description="A task's key.")
-    outcome: list[str] = Field([], description="By the latest check, or `running`.")
+    outcome: list[str] = Field([], description="By the latest check, `running` or `review_due`.")
     end: list[str] = Field([], description="An end reason.")
     rating: list[str] = Field([], description="`rated`, `unrated`, `yes`, or `KEY=ANSWER`.")
     flag: list[str] = []

@@ -18,7 +18,6 @@ from evaluations.studies import enrolment
 from evaluations.studies.queue import claims, inbox, next_work
 from evaluations.studies.queue.claims import Kind, Status
 from evaluations.studies.queue.eligibility import Matcher
-from frontend.views import session_list
 from frontend.views.lookup import person, signed_in_get, signed_in_post
 
 _UP_NEXT = {
@@ -27,13 +26,6 @@ _UP_NEXT = {
     Kind.REVIEW: "A recorded session is ready for your review.",
     Kind.COMPARISON: "Two sessions are ready for you to compare.",
 }
-
-
-@login_required
-def home(request: HttpRequest) -> HttpResponse:
-    if not inbox.may_start_sessions(person(request)):
-        return redirect("inbox")
-    return session_list.session_list(request)
 
 
 @signed_in_get

@@ -141,7 +141,7 @@ def do_the_raters_work(read, researcher, rater):
     expect(researcher.page.locator("#totals")).to_contain_text("1 of 1")
     read.follow(researcher, "Close…")
     read.press(researcher, "Close the study")
-    expect(researcher.page.locator("#controls")).to_contain_text("Closed")
+    expect(researcher.page.locator("#study-state")).to_have_text("Closed")
 
 
 def in_second_terminal(commands, site, clone):
@@ -157,7 +157,7 @@ def read_the_results(read, tab, site, clone):
     printed = in_second_terminal(REPORT, site, clone)
     assert re.search(r"Scripted \(solution\)[^%]* 100.0%", printed)
     assert re.search(r"Scripted \(noop\)[^%]* 0.0%", printed)
-    read.follow(tab, "View site", "Results")
+    read.follow(tab, "Results")
     expect(tab.page.get_by_role("row", name="Scripted (noop)").first).to_contain_text("0 of 1")
     tab.photograph("tutorial-results")
 

@@ -16,8 +16,14 @@ from tests.support.sessions.recorded import delivered, failed_check, milestones,
 from tests.support.sockets import Socket, command
 
 # The event, and the file within it, that each route is asked for.
-PLACES = {"screen": [8], "motion": [8], "deliverable": [10, 0], "fetched": [12, 0]}
-FOR_RESEARCHERS = {"recheck", "save-solution"}
+PLACES = {
+    "screen": [8],
+    "thumbnail": [8],
+    "motion": [8],
+    "deliverable": [10, 0],
+    "fetched": [12, 0],
+}
+FOR_RESEARCHERS = {"recheck", "save-solution", "neighbours", "session-findings"}
 # These only take a POST, and their own tests cover who may send one.
 WRITES = {"attend", "give-back", "off-brief", "seat-rater", "branch"}
 ANSWERS = {"success": "yes", "collaboration": "4"}
@@ -71,9 +77,10 @@ def test_only_a_researcher_who_may_see_the_verdict_acts_on_a_session(
 
 def test_an_audits_session_opens_but_is_not_listed(people, visit):
     session = record(None, working())
-    assert str(session.id) in visit("researcher").get("/").text
+    assert str(session.id) in visit("researcher").get("/sessions/").text
     Session.objects.update(for_audit=True)
-    assert str(session.id) not in visit("researcher").get("/").text
+    for page in ("/", "/sessions/"):
+        assert str(session.id) not in visit("researcher").get(page).text
     assert visit("researcher").get(address("replay", session)).status_code == 200
 
 

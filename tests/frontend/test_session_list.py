@@ -7,7 +7,7 @@ from tests.support.sessions.recorded import asking, failed_check, record, workin
 
 
 def standings(client, **query):
-    rows = client.get("/", query).context["rows"]
+    rows = client.get("/sessions/", query).context["rows"]
     return {row.session.id: row.badge.words for row in rows}
 
 
@@ -37,7 +37,7 @@ def test_a_long_list_takes_no_more_queries_and_keeps_a_waiting_session_first(peo
     events = working() + failed_check()
     record(people["rater"], events, waiting.task)
     with CaptureQueriesContext(connection) as short:
-        client.get("/")
+        client.get("/sessions/")
     queries = len(short)
     for _ in range(PAGE_SIZE + 1):
         record(people["rater"], events, waiting.task)

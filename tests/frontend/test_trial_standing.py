@@ -28,7 +28,7 @@ def meaning(client, session):
 
 
 def listed(client):
-    return " ".join(strip_tags(client.get("/").text).split())
+    return " ".join(strip_tags(client.get("/sessions/").text).split())
 
 
 def change(session, **columns):

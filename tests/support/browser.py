@@ -49,6 +49,15 @@ class Tab:
         with self.page.expect_navigation():
             self.button("Sign in").click()
 
+    def open_from_more(self, name):
+        menu = self.page.get_by_role("navigation", name="Site")
+        menu.get_by_text("More", exact=True).click()
+        menu.get_by_role("link", name=name, exact=True).click()
+
+    def open_study_tab(self, name):
+        tabs = self.page.get_by_role("navigation", name="The study’s pages")
+        tabs.get_by_role("link", name=name, exact=True).click()
+
     def start(self, task, agent, **options):
         self.page.goto("/start/")
         self.page.get_by_label("Filter tasks").fill(task)

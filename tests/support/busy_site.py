@@ -4,6 +4,7 @@ import io
 import json
 import zipfile
 
+import pytest
 from django.contrib.auth.models import Group, User
 from django.core.files.uploadedfile import SimpleUploadedFile
 from django.test import Client
@@ -11,15 +12,18 @@ from django.utils import timezone
 
 from evaluations.accounts import tokens
 from evaluations.catalog import library
+from evaluations.findings import tags
 from evaluations.fleet.offers import Offer
 from evaluations.models import Export, Rating, Release, Session, StoredAgent, Study, Upload
 from evaluations.protocol import events as ev
+from evaluations.store.stale_summaries import refresh_derived
 from evaluations.studies import enrolment, launch, lifecycle
 from evaluations.studies.queue import known_answers
 from tests.support import pools, runs
 from tests.support.fleet import add_host
 from tests.support.import_samples import TABLE
 from tests.support.pack_samples import uploading
+from tests.support.scanning import Lab, Reader, finds_loops, plant_with_consent, tags_said
 from tests.support.sessions.recorded import failed_check, passed_check, record, working
 from tests.support.studies import draft_study, launched_study
 from tests.support.tasks import task
@@ -47,7 +51,7 @@ def rate(session, rater, success):
 
 
 def troubled_study(name="pilot"):
-    """Paused, with an error, a broken task, a dispute, a live session and too few raters."""
+    """Paused, with an error, a broken task, a dispute and a live session."""
     design = {"tasks": 4, "raters": [f"ann-{name}", f"bo-{name}"], "reviews_per_session": 1}
     study, (ann, bo) = launched_study(name, **design)
     work = list(study.assignments.order_by("task__key", "agent"))
@@ -64,15 +68,17 @@ def troubled_study(name="pilot"):
 
 
 def study_without_its_pool(name="checkpoints", pool="ckpt-a"):
+    """It has no raters either."""
     server = pools.serve(pool)
-    design = {"agents": [pool, "noop"], "user_kinds": ["script"], "raters": ()}
+    design = {"agents": [pool, "noop"], "user_kinds": ["script", "rater"], "raters": ()}
     study, _ = launched_study(name, **design)
     pools.fall_silent(server, 3600)
     return study
 
 
-def finished_run(name="nightly"):
-    run = runs.started(runs.design_of(tasks=list(library.ensure_starter().tasks.all()[:4])))
+def finished_run(name="nightly", tasks=4, **design):
+    chosen = list(library.ensure_starter().tasks.all()[:tasks])
+    run = runs.started(runs.design_of(tasks=chosen, **design))
     Study.objects.filter(pk=run.pk).update(name=name)
     for number, assignment in enumerate(run.assignments.all()):
         play(assignment, passed_check() if number else failed_check())
@@ -96,6 +102,7 @@ def furnish():
     pilot.sessions.exclude(stage="ended").update(desktop_host="rack-1", desktop_name="one")
     study_without_its_pool()
     finished_run()
+    _scanned_study(researcher)
     draft_study("main-study", tasks=6)
     due = record(None, [*working(2), *passed_check()])
     Session.objects.filter(pk=due.pk).update(needs_review=True)
@@ -110,7 +117,19 @@ def furnish():
         preview = client.post("/admin/evaluations/resultimport/add/", {"file": file}).url
         if name == "spring":
             client.post(preview.replace("change", "decide"), {"replaces": ""})
+    refresh_derived()
     return client
+
+
+def _scanned_study(researcher):
+    planted = plant_with_consent(40, tasks=10)
+    session, (_, step) = next(iter(planted.failures.items()))
+    tag = tags.create("wrong dialog", "It works in a dialog that has nothing to do with the task.")
+    tags.put(Session.objects.get(pk=session), tag, researcher, step, "It never reads the title.")
+    with Reader() as fake, pytest.MonkeyPatch.context() as patch:
+        lab = Lab(fake, patch)
+        lab.scan(*[finds_loops] * len(planted.sessions), studies=["planted"])
+        lab.propose(tags_said("clicks blindly"), studies=["planted"])
 
 
 def _upload_pack(client):

@@ -12,14 +12,14 @@ _SESSION = "sessions/<uuid:session_id>/"
 NO_PAGES = [
     # For programs, and files.
     *("api/*", "healthz", "metrics", "inbox/state/", "admin/jsi18n/", "admin/autocomplete/"),
-    *("*/download/", "*.<slug:style>", "*/thumbnails/*"),
-    *(f"{_SESSION}{each}" for each in ("trace/", "replay.html", "*<int:seq>*")),
+    *("*/download/", "*.<slug:style>", "*.csv", "*/thumbnails/*"),
+    *(f"{_SESSION}{each}" for each in ("trace/", "neighbours/", "replay.html", "*<int:seq>*")),
     # They only take a form, or only lead elsewhere.
     *(f"{_SESSION}{each}/" for each in ("rate", "draft", "attend", "give-back", "off-brief")),
-    *(f"{_SESSION}{each}/" for each in ("seat", "branch", "recheck", "solution")),
+    *(f"{_SESSION}{each}/" for each in ("seat", "branch", "recheck", "solution", "findings")),
     *(f"admin/*/{each}/" for each in ("trust", "fetch", "audit", "decide")),
     *("next/", "sign-out/", "sign-in/<str:token>/", "admin/logout/", "admin/r/*", "*(?P<*"),
-    "admin/*/<path:object_id>/",
+    *("admin/*/<path:object_id>/", "admin/evaluations/", "admin/auth/", "compare/next/", "*/stop/"),
     # A rater's, which other tests look at. The console also needs a worker.
     *("sign-in/", "inbox/", "join/*", "studies/*", "comparisons/*", _SESSION),
     # Django gives these to every model. They are refused, or are as those of agents.

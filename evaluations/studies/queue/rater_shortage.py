@@ -1,20 +1,20 @@
 """The open work that a study's raters cannot do between them, by the rules of `eligibility`."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from typing import Any, NamedTuple
 
 from django.db.models import Count, QuerySet
 
-from evaluations.models import Assignment, Rating, Release, Study
+from evaluations.models import Assignment, Enrolment, Rating, Release, Study
 from evaluations.studies import languages
 from evaluations.studies.queue import seen_tasks
 from evaluations.studies.queue.claims import Kind, Reason, Status
 from evaluations.studies.queue.eligibility import JUDGING
 
 _WAYS_TO_ITS_RATER = ("rater", "parent__rater")
-_Need = tuple[str, int, set[int]]
-"""A language, a number of assignments that each take another rater, and who is ruled out."""
+_Need = tuple[int, str, int, set[int]]
+"""A study, a language, how many assignments each take another rater, and who is ruled out."""
 
 
 class Shortage(NamedTuple):
@@ -26,49 +26,54 @@ class Shortage(NamedTuple):
 
 
 def shortages(study: Study) -> list[Shortage]:
-    places = study.enrolments.filter(withdrawn_at=None, rater__is_active=True)
-    readers: dict[str, set[int]] = defaultdict(set)
-    for rater, spoken in places.values_list("rater", "languages"):
+    return shortages_of([study])[study.pk]
+
+
+def shortages_of(studies: Collection[Study]) -> dict[int, list[Shortage]]:
+    """By study, in a number of queries that does not grow with them."""
+    places = Enrolment.objects.filter(study__in=studies, withdrawn_at=None, rater__is_active=True)
+    readers: dict[tuple[int, str], set[int]] = defaultdict(set)
+    for study, rater, spoken in places.values_list("study", "rater", "languages"):
         for language in ("", *spoken):
-            readers[language].add(rater)
-    waiting = study.assignments.filter(status=Status.OPEN).order_by()
+            readers[study, language].add(rater)
+    waiting = Assignment.objects.filter(study__in=studies, status=Status.OPEN).order_by()
+    needs = (*_live(waiting, set().union(*readers.values())), *_judging(studies, waiting))
     missing = defaultdict(list)
-    for language, count, barred in (*_live(waiting, readers[""]), *_judging(study, waiting)):
-        if (more := count - len(readers[language] - barred)) > 0:
-            missing[language].append(more)
-    return [
-        Shortage(languages.name_of(language), sum(more), max(more))
-        for language, more in sorted(missing.items())
-    ]
+    for study, language, count, barred in needs:
+        if (more := count - len(readers[study, language] - barred)) > 0:
+            missing[study, language].append(more)
+    found: dict[int, list[Shortage]] = {each.pk: [] for each in studies}
+    for (study, language), lacks in sorted(missing.items()):
+        found[study].append(Shortage(languages.name_of(language), sum(lacks), max(lacks)))
+    return found
 
 
 def _live(waiting: QuerySet[Assignment], raters: set[int]) -> Iterator[_Need]:
     knowing = seen_tasks.who_knows(raters)
     tasks = waiting.filter(kind=Kind.LIVE).values_list(
-        "language", "task__pack__name", "task__key", "task__content_hash"
+        "study", "language", "task__pack__name", "task__key", "task__content_hash"
     )
-    for language, pack, key, content, count in tasks.annotate(count=Count("pk")):
-        yield language, count, knowing[pack, key] | knowing[content]
+    for study, language, pack, key, content, count in tasks.annotate(count=Count("pk")):
+        yield study, language, count, knowing[pack, key] | knowing[content]
 
 
-def _judging(study: Study, waiting: QuerySet[Assignment]) -> Iterator[_Need]:
+def _judging(studies: Collection[Study], waiting: QuerySet[Assignment]) -> Iterator[_Need]:
     # Without a slot it is a known-answer review, of which there is one for each who can do it.
     rows = waiting.filter(kind__in=JUDGING).exclude(slot=None)
     owners = [f"{side}__{way}" for side in ("subject", "other") for way in _WAYS_TO_ITS_RATER]
-    needs = Counter(rows.values_list("language", "subject", "other", *owners))
+    needs = Counter(rows.values_list("study", "language", "subject", "other", *owners))
     if not needs:
         return
     met: dict[tuple[Any, Any], set[int]] = defaultdict(set)
-    taken = study.assignments.filter(kind__in=JUDGING).exclude(rater=None)
-    declined = Release.objects.filter(assignment__study=study).exclude(reason=Reason.EXPIRED)
+    taken = Assignment.objects.filter(study__in=studies, kind__in=JUDGING).exclude(rater=None)
+    declined = Release.objects.filter(assignment__study__in=studies).exclude(reason=Reason.EXPIRED)
     for subject, other, rater in (
         *taken.values_list("subject", "other", "rater"),
         *declined.values_list("assignment__subject", "assignment__other", "rater"),
     ):
         met[subject, other].add(rater)
-    for subject, rater in Rating.objects.filter(session__study=study).values_list(
-        "session", "rater"
-    ):
+    ratings = Rating.objects.filter(session__study__in=studies)
+    for subject, rater in ratings.values_list("session", "rater"):
         met[subject, None].add(rater)
-    for (language, subject, other, *own), count in needs.items():
-        yield language, count, met[subject, other] | set(own)
+    for (study, language, subject, other, *own), count in needs.items():
+        yield study, language, count, met[subject, other] | set(own)

@@ -99,7 +99,7 @@ def test_an_audit_queues_once_behind_other_sessions_and_resumes_after_a_stop(
     plan = plan_session(stored, AgentConfig(kind="noop"), with_rater=False)
     ordinary = start_session(stored, plan)
     assert list(queueing.waiting()) == [ordinary, trial.audit.untouched]
-    assert list(admin_client.get("/").context["page"]) == [ordinary.id]
+    assert list(admin_client.get("/sessions/").context["page"]) == [ordinary.id]
     start.stop(trial.audit)
     assert read_results([stored])[0].progress == "not_tried"
     assert start.prepare(stored, DesktopConfig())

@@ -39,7 +39,8 @@ def everything(client, session):
     """The socket sends what `trace` does."""
     names = ("console", "replay", "trace", "rating-draft")
     pages = [client.get(reverse(name, args=[session.id])).text for name in names]
-    return "".join([*pages, client.get("/").text, exported(client, session)])
+    lists = [client.get(address).text for address in ("/", "/sessions/")]
+    return "".join([*pages, *lists, exported(client, session)])
 
 
 def expire_claims():

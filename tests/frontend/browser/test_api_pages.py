@@ -9,7 +9,7 @@ pytestmark = pytest.mark.slow
 def test_a_token_works_until_it_is_revoked(open_tab):
     tab = open_tab("researcher")
     page = tab.page
-    page.get_by_role("link", name="API", exact=True).click()
+    tab.open_from_more("API tokens")
     page.get_by_label("The new token’s name").fill("Nightly run")
     tab.button("New token").click()
     header = {"Authorization": f"Bearer {page.locator('#token').inner_text()}"}

@@ -133,7 +133,7 @@ def test_help_a_later_check_and_flags_show_wherever_a_verdict_does(run, owner, o
     expect(page.locator("#verdict h2")).to_contain_text(["Checked again", "The first check"])
     look(owner, "mended-replay")
 
-    page.goto("/")
+    page.goto("/sessions/")
     expect(page.locator(f"tr:has([href*='{helped}'])")).to_contain_text("Passed with help")
     look(owner, "list")
     page.set_viewport_size({"width": 390, "height": 720})

@@ -46,7 +46,7 @@ def test_a_researcher_and_a_rater_are_told_what_stands_in_the_way(open_tab, site
     for study in (stuck, reviews):
         lab.page.goto(f"/admin/evaluations/study/{study}/do/close/")
         lab.button("Close the study").click()
-        expect(lab.page.locator("#controls")).to_contain_text("Closed")
+        expect(lab.page.locator("#study-state")).to_have_text("Closed")
     for key in ("Alt+g", "1"):
         kim.page.keyboard.press(key)
     why = "The study reviews was closed, so this review is no longer needed."

@@ -8,9 +8,8 @@ from tests.support.browser import HOSTILE
 
 @pytest.mark.slow
 def test_a_researcher_frees_a_slot_for_a_queued_session(open_tab):
-    admin = open_tab("researcher").page
-    admin.goto("/admin/")
-    admin.get_by_role("link", name="Fleet", exact=True).click()
+    (lab := open_tab("researcher")).open_from_more("Fleet")
+    admin = lab.page
     expect(admin.get_by_text("Alive", exact=True)).to_be_visible()
     tabs = [open_tab("rater") for _ in range(3)]
     for tab in tabs:

@@ -95,6 +95,6 @@ def test_a_study_from_its_design_to_a_withdrawal(open_tab, site):
     follow(lab, "Close…")
     look_at_study(lab, "close")
     lab.button("Close the study").click()
-    expect(page.locator("#controls")).to_contain_text("Closed")
+    expect(page.locator("#study-state")).to_have_text("Closed")
     follow(lab, "Raters")
     wait_for(lambda: "Purged" in page.reload().text(), "the sweep to finish the purge")

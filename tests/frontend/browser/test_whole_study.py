@@ -126,6 +126,7 @@ def test_three_raters_run_review_and_compare_and_a_researcher_rules(site, open_t
     page.goto(site.sign_in_link())
     page.goto("/admin/evaluations/study/")
     page.get_by_role("link", name="whole").click()
+    lab.open_study_tab("Quality")
     page.get_by_role("link", name="Adjudication").click()
     disputes = page.locator("#content tbody a")
     expect(disputes).to_have_count(3)

@@ -4,6 +4,7 @@ import json
 import re
 import socket
 import subprocess
+from collections import Counter
 from contextlib import suppress
 
 import pytest
@@ -80,3 +81,28 @@ def test_the_theme_and_the_menu_are_the_same_in_the_admin(open_tab):
     expect(page.locator("body")).to_have_css("background-color", dark)
     tab.button("Switch between light and dark").click()
     expect(page.locator("body")).not_to_have_css("background-color", dark)
+
+
+def test_the_home_page_leads_to_a_cause_and_to_the_regressed_tasks(site, open_tab, pytestconfig):
+    failures = json.loads(
+        site.shell(
+            f"import json, sys; sys.path.insert(0, {str(pytestconfig.rootpath)!r})\n"
+            "from benchmarks.planted import plant\n"
+            "made = plant(500, name='large').failures\n"
+            "print(json.dumps({str(session): how for session, how in made.items()}))"
+        )
+    )
+    page = open_tab("researcher").page
+    card = page.get_by_role("article").filter(has=page.get_by_role("heading", name="large"))
+    [(commonest, count)] = Counter(way for way, _ in failures.values()).most_common(1)
+    expect(card).to_contain_text(f"in {count} of {len(failures)}")
+    card.get_by_role("link", name=commonest).click()
+    page.locator(".moment a").first.click()
+    page.wait_for_url("**/replay/*")
+    session, step = re.search(r"sessions/(.+)/replay/\?step=(\d+)", page.url).groups()
+    assert failures[session] == [commonest, int(step)]
+
+    page.goto("/")
+    card.get_by_role("link", name="Compare").click()
+    expect(page.locator("#difference")).to_contain_text(re.compile("(?s)A alpha.*B beta"))
+    expect(page.locator("#a-passed .task-pairs li").first).to_be_visible()

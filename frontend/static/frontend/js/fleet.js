@@ -1,8 +1,8 @@
-/** Keeps the Fleet page fresh. Only the parts that changed are replaced. */
+/** Keeps a page about running work fresh. Only the parts that changed are replaced. */
 
 import { byId } from "./shared/dom.js";
 
-const REFRESH_MS = 3000;
+const REFRESH_MS = 1000 * Number(byId("stale").dataset.every ?? 3);
 const PATIENCE_MS = 10_000;
 
 /** @param {Element} part @param {Element} fresh */
