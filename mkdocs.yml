@@ -56,6 +56,7 @@ nav:
           - guides/researchers/finding-sessions.md
           - guides/researchers/ratings.md
           - guides/researchers/compare.md
+          - guides/researchers/findings.md
           - guides/researchers/scanners.md
           - guides/researchers/paper.md
           - guides/researchers/exports.md

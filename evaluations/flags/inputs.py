@@ -2,12 +2,13 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
 from evaluations.protocol import events as ev
 from evaluations.protocol.call_events import with_actions
 from evaluations.protocol.calls import AgentAction, Code, Invalid
 from evaluations.protocol.plain_code import is_plain
-from vmcontrol.actions import Screenshot, Wait, Zoom, gives_input
+from vmcontrol.actions import Point, Screenshot, Wait, Zoom, gives_input
 
 # What the screen does after any of these says nothing of the agent's inputs before.
 _BREAKS = (
@@ -16,13 +17,19 @@ _BREAKS = (
 )
 
 
+class Seen(NamedTuple):
+    image: str
+    pointer: Point | None = None
+    """Where the agent had last put it, since screens show it."""
+
+
 @dataclass
 class Move:
     """A screen is None if it was not recorded."""
 
     step: int
-    before: str | None
-    after: str | None = None
+    before: Seen | None
+    after: Seen | None = None
     inputs: list[AgentAction] = field(default_factory=list)
     waits: bool = False
     """It waited, or only looked."""
@@ -31,7 +38,8 @@ class Move:
 def stretches_of(events: Sequence[ev.Event]) -> list[list[Move]]:
     """The agent's moves, parted wherever anyone else had a hand in the session."""
     stretches: list[list[Move]] = [[]]
-    screen: str | None = None
+    screen: Seen | None = None
+    pointer: Point | None = None
     move: Move | None = None
     step, in_snippet = 0, False
     for event, action in with_actions(events):
@@ -45,18 +53,22 @@ def stretches_of(events: Sequence[ev.Event]) -> list[list[Move]]:
                 in_snippet = isinstance(action, Code)
             case ev.ActionFinished() if move and action:
                 _add(move, action, event)
+                if event.status == "ok":
+                    pointer = getattr(action, "coordinate", None) or pointer
                 in_snippet = in_snippet and bool(event.part)
             case ev.ScreenObserved() if not in_snippet:
+                seen = Seen(event.image, pointer)
                 if move:
-                    move.after = event.image
-                elif stretches[-1] and screen and screen != event.image:
+                    move.after = seen
+                elif stretches[-1] and screen and screen != seen:
                     # A late repaint, or a program at work while the agent thought.
-                    stretches[-1].append(Move(step, screen, event.image))
-                screen, move = event.image, None
+                    stretches[-1].append(Move(step, screen, seen))
+                screen, move = seen, None
             case _ if isinstance(event, _BREAKS):
                 stretches.append([])
                 move, in_snippet = None, False
-                screen = screen if isinstance(event, ev.UserSpoke) else None
+                if not isinstance(event, ev.UserSpoke | ev.TurnEnded):
+                    screen = pointer = None
     return [each for each in stretches if each]
 
 

@@ -3,23 +3,25 @@
 from collections.abc import Callable, Iterator, Sequence
 from functools import lru_cache
 from itertools import groupby, takewhile
+from typing import Literal
 
-from evaluations.flags.inputs import Move
+from evaluations.flags.inputs import Move, Seen
 from evaluations.flags.kinds import Flag
 from evaluations.protocol.calls import AgentAction
 from vmcontrol import actions, keys
 from vmcontrol.errors import InvalidActionError
 
-SameScreen = Callable[[str, str], bool]
+SameScreen = Callable[[Seen, Seen], bool]
 """Whether two stored screens, which have different names, show the same."""
 
 LONGEST_CYCLE = 4
 INPUTS_WITHOUT_EFFECT = 3
 UNSEEN_REPEATS = 12
-"""For inputs whose effect a screen may not show, such as a caret's move, and for waiting."""
+"""For keys that move a caret, which a screen may not show, and for waiting."""
 _NEAR_PIXELS = 5
-_CARET_KEYS = ("Up", "Down", "Left", "Right", "Home", "End", "Tab", "Insert", "Caps_Lock")
-_SILENT_CHORDS = ("ctrl+c", "ctrl+shift+c", "ctrl+s")
+_CARET_KEYS = ("Up", "Down", "Left", "Right", "Home", "End", "Tab")
+_SILENT_CHORDS = ("ctrl+c", "ctrl+shift+c", "ctrl+s", "Insert", "Caps_Lock")
+_KeyKind = Literal["caret", "silent", "visible"]
 _VISIBLE = (actions.Click, actions.Drag, actions.Scroll, actions.Type)
 
 
@@ -39,8 +41,8 @@ class Progress:
             yield from self._idling()
         yield from self._without_effect()
 
-    def _same(self, one: str | None, other: str | None) -> bool:
-        return bool(one and other and (one == other or self._same_screen(one, other)))
+    def _same(self, one: Seen | None, other: Seen | None) -> bool:
+        return bool(one and other and (one.image == other.image or self._same_screen(one, other)))
 
     def _cycles(self, period: int, repeats: int) -> Iterator[Flag]:
         acts = [self._moves[at] for at in self._acts]
@@ -59,7 +61,8 @@ class Progress:
                     first += 1
                 places = self._acts[first : last + 1]
                 times = len(places) // period
-                is_seen = any(_may_show(each) or self._changed(each) for each in acts[first:last])
+                cycle = acts[first : first + period]
+                is_seen = any(not _moves_a_caret(each) or self._changed(each) for each in cycle)
                 if times < (repeats if is_seen else max(repeats, UNSEEN_REPEATS)):
                     continue
                 is_polling = any(each.waits for each in self._moves[places[0] : places[-1]])
@@ -110,10 +113,10 @@ class Progress:
             if not self._moved_on(run[-1]):
                 yield self._flag("no_effect", run, f"{len(run)} inputs in a row changed nothing.")
 
-    def _stays(self, counted: Sequence[int], n: int, end: int, screen: str | None) -> bool:
+    def _stays(self, counted: Sequence[int], n: int, end: int, screen: Seen | None) -> bool:
         return self._rests(counted[n], counted[n + 1] - 1 if n + 1 < end else counted[n], screen)
 
-    def _rests(self, first: int, last: int, screen: str | None) -> bool:
+    def _rests(self, first: int, last: int, screen: Seen | None) -> bool:
         """Whether that screen was all there was to see, from one move to another."""
         return all(
             at not in self._in_loop
@@ -147,24 +150,27 @@ def _is_repeat(one: AgentAction, other: AgentAction) -> bool:
 
 def _may_show(move: Move) -> bool:
     """Whether its effect, had it any, would have been on the screen."""
-    return any(isinstance(each, _VISIBLE) or _is_visible_key(each) for each in move.inputs)
+    return any(isinstance(each, _VISIBLE) or _key_kind(each) == "visible" for each in move.inputs)
 
 
-def _is_visible_key(action: AgentAction) -> bool:
-    return isinstance(action, actions.Key | actions.HoldKey) and not _is_silent(action.text)
+def _moves_a_caret(move: Move) -> bool:
+    return all(_key_kind(each) == "caret" for each in move.inputs)
+
+
+def _key_kind(action: AgentAction) -> _KeyKind | None:
+    return _chord_kind(action.text) if isinstance(action, actions.Key | actions.HoldKey) else None
 
 
 @lru_cache(256)
-def _is_silent(chord: str) -> bool:
+def _chord_kind(chord: str) -> _KeyKind:
     try:
         pressed = keys.parse_chord(chord)
-        return (
-            keys.is_modifiers(chord)
-            or pressed[-1] in map(keys.parse_key, _CARET_KEYS)
-            or pressed in map(keys.parse_chord, _SILENT_CHORDS)
-        )
     except InvalidActionError:  # Another harness's name for a key.
-        return False
+        return "visible"
+    if pressed[-1] in map(keys.parse_key, _CARET_KEYS):
+        return "caret"
+    is_silent = keys.is_modifiers(chord) or pressed in map(keys.parse_chord, _SILENT_CHORDS)
+    return "silent" if is_silent else "visible"
 
 
 def _name(move: Move) -> str:

@@ -29,6 +29,8 @@ def test_a_releases_home_is_migrated(tmp_path):
     check_nothing_is_lost(site, "0.3/export.zip", tmp_path)
     total = json.loads(site.cli("report", "--json").stdout)["total"]
     assert (total["passed"], total["failed"]) == (1, 1)
+    found = json.loads(site.cli("findings", "--json").stdout)["sessions"]
+    assert [each["flags"] for each in found] == [[], ["false_done"]]
 
 
 @pytest.mark.parametrize("database", ["sqlite", pytest.param("postgres", marks=pytest.mark.slow)])

@@ -83,6 +83,7 @@ def snippet(made, source, *parts, status="ok", text=""):
         ([(click(1), "off")] + [(CLICK, "on"), (CLICK, "off")] * 3, [("loop", 2, 7)]),
         ([CLICK, WAIT] * 3, [("loop", 1, 5)]),
         ([key("Down")] * 12, [("loop", 1, 12)]),
+        ([key("ctrl+s")] * 3, [("loop", 1, 3)]),
         ([click(1), click(2)], []),
         ([click(1), click(2), key("F9")], [("no_effect", 1, 3)]),
         ([click(1), WAIT, click(2), key("shift"), click(3), click(4)], [("no_effect", 1, 6)]),
@@ -302,7 +303,7 @@ def test_a_branch_is_flagged_for_no_step_that_it_copied():
 
 def test_a_ticking_clock_changes_no_flag():
     def but_for_the_clock(one, other):
-        return one.partition(" ")[0] == other.partition(" ")[0]
+        return one.image.partition(" ")[0] == other.image.partition(" ")[0]
 
     for seed in range(50):
         chance = random.Random(seed)

@@ -3,6 +3,9 @@ import io
 import pytest
 from PIL import Image, ImageDraw
 
+from benchmarks.scripted_traces import Script
+from evaluations.flags.inputs import Seen
+from evaluations.flags.rules import Circumstances, find_flags
 from evaluations.store.hashed_files import IMAGES, name_of
 from evaluations.store.screen_likeness import ScreenLikeness
 
@@ -14,7 +17,7 @@ def screen(*boxes, size=(800, 450)):
     for box in boxes:
         ImageDraw.Draw(image).rectangle(box, "black")
     image.save(file, "PNG", compress_level=1)
-    return IMAGES.put(file.getvalue(), "png")
+    return Seen(IMAGES.put(file.getvalue(), "png"))
 
 
 @pytest.mark.parametrize(
@@ -35,5 +38,27 @@ def test_only_a_clock_and_a_caret_are_no_change(boxes, same):
 
 
 def test_a_lost_or_damaged_screen_is_like_no_other():
-    others = (name_of(b"lost", "png"), IMAGES.put(b"damaged", "png"), "../x", screen(size=(8, 8)))
+    unread = map(Seen, (name_of(b"lost", "png"), IMAGES.put(b"damaged", "png"), "../x"))
+    others = (*unread, screen(size=(8, 8)))
     assert not any(ScreenLikeness().same(screen(size=(9, 9)), each) for each in others)
+
+
+@pytest.mark.parametrize(
+    ("places", "ticks", "expected"),
+    [
+        pytest.param([100, 200, 300], False, ["no_effect"], id="only the pointer moves"),
+        pytest.param([100, 200, 300], True, [], id="each click ticks a box under the pointer"),
+        pytest.param([100, 102, 101, 100], False, ["loop"], id="an unsteady hand"),
+        pytest.param([100] * 5, True, [], id="a number rises under a still pointer"),
+    ],
+)
+def test_the_pointer_that_a_screen_shows_is_no_progress(places, ticks, expected):
+    def pointer(x):
+        return x, 300, x + 12, 318
+
+    script, ticked = Script(screen(pointer(600)).image), []
+    for x in places:
+        ticked += [(x - 10, 288 + 4 * len(ticked), x - 3, 290 + 4 * len(ticked))] * ticks
+        script.click(x, 300, screen(pointer(x), *ticked).image)
+    given = Circumstances(same_screen=ScreenLikeness().same)
+    assert [each.name for each in find_flags(script.end("done", 1), given)] == expected

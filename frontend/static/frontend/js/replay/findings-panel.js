@@ -2,6 +2,7 @@
 
 import { byId, el, find, icon, setText } from "../shared/dom.js";
 import { isSignedOut, postRequest, request, signInLink } from "../shared/page.js";
+import { load, save } from "../shared/storage.js";
 
 /**
  * @typedef {object} Finding
@@ -65,7 +66,7 @@ function itemFor({ id, source, title, step, last_step: last, note, author }) {
       el("strong", { dir: "auto" }, title),
       " ",
       el("span", { class: "badge", "data-tone": TONES[source] }, by),
-      note && el("span", { class: "note", dir: "auto" }, note),
+      note && el("span", { class: "remark", dir: "auto" }, note),
     ),
   );
   if (source === "tag") {
@@ -124,6 +125,10 @@ async function change(fields, said) {
 }
 
 if (isOffered) {
+  // Whoever folds it away to read the conversation wants that in the next replay too.
+  const panel = find("findings", HTMLDetailsElement);
+  panel.open = !load("findings-folded", false);
+  panel.addEventListener("toggle", () => save("findings-folded", !panel.open || null));
   const form = find("tag-form", HTMLFormElement);
   form.addEventListener("submit", async (event) => {
     event.preventDefault();
