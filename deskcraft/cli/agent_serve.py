@@ -82,7 +82,7 @@ def serve(
     if bool(site) != bool(token):
         raise Refused(
             "Another machine's site needs both DESKCRAFT_POOL_SITE and DESKCRAFT_POOL_TOKEN. "
-            "The pool's page in its admin makes the token. For this machine's, give neither."
+            "The pool's page on that site makes the token. For this machine's, give neither."
         )
     if tag and not re.fullmatch(r"[A-Za-z0-9][A-Za-z0-9_.:+-]{0,39}", tag):
         raise Refused("--tag takes up to 40 letters, digits and _.:+-, such as step-4000.")

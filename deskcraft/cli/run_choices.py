@@ -101,7 +101,7 @@ def study(name: str | None) -> Study | None:
     if not (found := studies.filter(name=name).first()):
         known = ", ".join(studies.values_list("name", flat=True)[:20]) or "none"
         raise Refused(
-            f"There is no study {name!r}. Studies are made in the admin; it has: {known}."
+            f"There is no study {name!r}. Studies are made on the site, which has: {known}."
         )
     return found
 

@@ -33,7 +33,7 @@ def code_for(
         if needed:
             raise UntrustedPackError(
                 f"The task needs the checkers of {pack}, which is not trusted. "
-                "Pass --trust-checkers, or trust it in the admin."
+                "Pass --trust-checkers, or trust it on its page, under Packs."
             )
         return None
     hidden = [settings.DESKCRAFT_HOME, settings.DESKCRAFT_VM_IMAGES, settings.DESKCRAFT_VM_STATE]

@@ -19,7 +19,7 @@ from evaluations.sessions import budget
 
 UNTRUSTED = "checkers not trusted"
 UNTRUSTED_REACH = "domains or secrets not trusted"
-_HOW_TO_TRUST = "A superuser can trust it on its page in the admin, or pass --trust-checkers."
+_HOW_TO_TRUST = "A superuser can trust it on its page under Packs, or pass --trust-checkers."
 
 
 class SessionRefusedError(ValueError):
@@ -166,7 +166,7 @@ def require_prices(plan: Plan, study: models.Study | None) -> None:
         if not (model.prices or model.scripted or model.is_human):
             raise SessionRefusedError(
                 f"There is a limit on cost, and {model.label} has no prices. "
-                "Store it as an agent with prices, in the admin."
+                "Store it as an agent with prices, under Agents."
             )
 
 

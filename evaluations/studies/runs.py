@@ -169,7 +169,7 @@ def to_discard(name: str) -> Study:
         known = ", ".join(names) or "none"
         raise StudyRefusedError(f"There is no run {name!r}. Unfinished runs: {known}.")
     if run.state == State.CLOSED:
-        raise StudyRefusedError(f"The run {run} has finished. Delete it in the admin.")
+        raise StudyRefusedError(f"The run {run} has finished. Delete it under Studies.")
     return run
 
 

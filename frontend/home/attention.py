@@ -117,5 +117,5 @@ def _of_jobs(request: HttpRequest, jobs: Sequence[Shown]) -> Iterator[Item]:
 def _of_reviews(request: HttpRequest) -> Iterator[Item]:
     due = {"outcome": [REVIEW_DUE]}
     if count := SessionList(person(request), due).sessions().count():
-        why = "Its guardrails ask that a person looks at the session."
+        why = "A guardrail asks that a person rates each of these sessions."
         yield Item(WAITING, f"{counted(count, 'review')} due", why, reverse("sessions", query=due))

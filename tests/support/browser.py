@@ -115,12 +115,12 @@ class Tab:
         if folder := os.environ.get("SCREENSHOTS"):
             self.page.screenshot(path=Path(folder) / f"{name}.png", **options)
 
-    def check_accessibility(self, within="html"):
+    def check_accessibility(self, within="html", schemes=("dark", "light")):
         """WCAG 2.2 AA by axe-core, in light and dark, with nothing cut off at the side."""
         if not self.page.evaluate("'axe' in window"):
             self.page.evaluate(AXE.read_text())
         tags = ["wcag2a", "wcag2aa", "wcag21a", "wcag21aa", "wcag22aa", "best-practice"]
-        for scheme in ("dark", "light"):
+        for scheme in schemes:
             self.page.emulate_media(color_scheme=scheme)
             found = self.page.evaluate(
                 "async ([within, tags]) =>"

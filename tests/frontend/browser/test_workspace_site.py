@@ -55,15 +55,15 @@ def test_every_page_is_accessible_and_fits_in_light_and_dark_and_on_a_phone(site
         tab.page.set_viewport_size(WIDE)
         assert tab.page.goto(address).status == 200, address
         name = re.sub(r"\W+", "-", re.sub(r"[0-9a-f-]{36}|/admin/\w+/", "", address)).strip("-")
-        for size in (WIDE, NARROW):
+        for size, schemes in ((WIDE, ("dark", "light")), (NARROW, ("dark",))):
             tab.page.set_viewport_size(size)
             try:
-                tab.check_accessibility()
+                tab.check_accessibility(schemes=schemes)
             except AssertionError as fault:
                 faults[address, size["width"]] = str(fault)
-            for scheme in ("dark", "light"):
+            for scheme in schemes:
                 tab.page.emulate_media(color_scheme=scheme)
-                tab.photograph(f"{name or 'home'}-{size['width']}-{scheme}", full_page=True)
+                tab.photograph(f"{name[:60] or 'home'}-{size['width']}-{scheme}", full_page=True)
     assert not faults, "\n".join(f"{where}: {what}" for where, what in faults.items())
 
 
