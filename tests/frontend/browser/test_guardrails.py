@@ -134,3 +134,19 @@ def test_a_researcher_gives_a_study_its_policy(open_tab, site):
         "print(study.policy['rules']['keys'], study.limits['actions_per_minute'])"
     )
     assert stored == "['ctrl+q'] 30"
+
+
+@pytest.mark.slow
+def test_the_card_shows_a_listed_text_that_was_typed_in_pieces(open_tab, site, tmp_path):
+    pieces = [{"action": "type", "text": piece} for piece in ("cd notes; su", "do ls")]
+    definition = task(title="Type in pieces", safety_risk="high", solution=pieces)
+    site.cli("pack", "import", write_pack(tmp_path / "pieces", pieces=definition))
+    tab = open_tab("rater")
+    tab.start("Type in pieces", "solution")
+    expect(tab.page.locator("#approval .approval-action")).to_contain_text("do ls")
+    expect(tab.page.locator("#approval mark")).to_have_text("sudo")
+    tab.photograph("approval-of-pieces")
+    tab.button("Refuse").click()
+    tab.sees("the agent says it is done")
+    tab.button("Accept").click()
+    tab.rate()

@@ -27,6 +27,9 @@ def test_a_sandbox_has_the_images_files_and_none_of_the_hosts(tmp_path):
             "touch /usr/a || touch /etc/a || touch /var/a || sudo true", shell=True
         ).returncode
         assert shell(desktop, "find /usr -perm /6000") == ""
+        # A stale font cache would be made again by each desktop, which takes seconds.
+        assert shell(desktop, "fc-list | wc -l") != "0"
+        assert shell(desktop, "find ~ -path '*/.cache/fontconfig/*'") == ""
         (name,) = backend.names()
         assert backend.describe(name).items() >= {"image": "base", "build": image.build}.items()
 
