@@ -6,6 +6,7 @@ from typing import Literal, NamedTuple
 
 from evaluations.analysis.compare import act_words
 from evaluations.analysis.compare.acts import NEAR, Act, acts_of, are_near
+from evaluations.flags.inputs import Seen
 from evaluations.protocol import events as ev
 from evaluations.protocol.end_reasons import END_REASONS
 from evaluations.protocol.fold import fold
@@ -192,7 +193,9 @@ class _Judge:
         )
 
     def _look_alike(self, one: str, other: str) -> bool:
-        return bool(one and other) and (one == other or self._likeness.same(one, other))
+        if not (one and other):
+            return False
+        return one == other or self._likeness.same(Seen(one, None), Seen(other, None))
 
 
 def _control(act: Act) -> tuple[str, tuple[int, ...]] | None:
