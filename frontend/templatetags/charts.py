@@ -59,6 +59,11 @@ def names_of(table: Table, row: str) -> Sequence[str]:
 
 
 @register.filter
+def heading_at(table: Table, column: int) -> str:
+    return table.columns[column]
+
+
+@register.filter
 def chart(table: Table) -> Chart | None:
     """Budgets grow by factors, so their axis is logarithmic."""
     if len(table.curve) < 2 or not table.rows:

@@ -117,12 +117,12 @@ def _question(answered: Answered, query: str) -> dict[str, Any]:
         "heading": heading_of(answered.headline),
         "agents": agents,
         "shares": [
-            (share.name, [agent["segments"][place].share for agent in agents])
+            (share.name, [(each["name"], each["segments"][place].share) for each in agents])
             for place, share in enumerate(answered.shares)
         ],
         "compared": [heading_of(each) for each in answered.compared],
         "pairs": [
-            (pair, [gap(pair, each) for each in figures])
+            (pair, [(heading_of(each.measure), gap(pair, each)) for each in figures])
             for pair, figures in answered.differences.items()
         ],
         "is_cut": answered.is_cut,

@@ -2,14 +2,17 @@ import csv
 import html
 import io
 import re
+import sys
 from urllib.parse import urlencode
 
 import pytest
+from click.testing import CliRunner
 from django.contrib.auth.models import User
 from django.db import connection
 from django.test.utils import CaptureQueriesContext
 from django.utils import timezone
 
+from deskcraft.cli.report import report as command
 from evaluations.analysis.report import TABLES, report
 from evaluations.analysis.table_text import as_csv, as_latex, as_markdown, as_text
 from evaluations.analysis.trial_groups import Results, Scope
@@ -249,7 +252,9 @@ def test_two_agents_get_their_preferences_in_place_of_a_ranking(visit):
     ]
 
 
-def test_a_table_that_adds_nothing_is_hidden_until_it_does(visit):
+def test_a_table_that_adds_nothing_is_hidden_until_it_does(visit, monkeypatch):
+    monkeypatch.setattr(sys.modules[command.callback.__module__], "open_home", lambda: None)
+
     def shown():
         paths = ("/results/", "/results/?section=effort")
         pages = "".join(visit("researcher").get(path).text for path in paths)
@@ -259,6 +264,8 @@ def test_a_table_that_adds_nothing_is_hidden_until_it_does(visit):
     assert shown() == {"success", "costs"}
     in_json = {each["key"]: each for each in report(Results(Scope()), "agent")["tables"]}
     assert in_json["pass-any"]["rows"]
+    printed = (CliRunner().invoke(command, args).output for args in ([], ["--table", "pass-any"]))
+    assert ["pass@k" in each for each in printed] == [False, True]
     ran("a", True, steps=3)
     ran("b", True, task={"domain": "chrome", "interactive": True})
     assert shown() == {
@@ -268,14 +275,15 @@ def test_a_table_that_adds_nothing_is_hidden_until_it_does(visit):
 
 def test_a_researcher_sees_no_rating_of_a_session_that_they_are_to_judge(visit, people):
     me, sessions = people["researcher"], []
-    for state, blind in (("running", False), ("running", True), ("closed", True)):
-        study = Study.objects.create(name=f"{state}-{blind}", state=state, blind=blind)
+    kinds = (("running", False), ("running", True), ("closed", True))
+    studies = [Study.objects.create(name=f"{s}-{b}", state=s, blind=b) for s, b in kinds]
+    for study in (*studies, None):
         for duty in ("none", "drives", "reviews", "must", "begun"):
             for has_rated in (False, True):
                 rater = me if duty == "drives" else people["rater"]
                 must = duty in ("must", "begun")
                 session = ran("a", True, study=study, rater=rater, needs_review=must)
-                if duty == "reviews":
+                if duty == "reviews" and study:
                     work = {"task": session.task, "subject": session, "status": "claimed"}
                     study.assignments.create(kind="review", rater=me, **work)
                 if duty == "begun":

@@ -8,6 +8,7 @@ from playwright.sync_api import expect
 from tests.support.browser import look
 
 pytestmark = pytest.mark.slow
+SCROLLING = "all => all.filter(each => each.scrollWidth > each.clientWidth).length"
 
 
 @pytest.fixture
@@ -39,6 +40,12 @@ def test_a_researcher_goes_from_the_ratings_to_a_step(open_tab, studies):
     look(tab, "said")
     page.set_viewport_size({"width": 390, "height": 800})
     look(tab, "said-narrow")
+    assert page.locator(".scrolls").evaluate_all(SCROLLING) == 0
+
+    page.get_by_role("link", name="Success", exact=True).click()
+    look(tab, "results-narrow")
+    assert page.locator(".scrolls").evaluate_all(SCROLLING) == 0
+    page.go_back()
 
     page.locator("#question-success .stack").last.locator("[data-shade=level-0] rect").click()
     expect(page.locator("h1")).to_contain_text("beta · with a rater / No")
