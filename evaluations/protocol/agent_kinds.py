@@ -43,7 +43,7 @@ KINDS = {
     "uitars": AgentKind("chat", "UI-TARS", user_kind="chat"),
     "neutral": AgentKind("neutral", "A model trained on the neutral format"),
     "chat": AgentKind(
-        "chat", "Any chat model (only plays the user)", can_act=False, user_kind="chat"
+        "chat", "Any chat model (plays the user, or scans)", can_act=False, user_kind="chat"
     ),
 }
 READY_MADE = tuple(name for name, kind in KINDS.items() if not kind.argument)

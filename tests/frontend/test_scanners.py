@@ -72,6 +72,7 @@ def test_a_script_does_the_same(scan_lab, api):
     asked = {"name": "stuck", "question": "Stuck?", "model": "reader", "screens": "none"}
     assert not api("post", "scanners", 201, **asked)["accuracy"]["checked"]
     assert "already" in api("post", "scanners", 400, **asked)["detail"]
+    api("post", "scanners/stuck/cost", 422, sample=2)
     scope = {"sample": 2}
     assert api("post", "scanners/stuck/cost", scope=scope)["traces"] == 2
     assert "Give a budget" in api("post", "scanners/stuck/scans", 400, scope=scope)["detail"]
