@@ -96,7 +96,7 @@ class Accuracy:
 
 def of_scanners(scanners: Iterable[Scanner], viewer: User | None) -> dict[str, Accuracy]:
     """By their names, in a fixed number of queries if they come with their tags."""
-    found = {each.name: Accuracy(each.tag and each.tag.name) for each in scanners}
+    found = {each.name: Accuracy(each.tag.name if each.tag else None) for each in scanners}
     if not (since := {s.tag.name: s.tag.created_at for s in scanners if s.tag}):
         return found
     reviewed: dict[UUID, datetime] = dict(

@@ -60,7 +60,7 @@ class Scan(Job):
     model = models.ForeignKey("StoredAgent", models.SET_NULL, null=True, related_name="+")
     config = models.JSONField(help_text="The model as it was at the start.")
     scope = models.JSONField(default=dict)
-    sessions = models.ManyToManyField("Session", related_name="+")
+    sessions = models.ManyToManyField(Session, related_name="+")
     user = models.ForeignKey(settings.AUTH_USER_MODEL, models.SET_NULL, null=True, related_name="+")
     created_at = models.DateTimeField(default=timezone.now, editable=False)
 

@@ -74,9 +74,9 @@ def _whose_turn() -> int | None:
 def _pass_on(scan: Scan) -> None:
     """The message goes to the back of the queue, behind any sessions and other jobs."""
     close(scan.pk)
-    following = Scan.objects.filter(pk=_whose_turn(), heard_at=None).first()
-    if following and _takes_scans():
-        JOB.send(following.pk)
+    following = _whose_turn()
+    if following and _takes_scans() and Scan.objects.filter(pk=following, heard_at=None).exists():
+        JOB.send(following)
 
 
 JOB = JobKind(Scan, "deskcraft.scan", "scan", _work, _pass_on)

@@ -88,7 +88,7 @@ class Quote:
 def of_scan(scanner: Scanner, scope: ScanScope, viewer: User | None) -> Quote:
     config = editing.config_of(scanner.model)
     version = editing.version_of(scanner, config)
-    lengths, *left_out = _candidates(scope, viewer)
+    lengths, without_steps, without_consent = _candidates(scope, viewer)
     earlier = scanner.answers.filter(version=version)
     states = dict(earlier.values_list("session", "state"))
     drawn = scope.drawn(lengths)
@@ -112,7 +112,8 @@ def of_scan(scanner: Scanner, scope: ScanScope, viewer: User | None) -> Quote:
         due,
         expected,
         max(amounts, key=lambda each: each.tokens, default=expected),
-        *left_out,
+        without_steps,
+        without_consent,
         version=version,
         answered=len(drawn) - len(due),
         retried=sum(states.get(each) == ScanAnswer.State.FAILED for each in due),

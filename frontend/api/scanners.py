@@ -1,3 +1,4 @@
+from collections.abc import Callable
 from typing import Annotated, Any, Literal
 
 from django.db.models import QuerySet
@@ -80,6 +81,7 @@ class _DataPages(Pages):
 
     def paginate_queryset(self, *arguments: Any, **named: Any) -> Any:
         page = super().paginate_queryset(*arguments, **named)
+        forms: dict[type, Callable[[Any], Json]]
         forms = {ScanAnswer: answers.as_data, TagProposal: proposals.as_data}
         return page | {"items": [forms[type(row)](row) for row in page["items"]]}
 

@@ -80,6 +80,7 @@ def scanner_page(request: HttpRequest, pk: int) -> HttpResponse:
         "progress": shown.scan,
         "again": scan_forms.query_of(shown.scan.scope) if shown.scan else "",
         "earlier": scans.progress_of(shown.scanner.scans.all()[1:SCANS_SHOWN], user),
+        "has_others": shown.scanner.answers.exclude(version=shown.scanner.version).exists(),
         "tabs": tabs,
         "current": current,
         "page": Paginator(rows, PAGE_SIZE).get_page(request.GET.get("page")),

@@ -62,6 +62,8 @@ def test_a_researcher_makes_a_scanner_sees_its_cost_and_reads_plain_answers(scan
     assert {row["explanation"][:5] for row in rows} == {"'=cmd", "It do"}
     assert {row["labelled_by"] for row in rows} == {"model"}
     assert "1 yes</strong>, 1 no" in admin_client.get("/scanners/").text
+    text = admin_client.post(f"{home}change/", form | {"question": "Lost?"}, follow=True).text
+    assert ("are set aside" in text, "alert(1)" in text) == (True, False)
     admin_client.post(f"{home}delete/")
     assert admin_client.get(home).status_code == 404
 
