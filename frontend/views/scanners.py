@@ -15,7 +15,7 @@ from evaluations.models import Scan, Scanner, Tag, TagProposal
 from evaluations.scanners import answers, editing, overview, proposals, quotes, scans
 from evaluations.scanners.errors import ScannerRefusedError
 from evaluations.text import write_csv
-from frontend import scan_forms
+from frontend.views import scan_forms
 from frontend.views.lookup import person, signed_in_form, signed_in_get, signed_in_post
 
 PAGE_SIZE = 50
