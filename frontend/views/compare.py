@@ -138,7 +138,7 @@ class _Links:
         }
 
     def mark(self, trials: Sequence[TrialRow]) -> Mark:
-        """It opens the replay of a trial that had one session, and otherwise the list of them."""
+        """One trial that has ended opens its replay. Otherwise it opens the list of them."""
         cell = passes_cell(trials)
         if not trials:
             return Mark(cell, "")

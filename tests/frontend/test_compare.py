@@ -84,7 +84,6 @@ def test_the_newest_version_is_set_against_the_one_before():
     assert chosen() == tuple(f"{label} · with the script" for label in pair)
     assert chosen(users=["script"], b="theirs") == ("ours · step-900", "theirs")
     assert chosen(users=["script"], a="theirs") == ("theirs", "ours · step-1000")
-    assert chosen(a="lonely") is None
 
 
 def test_a_name_outlasts_a_change_of_the_filters():
@@ -118,6 +117,7 @@ def test_the_agents_of_one_study_are_in_the_order_of_their_names():
         ("ours", "large", "“ours” could be any of: “ours · large"),
         ("nobody", "", "“nobody” is not one of the agents"),
         ("large", "ours · large", "A and B are both"),
+        ("", "theirs", "No other agent has a result on a task of “theirs"),
         ("large", "theirs", "differ in their users as well"),
     ],
 )

@@ -85,7 +85,7 @@ class Matchup:
 
 
 def matchup_of(results: Results) -> Matchup | None:
-    """The scope's two agents. None if one is left to choose, and there is none to choose."""
+    """The scope's two agents. None if it names neither, and no two can be compared."""
     rows = results.by_agent
     firsts, seconds = (_named(name, results) for name in (results.scope.a, results.scope.b))
     if len(firsts) != 1 or len(seconds) != 1:
@@ -177,9 +177,14 @@ def _chosen(results: Results, a: Sequence[str], b: Sequence[str]) -> Matchup | N
 
     allowed = (pair for pair in product(a or runs, b or runs) if pair[0] != pair[1])
     best = max(allowed, key=fitness, default=None)
-    if not best or not fitness(best)[0]:
-        return None
-    return Matchup(*best, (runs[best[0]], runs[best[1]]))
+    if best and fitness(best)[0]:
+        return Matchup(*best, (runs[best[0]], runs[best[1]]))
+    if a or b:
+        partner = f"“{b[0]}” has no" if a and b else "No other agent has a"
+        raise MatchupRefusedError(
+            f"{partner} result on a task of “{(a or b)[0]}” under the same conditions."
+        )
+    return None
 
 
 def _newness(results: Results) -> dict[str, tuple[int, int]]:

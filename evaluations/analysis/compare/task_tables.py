@@ -1,7 +1,7 @@
 """The tables that have a row for each task: the grid, and where one of two agents did better."""
 
 from collections import Counter, defaultdict
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from functools import partial
 from typing import Any
 
@@ -134,4 +134,7 @@ def _first_instruction(definition: Mapping[str, Any]) -> str:
     return ""
 
 
-TABLES = {"grid": grid, **{key: partial(passed_and_failed, key) for key in LISTS}}
+TABLES: dict[str, Callable[[Results, str], Table]] = {
+    "grid": grid,
+    **{key: partial(passed_and_failed, key) for key in LISTS},
+}

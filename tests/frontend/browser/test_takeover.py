@@ -90,7 +90,7 @@ def test_a_rater_points_drives_hands_back_and_rewinds(open_tab, fake):
     tab.stop()
     tab.sees("Cancelled")
     page.get_by_role("link", name="Replay").click()
-    expect(page.locator("#tree a")).to_have_text(["The original", "From step 2"])
+    expect(page.locator("#tree a:first-of-type")).to_have_text(["The original", "From step 2"])
     page.keyboard.press("End")
     tab.check_accessibility()
     tab.photograph("tree")
