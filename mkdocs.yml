@@ -50,6 +50,7 @@ nav:
           - guides/researchers/guardrails.md
           - guides/researchers/runs.md
           - guides/researchers/studies.md
+          - guides/researchers/study-files.md
           - guides/researchers/rater-share.md
           - guides/researchers/quality.md
           - guides/researchers/results.md

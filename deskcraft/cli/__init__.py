@@ -20,6 +20,7 @@ from deskcraft.cli.run import run
 from deskcraft.cli.scanners import scanner
 from deskcraft.cli.serve import serve
 from deskcraft.cli.solutions import solution
+from deskcraft.cli.studies import study
 from deskcraft.cli.tokens import token
 from deskcraft.cli.up import link, up
 
@@ -35,6 +36,7 @@ from deskcraft.cli.up import link, up
         machine,
         run,
         discard,
+        study,
         agent,
         pool,
         recheck,

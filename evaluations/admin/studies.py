@@ -1,72 +1,46 @@
 """Studies in the admin."""
 
 from collections.abc import Iterable
-from typing import Any
+from typing import Any, cast
 
 from django.contrib import admin, messages
+from django.core.exceptions import ValidationError
 from django.db.models import Count, Q, QuerySet
 from django.forms import ModelForm
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect
 from django.template.loader import render_to_string
+from django.template.response import TemplateResponse
 from django.urls import reverse
 from django.utils.html import format_html
 
-from evaluations.admin import guardrail_fields
+from evaluations.admin import study_steps as steps
 from evaluations.admin.base import section
-from evaluations.admin.quality import QualityPages
+from evaluations.admin.design_pages import DesignPages
 from evaluations.admin.study_form import DesignForm, LaunchedForm, guardrails_in_words
 from evaluations.models import Rating, Session, Study
 from evaluations.ratings.rubric import rubric_of
 from evaluations.sessions import budget
-from evaluations.studies import deleting, design, editing, enrolment
+from evaluations.studies import deleting, design, drafts, editing, enrolment
+from evaluations.studies.document import DesignError
 
-_CLAIMS = ["claim_minutes", "claims_per_rater"]
-_BUDGET = section(
-    "Budget for the whole study",
-    *("spent", "budget_tokens", "budget_cost", "budget_hours"),
-    note="Once one is spent, running sessions are cancelled and the study pauses.",
-)
-_DRAFT = [
-    section(None, "name"),
-    section(
-        "Tasks",
-        *("task_packs", *design.FILTERS, "task_keys"),
-        note="A filter that is left empty lets every task of the packs through.",
-    ),
-    section(
-        "Sessions",
-        *("agents", "user_kinds", "user_model", "repeat_count"),
-        *("rule_set", "desktop", "gui_only", "seed"),
-    ),
-    section("Raters", "instructions", "consent", "practice_task", *_CLAIMS),
-    section(
-        "What raters may do",
-        *("allows_take_over", "allows_stop", "allows_rewind"),
-        note="Where raters may not stop a session, they cannot skip it either once the agent has "
-        "begun. They can still report a broken task.",
-    ),
-    section("Judging", "blind", "reviews_per_session", "comparisons_per_pair"),
-    section("Rubric", "rubric", closed=True),
-    *guardrail_fields.FIELDSETS,
-    _BUDGET,
-]
+_BUDGET = section(steps.BUDGET_TITLE, "spent", *steps.BUDGETS, note=steps.BUDGET_NOTE)
 _LAUNCHED = [
     section("Frozen at the launch", "pinned"),
-    section("Raters", "consent", *_CLAIMS),
+    section("Raters", "consent", *steps.CLAIMS),
     _BUDGET,
 ]
 
 
 @admin.register(Study)
-class StudyAdmin(QualityPages):
+class StudyAdmin(DesignPages):
     list_display = ["study", "state", "work_done", "created_at"]
     list_display_links = None
     list_filter = ["state"]
     search_fields = ["name"]
 
     class Media:
-        css = {"all": ["evaluations/studies.css"]}
+        css = {"all": ["evaluations/studies.css", "frontend/css/design.css"]}
 
     def get_queryset(self, request: HttpRequest) -> QuerySet[Study]:
         to_run = Q(assignments__kind__in=("live", "automatic"))
@@ -89,7 +63,9 @@ class StudyAdmin(QualityPages):
         if obj and obj.state != Study.State.DRAFT:
             return _LAUNCHED
         # Without the right to change it there is no form, and so none of the form's own fields.
-        return _DRAFT if not obj or self.has_change_permission(request, obj) else [_BUDGET]
+        if obj and not self.has_change_permission(request, obj):
+            return [_BUDGET]
+        return [section(None, *steps.FIELDS)]
 
     def get_form(
         self, request: HttpRequest, obj: Study | None = None, change: bool = False, **kwargs: Any
@@ -99,6 +75,28 @@ class StudyAdmin(QualityPages):
 
     def get_readonly_fields(self, request: HttpRequest, obj: Study | None = None) -> list[str]:
         return ["spent", "pinned", "name"] if obj else ["spent"]
+
+    def add_view(self, request: HttpRequest, *args: Any, **kwargs: Any) -> HttpResponse:
+        try:
+            return super().add_view(request, *args, **kwargs)
+        except ValidationError:
+            # Another request took the name after the form was checked, as its check now finds.
+            return super().add_view(request, *args, **kwargs)
+
+    def render_change_form(
+        self, request: HttpRequest, context: dict[str, Any], *args: Any, **kwargs: Any
+    ) -> HttpResponse:
+        form = context["adminform"].form
+        if not form.instance.pk and list(form.errors) == ["name"] and (twin := _twin(form)):
+            # A second click on Save.
+            return self.response_post_save_add(request, twin)
+        page = cast(TemplateResponse, super().render_change_form(request, context, *args, **kwargs))
+        template = "fixed"
+        if "seed" in form.fields:
+            template = "form"
+            page.context_data = context | {"steps": steps.laid_out(form, self.get_form(request)())}
+        page.template_name = f"admin/evaluations/study/design/{template}.html"
+        return page
 
     def save_model(self, request: HttpRequest, obj: Study, form: Any, change: bool) -> None:
         version = obj.consent_version
@@ -152,3 +150,10 @@ class StudyAdmin(QualityPages):
         if not study.pk:
             return "Nothing"
         return str(budget.spent(study))
+
+
+def _twin(form: ModelForm[Study]) -> Study | None:
+    try:
+        return drafts.twin_of(form.instance, form.cleaned_data["consent"])
+    except DesignError:
+        return None

@@ -8,10 +8,11 @@ from django.forms.models import construct_instance
 from evaluations.admin.guardrail_fields import FIELDSETS, GuardrailsForm, Lines
 from evaluations.models import Study, Task
 from evaluations.ratings.rubric import RubricField
-from evaluations.studies import design, editing, enrolment
+from evaluations.studies import editing, enrolment
 
+_SHARE_DIGITS = 10
 _WORDING = {
-    "name": ("Name", "Letters, digits and hyphens, such as pilot-1. Raters see it."),
+    "name": ("Name", "Letters, digits and hyphens, such as first-study. Raters see it."),
     "seed": ("Seed", "Fixes the order of the work, and which rater meets which agent."),
     "claim_minutes": ("Minutes a claim lasts", "Work left alone so long returns to the queue."),
     "blind": ("Blind", None),
@@ -27,20 +28,28 @@ def _ticks(label: str, help_text: str = "") -> forms.Field:
 
 def _prose(label: str, help_text: str) -> forms.Field:
     limit = editing.MOST_CHARACTERS
-    widget = forms.Textarea({"rows": 5, "class": "vLargeTextField", "maxlength": limit})
+    widget = forms.Textarea({"rows": 3, "class": "vLargeTextField", "maxlength": limit})
     return forms.CharField(label=label, help_text=help_text, required=False, widget=widget)
 
 
-class _TaskField(forms.ModelChoiceField[Task]):
-    def label_from_instance(self, obj: Task) -> str:
-        return f"{obj.pack.name}: {obj.key}"
+class _Percent(forms.FloatField):
+    """For a column that holds a share."""
+
+    def clean(self, value: Any) -> float:
+        return round(float(super().clean(value)) / 100, _SHARE_DIGITS)
+
+
+def interactive_field() -> forms.Field:
+    choices = [("", "Either"), ("True", "Interactive"), ("False", "Not interactive")]
+    widget = forms.RadioSelect({"class": "ticks-wrapped"}, choices)
+    return forms.NullBooleanField(label="Kind", required=False, widget=widget)
 
 
 class LaunchedForm(forms.ModelForm[Study]):
     consent = _prose(
         "Consent text",
-        "Raters also always read that their messages reach the model’s provider, what is "
-        "recorded, and that they can withdraw. After a change, each must agree again.",
+        "Raters also always read what is recorded, which models may read it, and that they can "
+        "withdraw. After a change, each must agree again.",
     )
 
     def __init__(self, *args: Any, **kwargs: Any) -> None:
@@ -65,25 +74,33 @@ class LaunchedForm(forms.ModelForm[Study]):
 class DesignForm(GuardrailsForm, LaunchedForm):
     """Nothing but the name is required until the preview."""
 
-    task_packs = _ticks("Packs", "The launch pins the latest version of each.")
+    task_packs = _ticks("Packs")
     task_domains = _ticks("Domain")
     task_levels = _ticks("Level")
     task_scenarios = _ticks("Scenario")
-    task_keys = Lines("Only these tasks", "Their keys, as listed under Tasks, one a line.", rows=2)
+    task_languages = _ticks("Language")
+    task_interactive = interactive_field()
+    task_keys = Lines("Keys of the ticked tasks", "One a line, as KEY or as PACK/KEY.", rows=4)
     agents = _ticks("Agents", "solution plays each task’s own solution, and noop does nothing.")
     user_kinds = _ticks(
         "The user", "Each runs with every agent. In a human baseline the rater does the task alone."
     )
     user_model = forms.ChoiceField(label="Model as the user", required=False)
     repeat_count = forms.IntegerField(label="Times each is run", help_text="By different raters.")
+    rater_share = _Percent(
+        label="Raters’ share of the tasks, in %",
+        min_value=1,
+        max_value=100,
+        help_text="Below 100, the launch draws their tasks at random, and the script or a model "
+        "plays all. The results then estimate the rate with people.",
+    )
     rule_set = forms.ChoiceField(label="Rules")
     desktop = forms.ChoiceField(label="Desktop", required=False)
     instructions = _prose("Instructions for raters", "Shown with every piece of work.")
-    practice_task = _TaskField(
-        Task.objects.none(),
+    practice_task = forms.CharField(
         required=False,
-        empty_label="None",
-        help_text="Each rater does it first. It is left out of the study’s tasks.",
+        widget=forms.TextInput({"list": "practice-tasks", "spellcheck": "false"}),
+        help_text="As PACK/KEY. Each rater does it first. It is left out of the study’s tasks.",
     )
     reviews_per_session = forms.IntegerField(
         label="Reviews of each session", help_text="By raters who did not run it."
@@ -103,12 +120,15 @@ class DesignForm(GuardrailsForm, LaunchedForm):
             kept = editing.chosen(self.instance, name)
             gone = {each: f"{each} (gone)" for each in kept if each not in offered}
             cast(forms.ChoiceField, self.fields[name]).choices = list((offered | gone).items())
-            if name in design.FILTERS and not offered:
-                self.fields[name].help_text = "No stored task has one."
         for name, (least, most) in editing.RANGES.items():
             self.fields[name].widget.attrs |= {"min": least, "max": most}
-        practice = editing.practice_tasks(self.instance).select_related("pack").defer("definition")
-        cast(_TaskField, self.fields["practice_task"]).queryset = practice
+        self.initial["practice_task"] = editing.name_of_task(self.instance.practice_task)
+        self.initial["rater_share"] = f"{self.instance.rater_share * 100:.{_SHARE_DIGITS}g}"
+        if self.instance.task_interactive is None:
+            self.initial["task_interactive"] = ""
+
+    def clean_practice_task(self) -> Task | None:
+        return editing.find_task(self.cleaned_data["practice_task"], self.instance.practice_task)
 
 
 def guardrails_in_words(study: Study) -> dict[str, list[tuple[object, str]]]:

@@ -10,7 +10,8 @@ from django.template.defaultfilters import pluralize
 from django.urls import reverse
 from django.views.decorators.http import require_safe
 
-from evaluations.admin.base import PagesAdmin, Routes, get_or_post, require
+from evaluations.admin.base import PagesAdmin, Routes, get_or_post, require, user_of
+from evaluations.analysis.outlook import Outlook
 from evaluations.catalog import pools
 from evaluations.models import Assignment, Study
 from evaluations.studies import enrolment, languages, lifecycle, progress, purging, withdrawal
@@ -25,7 +26,7 @@ _ON_RATERS_PAGE = ("invite", "revoke")
 
 
 class StudyPages(PagesAdmin[Study]):
-    stylesheets = ("frontend/css/fleet.css", "evaluations/studies.css")
+    stylesheets = ("frontend/css/fleet.css", "evaluations/studies.css", "frontend/css/design.css")
 
     def routes(self) -> Routes:
         return {
@@ -46,11 +47,11 @@ class StudyPages(PagesAdmin[Study]):
             planned = preview(study)
         except StudyRefusedError as refusal:
             return self._page(request, study, "preview", refusal=refusal)
-        staffing = planned.staffing()
-        few = any(each.missing for each in staffing)
+        outlook = Outlook(planned, user_of(request))
+        few = any(each.missing for each in outlook.staffing)
         pooled = (each for each in planned.frozen.agents.values() if each.is_pooled)
         absences = filter(None, (pools.why_absent(pools.need_of(each, pk)) for each in pooled))
-        shown = {"plan": planned, "staffing": staffing, "short": few, "absences": list(absences)}
+        shown = {"plan": planned, "outlook": outlook, "short": few, "absences": list(absences)}
         return self._page(request, study, "preview", **shown)
 
     def raters(self, request: HttpRequest, pk: int) -> HttpResponse:

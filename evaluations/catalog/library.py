@@ -318,7 +318,7 @@ def _update_tasks(pack: Pack, reports: list[TaskReport]) -> None:
     stored = dict(pack.tasks.values_list("key", "pk"))
     has_run = set(pack.tasks.filter(sessions__isnull=False).values_list("key", flat=True))
     for report in reports:
-        fields = _fields(report)
+        fields = _fields(report) | {"language": ""}  # So that it is read again.
         if report.key in has_run:
             del fields["content_hash"]  # Its sessions pin it.
         if report.key in stored:

@@ -55,6 +55,8 @@ def standing(urls: Sequence[str]) -> Standing:
 def obstacle(task: Task) -> str:
     """Why one of the task's downloads can be neither found nor fetched, if that is so."""
     barred = {url: cause for url in task.downloads if (cause := downloads.why_barred(url))}
+    if not barred:
+        return ""
     stored = {url for url, row in _rows(list(barred)).items() if row.digest}
     lacking = [url for url in barred if url not in stored and not downloads.is_cached(url)]
     if not lacking:

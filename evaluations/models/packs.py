@@ -71,6 +71,10 @@ class Task(models.Model):
     definition = OrderedJSONField(default=dict, help_text="The task's file, unknown keys included.")
     content_hash = models.CharField(max_length=64, help_text="Of the definition and its assets.")
 
+    # Read from the definition when a design first needs them. Until then the language is empty.
+    language = models.CharField(max_length=10, blank=True)
+    instruction = models.TextField(blank=True, help_text="Its first phase's.")
+
     class Meta:
         ordering = ["pack", "key"]
         constraints = [models.UniqueConstraint(fields=["pack", "key"], name="task_key")]

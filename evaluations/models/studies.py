@@ -54,6 +54,8 @@ class Study(models.Model):
     task_domains = models.JSONField(default=list, blank=True)
     task_levels = models.JSONField(default=list, blank=True)
     task_scenarios = models.JSONField(default=list, blank=True)
+    task_languages = models.JSONField(default=list, blank=True)
+    task_interactive = models.BooleanField(null=True, blank=True)
     task_keys = models.JSONField(default=list, blank=True)
     agents = models.JSONField(default=list, blank=True)
     user_kinds = models.JSONField(default=list, blank=True)
@@ -61,7 +63,7 @@ class Study(models.Model):
     repeat_count = models.PositiveSmallIntegerField(default=1)
     rater_share = models.FloatField(
         "share of the tasks for raters",
-        default=1,
+        default=1.0,
         validators=[MinValueValidator(0.01), MaxValueValidator(1)],
         help_text="Below 1, the launch draws their tasks at random. A simulated user plays all.",
     )

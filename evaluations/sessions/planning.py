@@ -3,6 +3,7 @@
 from typing import Literal, get_args
 
 from django.conf import settings
+from django.db.models import QuerySet
 
 from evaluations import models
 from evaluations.catalog import library, stored_downloads
@@ -42,10 +43,12 @@ def plan_session(
     user_model: AgentConfig | None = None,
     policy: PolicyChoice | None = None,
     study: models.Study | None = None,
+    hosts: QuerySet[models.Host] | None = None,
 ) -> Plan:
     """Raises `SessionRefusedError`. A study's policy and limits replace those given.
 
-    The rules choose each limit and each option of the agent's that was not set.
+    The rules choose each limit and each option of the agent's that was not set. Whoever plans
+    many sessions gives the live `hosts`, so that they are read once.
     """
     limits = complete_limits(rules, limits or Limits())
     if study:
@@ -75,7 +78,8 @@ def plan_session(
     if agent.scripted and with_rater:
         agent = agent.model_copy(update={"pace": settings.DESKCRAFT_SCRIPT_PACE})
     pinned = (policy or PolicyChoice()).for_task(spec.safety)
-    routed = routing.route(task, desktop or default_desktop(), live_hosts(), pinned.network)
+    hosts = live_hosts() if hosts is None else hosts
+    routed = routing.route(task, desktop or default_desktop(), hosts, pinned.network)
     if isinstance(routed, Obstacle):
         lacking = " and ".join(map(describe_need, routed.lacking or ()))
         raise SessionRefusedError(routed.cause, f"needs {lacking}" if lacking else "no desktop")

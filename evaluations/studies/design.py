@@ -1,8 +1,11 @@
 """What a study's design amounts to: its tasks, its arms and the settings that a launch pins."""
 
+from collections.abc import Sequence
 from typing import Literal, NamedTuple, cast
 
 from django.db.models import Q, QuerySet
+from django.db.models import Value as Literally
+from django.db.models.functions import Concat
 
 from evaluations.agents.base import AgentConfigError
 from evaluations.catalog import library, stored_agents
@@ -15,12 +18,18 @@ from evaluations.protocol.rules import EDITION, rules_of
 from evaluations.protocol.setups import Setup, planned_setup
 from evaluations.protocol.value import Value
 from evaluations.sessions.planning import default_desktop, edition_of, limits_of
+from evaluations.studies import languages
 
 USER_KINDS = {"rater": "Rater", "script": "Script", "model": "Model", "human": "Human baseline"}
 WITH_RATER = ("rater", "human")
 SIMULATED = ("script", "model")
 NOTHING_TO_SEE = Q(imported_from="table") | Q(imported_from="folder", steps=0)
-FILTERS = {"task_domains": "domain", "task_levels": "difficulty", "task_scenarios": "scenario_type"}
+FILTERS = {
+    "task_domains": "domain",
+    "task_levels": "difficulty",
+    "task_scenarios": "scenario_type",
+    "task_languages": "language",
+}
 """A study's filters, each with the column of `Task` that it applies to."""
 ADJUSTABLE = ("claim_minutes", "claims_per_rater", "budget_tokens", "budget_cost", "budget_hours")
 """What a researcher may still change after the launch."""
@@ -140,17 +149,43 @@ def setup_of_arm(study: Study, arm: Arm) -> Setup:
     )
 
 
-def chosen_tasks(study: Study) -> QuerySet[Task]:
+def tasks_of_packs(names: Sequence[str]) -> QuerySet[Task]:
     """In the packs' latest versions."""
-    tasks = Task.objects.filter(pack__in=library.latest_packs().filter(name__in=study.task_packs))
-    for name, column in (FILTERS | {"task_keys": "key"}).items():
+    return Task.objects.filter(pack__in=library.latest_packs().filter(name__in=names))
+
+
+def filtered_tasks(study: Study) -> QuerySet[Task]:
+    """Those that its filters let through, whichever of them it names."""
+    tasks = tasks_of_packs(study.task_packs)
+    if study.task_languages:
+        languages.describe(tasks)
+    for name, column in FILTERS.items():
         if wanted := getattr(study, name):
             tasks = tasks.filter(**{f"{column}__in": wanted})
-    return tasks.select_related("pack")
+    if study.task_interactive is not None:
+        tasks = tasks.filter(interactive=study.task_interactive)
+    return tasks
+
+
+def chosen_tasks(study: Study) -> QuerySet[Task]:
+    """A key names its task in every chosen pack, and `PACK/KEY` in one."""
+    tasks = filtered_tasks(study)
+    if keys := study.task_keys:
+        in_full = Concat("pack__name", Literally("/"), "key")
+        tasks = tasks.alias(in_full=in_full).filter(Q(key__in=keys) | Q(in_full__in=keys))
+    return tasks.prefetch_related("pack")
+
+
+def names_of(tasks: QuerySet[Task]) -> set[str]:
+    """Every way in which a study can name one of them."""
+    rows = tasks.order_by().values_list("pack__name", "key")
+    return {name for pack, key in rows for name in (key, f"{pack}/{key}")}
 
 
 def imported_sessions(study: Study) -> QuerySet[Session]:
     """Those that raters can judge. A study that has some need not run any session itself."""
+    if not study.pk:
+        return Session.objects.none()
     judgeable = study.sessions.filter(outcome__in=("passed", "failed")).exclude(NOTHING_TO_SEE)
     return judgeable.exclude(imported_from="")
 
@@ -179,7 +214,10 @@ def freeze(study: Study) -> Frozen:
     with_model = "model" in study.user_kinds
     if with_model and not study.user_model:
         raise StudyRefusedError("Choose the model that plays the user.")
-    packs = library.latest_packs().filter(name__in=study.task_packs)
+    latest = library.latest_packs().filter(name__in=study.task_packs)
+    packs = dict(latest.values_list("name", "version"))
+    if gone := [name for name in study.task_packs if name not in packs]:
+        raise StudyRefusedError(f"The pack {gone[0]} is no longer stored. Choose another.")
     try:
         user = stored_agents.user_config_of(_stored(study.user_model)) if with_model else None
         rules = rules_of(study.rule_set, EDITION)
@@ -188,7 +226,7 @@ def freeze(study: Study) -> Frozen:
             user_model=user,
             desktop=default_desktop(study.desktop),
             rules=cast(Rules, study.rule_set),
-            packs=dict(packs.values_list("name", "version")),
+            packs=packs,
             rules_edition=EDITION,
         )
     except AgentConfigError as error:

@@ -5,6 +5,8 @@ from functools import cache
 from typing import Any
 
 from django.conf.locale import LANG_INFO
+from django.db import transaction
+from django.db.models import QuerySet
 
 from evaluations.models import Task
 from evaluations.packs import PackError, parse_task
@@ -27,18 +29,39 @@ _NOT_PROSE = re.compile(r"""“[^”]*”|‘[^’]*’|"[^"]*"|(?<![!-~])(?:'[^
 _LETTER_BEYOND_LATIN = re.compile(r"[^\W\0-\u036f\u1e00-\u1eff]")
 _ENGLISH_GRAMMAR = re.compile(r"\b(?:the|an?|to|in|into|as|and|of|for|with|called|named)\b")
 _READ_CHARACTERS = 4000
+_AT_ONCE = 500
 
 
 def language_of(task: Task) -> str:
     """From its `language` key, or else its instructions. The Latin script counts as English."""
+    return task.language or _language(task, _instructions(task))
+
+
+def describe(tasks: QuerySet[Task]) -> None:
+    """Store each one's language and instruction, by which thousands can be found at once."""
+    while batch := list(tasks.filter(language="").only("definition").order_by()[:_AT_ONCE]):
+        for task in batch:
+            said = _instructions(task)
+            task.language = _language(task, said)
+            task.instruction = " ".join(said[0].split())[:_READ_CHARACTERS] if said else ""
+        with transaction.atomic():
+            for task in batch:
+                told = {"language": task.language, "instruction": task.instruction}
+                Task.objects.filter(pk=task.pk).update(**told)
+
+
+def _instructions(task: Task) -> list[str]:
+    try:
+        return [phase.instruction for phase in parse_task(task.definition).phases]
+    except PackError:
+        return []
+
+
+def _language(task: Task, instructions: list[str]) -> str:
     given = task.definition.get("language")
     if isinstance(given, str) and (code := _code(given)):
         return code
-    try:
-        phases = parse_task(task.definition).phases
-    except PackError:
-        return "en"
-    text = " ".join(phase.instruction for phase in phases)[:_READ_CHARACTERS]
+    text = " ".join(instructions)[:_READ_CHARACTERS]
     prose = _NOT_PROSE.sub(" ", text).strip() or text
     # The model takes most of a second to load, and a lone dash can mislead it.
     return "en" if _is_english(prose) else str(_identifier().classify(prose)[0])

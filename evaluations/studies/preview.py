@@ -12,13 +12,13 @@ from django.forms import model_to_dict
 
 from evaluations.fleet import routing
 from evaluations.fleet.offers import probing_once
-from evaluations.guardrails.choice import parse_policy
 from evaluations.models import Study, Task
-from evaluations.protocol.plan import AgentConfig, Plan
+from evaluations.protocol.plan import Plan
 from evaluations.sessions import planning
 from evaluations.sessions.planning import SessionRefusedError
 from evaluations.studies import design, enrolment, languages, rater_draw, redraws
 from evaluations.studies.design import Arm, Frozen, Omission, StudyRefusedError
+from evaluations.studies.task_plans import TaskPlans
 from evaluations.text import counted
 
 MOST_SESSIONS = 100_000
@@ -62,6 +62,8 @@ class Preview:
     omissions: list[Omission] = field(default_factory=list)
     imported: Counter[tuple[int, str]] = field(default_factory=Counter)
     """The sessions that are there to be judged already, by task and agent."""
+    unmatched: list[str] = field(default_factory=list)
+    """The keys that name no task, since it is gone from its pack or a filter keeps it out."""
     draw: rater_draw.RaterDraw | None = None
     """If raters play only a share. `runnable` then has their arms on the drawn tasks alone."""
 
@@ -146,7 +148,9 @@ class Preview:
         return hashlib.sha256(text.encode()).hexdigest()
 
     def staffing(self) -> list[Staffing]:
-        spoken = enrolment.consenting().filter(study=self.study).values_list("languages", flat=True)
+        spoken = (
+            enrolment.consenting().filter(study=self.study.pk).values_list("languages", flat=True)
+        )
         speakers = Counter(language for each in spoken for language in each)
         needs = defaultdict(list)
         for each in self.runnable:
@@ -185,8 +189,11 @@ def _compared(arms: list[Arm]) -> list[Arm]:
     return [arm for arm in arms if arm.user_kind != "human"]
 
 
-def preview(study: Study) -> Preview:
-    """Raises `StudyRefusedError` if the design is incomplete, or its practice cannot run."""
+def preview(study: Study, *, as_typed: bool = False) -> Preview:
+    """Raises `StudyRefusedError` if the design is incomplete, or its practice cannot run.
+
+    With `as_typed` it is asked again at every change, and reuses what it found of each task.
+    """
     result = Preview(study, design.freeze(study))
     result.imported = Counter(design.imported_sessions(study).values_list("task", "agent"))
     if not study.task_packs:
@@ -194,20 +201,24 @@ def preview(study: Study) -> Preview:
             raise StudyRefusedError("A study that runs no session can have no practice task.")
         result.left_out = {}
         return result
-    return with_tasks(result, list(design.chosen_tasks(study)))
+    tasks = design.chosen_tasks(study)
+    known = design.names_of(tasks) if study.task_keys else set()
+    result.unmatched = [key for key in study.task_keys if key not in known]
+    return with_tasks(result, list(tasks), as_typed=as_typed)
 
 
-def with_tasks(result: Preview, tasks: Sequence[Task]) -> Preview:
+def with_tasks(result: Preview, tasks: Sequence[Task], *, as_typed: bool = False) -> Preview:
     """Sorts the tasks into those that can run and those that cannot."""
     study, arms = result.study, design.arms(result.study)
     if (most := len(tasks) * len(arms) * study.repeat_count) > MOST_SESSIONS:
         raise StudyRefusedError(f"That is {most:,} sessions. A study holds {MOST_SESSIONS:,}.")
     if not most:
         raise StudyRefusedError("No task matches all the filters.")
+    plans = TaskPlans(study.governing, result.frozen.desktop, reuse=as_typed)
     with probing_once():
-        _check_practice(study, result.frozen)
+        _check_practice(study, result.frozen, plans)
         for task in tasks:
-            _add(result, task, arms)
+            _add(result, task, arms, plans)
     result.left_out = dict(result.left_out)
     if design.draws_share(study):
         _draw_share(result)
@@ -244,13 +255,13 @@ def _draw_share(result: Preview) -> None:
     )
 
 
-def _add(result: Preview, task: Task, arms: list[Arm]) -> None:
+def _add(result: Preview, task: Task, arms: list[Arm], plans: TaskPlans) -> None:
     study, practice = result.study, result.study.practice_task
     if practice and (practice.pack.name, practice.key) == (task.pack.name, task.key):
         result.leave_out(task, "the practice task", "No rater does a task twice.")
         return
     try:
-        plan = _plan_without_agent(study, result.frozen, task)
+        plan = plans.of(task)
     except SessionRefusedError as refusal:
         label = refusal.label if task.status == Task.Status.READY else task.status
         result.leave_out(task, label, str(refusal))
@@ -270,17 +281,6 @@ def _add(result: Preview, task: Task, arms: list[Arm]) -> None:
         result.runnable.append(Runnable(task, language, fit))
 
 
-def _plan_without_agent(study: Study, frozen: Frozen, task: Task) -> Plan:
-    return planning.plan_session(
-        task,
-        AgentConfig(kind="noop"),
-        with_rater=False,
-        limits=planning.limits_of(study.governing),
-        desktop=frozen.desktop,
-        policy=parse_policy(study.governing.policy),
-    )
-
-
 def _check_arm(study: Study, frozen: Frozen, task: Task, plan: Plan, arm: Arm) -> None:
     agent = frozen.agent_of(arm)
     if agent.kind == "solution" and not task.has_solution:
@@ -295,10 +295,10 @@ def _check_arm(study: Study, frozen: Frozen, task: Task, plan: Plan, arm: Arm) -
         raise StudyRefusedError(str(refusal)) from None
 
 
-def _check_practice(study: Study, frozen: Frozen) -> None:
+def _check_practice(study: Study, frozen: Frozen, plans: TaskPlans) -> None:
     if task := study.practice_task:
         try:
-            plan = _plan_without_agent(study, frozen, task)
+            plan = plans.of(task)
             _check_arm(study, frozen, task, plan, design.practice_arm(study, task))
             frozen.note_route(task, plan.desktop)
         except SessionRefusedError as refusal:

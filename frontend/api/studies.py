@@ -1,73 +1,37 @@
 from datetime import datetime
 from typing import Any, Literal
 
-from django.core.exceptions import ValidationError
 from django.db.models import QuerySet
-from django.http import HttpRequest
+from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404
 from ninja import Field, Router, Schema, Status
-from ninja.errors import HttpError
 from ninja.pagination import paginate
 from pydantic import ConfigDict
 
-from evaluations.catalog import library
-from evaluations.guardrails.choice import PolicyChoice
-from evaluations.models import Assignment, Study, Task
-from evaluations.protocol.plan import Limits
-from evaluations.studies import editing, lifecycle
+from evaluations.analysis.outlook import Outlook
+from evaluations.models import Assignment, Study
+from evaluations.studies import document, drafts, lifecycle
 from evaluations.studies.design import StudyRefusedError
+from evaluations.studies.document import Design, DesignError
 from evaluations.studies.preview import preview
 from evaluations.studies.progress import Progress
-from evaluations.text import storable
 from frontend.api.common import Pages, refusing, researcher
 
 router = Router(tags=["Studies"])
 _MAY_SEE = ("view_study", "change_study")
-_COLUMNS = {
-    "packs": "task_packs",
-    "domains": "task_domains",
-    "levels": "task_levels",
-    "scenarios": "task_scenarios",
-    "tasks": "task_keys",
-    "users": "user_kinds",
-    "repeats": "repeat_count",
-    "rules": "rule_set",
-}
 
 
-class Design(Schema):
+class CopyIn(Schema):
     model_config = ConfigDict(extra="forbid")
 
     name: str
-    packs: list[str] = []
-    domains: list[str] = []
-    levels: list[str] = []
-    scenarios: list[str] = []
-    tasks: list[str] = Field([], description="Keys. An empty filter lets all tasks through.")
-    agents: list[str] = Field([], description="Stored agents' names, `solution` or `noop`.")
-    users: list[str] = Field(["script"], description="`rater`, `script`, `model` or `human`.")
-    user_model: str = ""
-    repeats: int = 1
-    rater_share: float = Field(1, description="Below 1, raters play a random share of the tasks.")
-    rules: str = "collaborative"
-    desktop: str = Field("", description="Such as `sandbox`, `libvirt:studio` or `auto:studio`.")
-    gui_only: bool = False
-    seed: int = 1
-    instructions: str = ""
-    consent: str = ""
-    practice_task: str = Field("", description="`PACK/KEY`.")
-    allows_take_over: bool = True
-    allows_stop: bool = True
-    allows_rewind: bool = True
-    blind: bool = True
-    reviews_per_session: int = 0
-    comparisons_per_pair: int = 0
-    rubric: list[dict[str, Any]] = []
-    policy: PolicyChoice = PolicyChoice()
-    limits: Limits = Field(Limits(), description="The rules choose those that are left out.")
-    budget_tokens: int | None = None
-    budget_cost: float | None = None
-    budget_hours: float | None = None
+
+
+class PilotIn(Schema):
+    model_config = ConfigDict(extra="forbid")
+
+    name: str = Field("", description="If empty, the study's name and `-pilot`.")
+    tasks: int = drafts.PILOT_TASKS
 
 
 class StudyOut(Schema):
@@ -79,6 +43,21 @@ class StudyOut(Schema):
     launched_at: datetime | None
 
 
+_MADE = {200: StudyOut, 201: StudyOut}
+
+
+class AmountOut(Schema):
+    value: float | None = Field(description="Null if no earlier session tells.")
+    is_partial: bool = Field(description="Some of the work is not in it.")
+
+
+class DetectableOut(Schema):
+    user_kind: str
+    tasks: int
+    difference: float | None = Field(description="0.12 is 12 points. Null with too few tasks.")
+    assumptions: str
+
+
 class PreviewOut(Schema):
     tasks: int
     sessions: int
@@ -88,9 +67,16 @@ class PreviewOut(Schema):
     desktops: dict[str, int] = Field(
         description="If the desktop is `auto`, the tasks sent to each."
     )
+    raters_needed: int
     raters_missing: dict[str, int]
     drawn_tasks: int | None = Field(description="How many raters play, if only a share.")
     share_warnings: list[str] = Field(description="Why there would be no estimate with people.")
+    warnings: list[str] = Field(description="Those, and every other doubt about the design.")
+    rater_hours: AmountOut
+    agent_hours: AmountOut
+    cost: AmountOut
+    rests_on: dict[str, str] = Field(description="The basis of the estimate for each kind of work.")
+    detectable: list[DetectableOut]
 
 
 class WorkOut(Schema):
@@ -124,31 +110,46 @@ def list_studies(request: HttpRequest) -> QuerySet[Study]:
     return Study.objects.all()
 
 
-@router.post("/studies", response={201: StudyOut})
+@router.post("/studies", response=_MADE)
 def add_study(request: HttpRequest, design: Design) -> Status[Study]:
-    """As a draft."""
+    """As a draft. If a study has this name and this design already, the answer is that, and 200."""
     researcher(request, "add_study")
-    given = design.model_dump(mode="json", exclude={"consent"})
-    given["limits"] = design.limits.model_dump(mode="json", exclude_unset=True)
-    given["practice_task"] = _practice_task(design.practice_task)
-    study = Study(**{_COLUMNS.get(name, name): value for name, value in given.items()})
-    try:
-        editing.save_study(study, design.consent)
-    except ValidationError as error:
-        names = {column: name for name, column in _COLUMNS.items()}
-        causes = (f"{names.get(k, k)}: {' '.join(v)}" for k, v in error.message_dict.items())
-        raise HttpError(400, " ".join(causes)) from None
-    return Status(201, study)
+    with refusing(DesignError):
+        return _status(drafts.create_study(design))
 
 
-def _practice_task(name: str) -> Task | None:
-    if not name:
-        return None
-    pack, _, key = storable(name).partition("/")
-    latest = Task.objects.filter(pack__in=library.latest_packs(), pack__name=pack, key=key)
-    if not (task := latest.first()):
-        raise HttpError(400, f"practice_task: there is no task {name}.")
-    return task
+@router.get("/studies/{slug:name}/design", response={200: Design})
+def study_design(request: HttpRequest, name: str) -> HttpResponse:
+    """The study's file, which `POST /studies` takes."""
+    researcher(request, *_MAY_SEE)
+    text = document.file_text(document.design_of(get_object_or_404(Study, name=name)))
+    return HttpResponse(text, content_type="application/json")
+
+
+@router.post("/studies/{slug:name}/copy", response=_MADE)
+def copy_study(request: HttpRequest, name: str, wanted: CopyIn) -> Status[Study]:
+    """A draft with its design, and nothing of its raters."""
+    source = _source(request, name)
+    with refusing(DesignError):
+        return _status(drafts.copy_study(source, wanted.name))
+
+
+@router.post("/studies/{slug:name}/pilot", response=_MADE)
+def pilot_study(request: HttpRequest, name: str, wanted: PilotIn) -> Status[Study]:
+    """A draft of its own with a few of the study's tasks, drawn by its seed."""
+    source = _source(request, name)
+    with refusing(DesignError), refusing(StudyRefusedError, status=409):
+        return _status(drafts.pilot_study(source, wanted.name, wanted.tasks))
+
+
+def _source(request: HttpRequest, name: str) -> Study:
+    researcher(request, *_MAY_SEE)
+    researcher(request, "add_study")
+    return get_object_or_404(Study, name=name)
+
+
+def _status(made: drafts.Made) -> Status[Study]:
+    return Status(201 if made.is_new else 200, made.study)
 
 
 @router.get("/studies/{slug:name}", response=ProgressOut)
@@ -175,21 +176,10 @@ def follow_study(request: HttpRequest, name: str) -> dict[str, object]:
 
 
 @router.get("/studies/{slug:name}/preview", response=PreviewOut)
-def preview_study(request: HttpRequest, name: str) -> PreviewOut:
-    researcher(request, *_MAY_SEE)
+def preview_study(request: HttpRequest, name: str) -> dict[str, Any]:
+    viewer = researcher(request, *_MAY_SEE)
     with refusing(StudyRefusedError, status=409):
-        planned = preview(get_object_or_404(Study, name=name))
-    return PreviewOut(
-        tasks=len(planned.runnable),
-        sessions=planned.sessions,
-        reviews=planned.reviews,
-        comparisons=planned.comparisons,
-        left_out={why: [task.key for task, _ in tasks] for why, tasks in planned.left_out.items()},
-        desktops=planned.frozen.tasks_by_desktop,
-        raters_missing={each.language: each.missing for each in planned.staffing() if each.missing},
-        drawn_tasks=planned.draw.drawn if planned.draw else None,
-        share_warnings=planned.share_warnings,
-    )
+        return Outlook(preview(get_object_or_404(Study, name=name)), viewer).as_json()
 
 
 @router.post("/studies/{slug:name}/{command}", response=StudyOut)

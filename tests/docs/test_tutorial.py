@@ -99,14 +99,18 @@ def work_with_an_agent(read, tab):
 def design_a_study(read, tab):
     page = tab.page
     page.get_by_role("link", name="Deskcraft").click()
-    read.follow(tab, "Admin", "Studies", "Add study")
-    for label, value in re.findall(r"(?m)^\| \*\*(.+)\*\* \| (.+) \|$", PAGE):
-        row = page.locator(".form-row").filter(has=page.get_by_text(f"{read(label)}:", exact=True))
+    read.follow(tab, "Studies", "Add study")
+    for step, label, value in re.findall(r"(?m)^\| (Tasks|Agents) \| (.+) \| (.+) \|$", PAGE):
+        tab.open_step(step)
         words = value.split("`")[1]
-        if value.startswith("Tick"):
-            row.get_by_label(words, exact=True).check()
+        if not label.startswith("**"):
+            page.locator("#task-rows").get_by_role("checkbox", name=words).check()
+        elif value.startswith("Tick"):
+            group = page.get_by_role("group", name=read(label.strip("*")))
+            group.get_by_label(words, exact=True).check()
         else:
-            row.get_by_role("textbox").fill(words)
+            page.get_by_label(read(label.strip("*")), exact=True).fill(words)
+    expect(page.locator("#count")).to_contain_text("Trials 1")
     read.press(tab, "Save and preview")
     expect(page.locator(".halves")).to_contain_text("1 too few")
     tab.photograph("tutorial-preview")

@@ -13,6 +13,7 @@ from tests.support.sessions.recorded import failed_check, record, working
 from tests.support.sessions.result_rows import ran
 
 DESIGN = {"name": "pilot", "packs": ["starter"], "tasks": ["01-team-lunch"], "agents": ["noop"]}
+NEW_STUDIES = {"/studies/{name}/copy": {"name": "again"}, "/studies/{name}/pilot": {}}
 
 
 class Caller:
@@ -43,6 +44,7 @@ def routes(session):
 def test_every_route_needs_a_token_and_a_rater_reaches_only_their_own_sessions(call, people, visit):
     session = record(people["rater"], working())
     bodies = {"/packs": {"file": io.BytesIO(b"{}")}, "/studies": DESIGN, "/exports": {}}
+    bodies |= NEW_STUDIES
     signed_in = visit("researcher")
     for path, method, url in routes(session):
         assert getattr(signed_in, method)(f"/api/v1{url}").status_code == 401, path
@@ -127,6 +129,20 @@ def test_a_design_can_turn_off_what_raters_may_do(call):
     assert allowed.get() == (True, False, True)
 
 
+def test_a_studys_design_is_what_the_api_takes_and_is_copied_and_piloted_once(call, people):
+    library.ensure_starter()
+    assert [call["owner"]("/studies", DESIGN).status_code for _ in range(2)] == [201, 200]
+    design = call["owner"]("/studies/pilot/design").json()
+    assert call["owner"]("/studies", design | {"name": "second"}).status_code == 201
+    assert "differs in seed" in call["owner"]("/studies", design | {"seed": 2}).json()["detail"]
+    people["researcher"].user_permissions.set(Permission.objects.filter(codename="add_study"))
+    for path, body in (("/studies/second/copy", {"name": "third"}), ("/studies/third/pilot", {})):
+        assert [call["owner"](path, body).status_code for _ in range(2)] == [201, 200]
+        assert call["researcher"](path, body).status_code == 403
+    told = call["owner"]("/studies/third-pilot/preview").json()
+    assert (told["sessions"], told["agent_hours"]["value"], told["cost"]["value"]) == (1, None, 0)
+
+
 @pytest.mark.parametrize(
     ("change", "cause"),
     [
@@ -175,6 +191,7 @@ def test_a_wrong_method_is_told_the_right_one_in_json(call):
 def test_every_route_refuses_a_parameter_that_it_does_not_know(call, people):
     session = record(people["rater"], working())
     bodies = {"/packs": {"file": io.BytesIO(b"{}")}, "/studies": DESIGN, "/exports": {}}
+    bodies |= NEW_STUDIES
     for path, method, url in routes(session):
         body = bodies.get(path) if method == "post" else None
         response = call["owner"](f"{url}?agnet=noop", body, method)

@@ -8,7 +8,7 @@ import frontend
 
 ROOT = Path(frontend.__file__).resolve().parent / "static/frontend/js"
 # A folder imports only from itself and from those with a lower number.
-LAYERS = {"shared": 0, "rating": 1, "console": 2, "queue": 2, "replay": 2, ".": 2}
+LAYERS = {"shared": 0, "rating": 1, "console": 2, "design": 2, "queue": 2, "replay": 2, ".": 2}
 IMPORTS = {
     path.relative_to(ROOT): {
         (path.parent / name).resolve().relative_to(ROOT)

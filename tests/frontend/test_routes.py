@@ -66,7 +66,8 @@ STATED = [
     (RESEARCHERS, "api/v1/", ["agents", "report", "uploads/<int:upload_id>"]),
     (RESEARCHERS, "api/v1/packs", ["", "/<int:pack_id>/tasks", "/<int:pack_id>/trust"]),
     (RESEARCHERS, "api/v1/studies", ["", "/<slug:name>", "/<slug:name>/preview"]),
-    (RESEARCHERS, "api/v1/studies", ["/<slug:name>/<command>"]),
+    (RESEARCHERS, "api/v1/studies", ["/<slug:name>/<command>", "/<slug:name>/design"]),
+    (RESEARCHERS, "api/v1/studies", ["/<slug:name>/copy", "/<slug:name>/pilot"]),
     (RESEARCHERS, "api/v1/exports", ["", "/<int:export_id>", "/<int:export_id>/download"]),
     (
         RESEARCHERS,
@@ -87,6 +88,8 @@ BODIES = {
     f"{API_SESSION}/tags": lambda: as_json({"name": "slow"}),
     "api/v1/packs": lambda: {"data": {"file": io.BytesIO(b"{}")}},
     "api/v1/studies": lambda: as_json({"name": "new", "packs": ["starter"], "agents": ["noop"]}),
+    "api/v1/studies/<slug:name>/copy": lambda: as_json({"name": "again"}),
+    "api/v1/studies/<slug:name>/pilot": lambda: as_json({}),
     "api/v1/exports": lambda: as_json({}),
     "api/v1/scanners": lambda: as_json({"name": "new", "question": "Why?", "model": "none"}),
     "api/v1/scanners/<slug:name>/cost": lambda: as_json({}),

@@ -68,6 +68,10 @@ class Tab:
         with self.page.expect_navigation():
             self.button("Start session").click()
 
+    def open_step(self, title):
+        """Of a study's design."""
+        self.page.locator("#steps").get_by_role("link", name=title).click()
+
     def sees(self, words):
         expect(self.banner).to_contain_text(words)
 

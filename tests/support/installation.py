@@ -8,6 +8,7 @@ import subprocess
 import sys
 import time
 import uuid
+from contextlib import contextmanager, suppress
 from functools import cache
 from pathlib import Path
 
@@ -138,3 +139,22 @@ def _command_line(process):
         return " ".join(process.cmdline())
     except psutil.NoSuchProcess:
         return ""
+
+
+@contextmanager
+def web_only(home):
+    """An installation with no workers, for pages that need none."""
+    # Nothing listens there.
+    site = Installation(home, {"DESKCRAFT_REDIS_URL": f"unix://{home}/none.sock"})
+    site.url = f"http://127.0.0.1:{(port := free_port())}"
+
+    def is_listening():
+        with suppress(OSError), socket.create_connection(("127.0.0.1", port)):
+            return True
+
+    with site.spawn("serve", "web", "--port", port, stderr=subprocess.DEVNULL) as server:
+        try:
+            wait_for(is_listening, "the web server")
+            yield site
+        finally:
+            server.terminate()

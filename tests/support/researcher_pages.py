@@ -18,6 +18,7 @@ NO_PAGES = [
     *(f"{_SESSION}{each}/" for each in ("rate", "draft", "attend", "give-back", "off-brief")),
     *(f"{_SESSION}{each}/" for each in ("seat", "branch", "recheck", "solution", "findings")),
     *(f"admin/*/{each}/" for each in ("trust", "fetch", "audit", "decide")),
+    *(f"admin/evaluations/study/*/{each}/" for each in ("tasks", "count", "file")),
     *("next/", "sign-out/", "sign-in/<str:token>/", "admin/logout/", "admin/r/*", "*(?P<*"),
     *("admin/*/<path:object_id>/", "admin/evaluations/", "admin/auth/", "compare/next/", "*/stop/"),
     # A rater's, which other tests look at. The console also needs a worker.

@@ -57,7 +57,7 @@ def test_a_draft_keeps_an_agent_that_is_gone_but_gains_none():
     study.agents = ["gone", "noop"]
     editing.save_study(study, "")
     study.agents = ["gone", "other"]
-    with pytest.raises(ValidationError, match="other is not one"):
+    with pytest.raises(ValidationError, match="“other” is not one"):
         editing.save_study(study, "")
     assert Study.objects.get().agents == ["gone", "noop"]
 

@@ -98,6 +98,8 @@ def test_what_a_study_turns_off_is_gone_from_the_pages(launch, open_tab, owner):
     owner.page.get_by_text("May not take over; may not stop").scroll_into_view_if_needed()
     look(owner, "frozen")
     owner.page.goto("/admin/evaluations/study/add/")
+    owner.open_step("Raters")
+    owner.page.get_by_text("What raters may do").click()
     owner.page.get_by_label("Raters may rewind").uncheck()
     look(owner, "design")
 

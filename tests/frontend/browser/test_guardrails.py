@@ -115,17 +115,18 @@ def test_a_researcher_gives_a_study_its_policy(open_tab, site):
     page = tab.page
     page.goto(site.sign_in_link())
     page.goto("/admin/evaluations/study/add/")
-    page.get_by_label("Name:").fill("careful")
+    page.get_by_label("Name", exact=True).fill("careful")
+    tab.open_step("Limits")
     for section in ("Approval", "Allowlists", "Limits on each session"):
-        page.get_by_role("heading", name=section, exact=True).click()
+        page.locator("summary", has_text=section).click()
     page.get_by_label("Key chords").fill("ctrl+q\r\nctrl+nope")
     page.get_by_label("Domains").fill("Example.test\n\n")
     page.get_by_label("Actions per minute").fill("30")
-    page.get_by_role("button", name="Save and continue editing").click()
+    tab.button("Save").click()
     expect(page.locator(".field-keys")).to_contain_text("unknown key 'nope'")
     tab.photograph("study-form", full_page=True)
     page.get_by_label("Key chords").fill("ctrl+q")
-    page.get_by_role("button", name="Save and continue editing").click()
+    tab.button("Save").click()
     expect(page.locator(".messagelist")).to_contain_text("added successfully")
     expect(page.get_by_label("Domains")).to_have_value("example.test")
     stored = site.shell(

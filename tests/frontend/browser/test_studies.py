@@ -29,10 +29,13 @@ def test_a_study_from_its_design_to_a_withdrawal(open_tab, site):
     page = lab.page
     page.goto(site.sign_in_link())
     page.goto("/admin/evaluations/study/add/")
-    page.get_by_label("Name:").fill("photos")
-    for choice in ("starter", "solution", "noop", "Rater", "Script"):
+    page.get_by_label("Name", exact=True).fill("photos")
+    page.get_by_label("starter", exact=True).check()
+    page.get_by_role("checkbox", name="02-sort-photos").check()
+    lab.open_step("Agents")
+    for choice in ("solution", "noop", "Rater", "Script"):
         page.get_by_label(choice, exact=True).check()
-    page.get_by_label("Only these tasks").fill("02-sort-photos")
+    lab.open_step("Raters")
     page.get_by_label("Consent text").fill(f"We keep the recordings for five years. {HOSTILE}")
     page.get_by_label("Reviews of each session").fill("1")
     look_at_study(lab, "design")
