@@ -20,6 +20,7 @@ from evaluations.visibility.access import reviews
 from evaluations.visibility.unlisted import agent_hidden, opinions_hidden, verdict_hidden
 
 Hidden = Callable[[User], Q]
+_Sessions = Callable[[], QuerySet[Session]]
 RUNNING, RATED, UNRATED = "running", "rated", "unrated"
 REVIEW_DUE = "review_due"
 
@@ -28,7 +29,7 @@ class Filter(NamedTuple):
     label: str
     matching: Callable[[Sequence[str]], Q]
     """The sessions that have any of these values."""
-    offered: Callable[[QuerySet[Session], User], Iterable[str]]
+    offered: Callable[[_Sessions, User], Iterable[str]]
     """The values to choose from, given the sessions that may be asked about."""
     hidden: Hidden | None = None
     """The sessions that may not be asked about. They never match."""
@@ -36,17 +37,17 @@ class Filter(NamedTuple):
 
 
 def _column(label: str, column: str, hidden: Hidden | None = None) -> Filter:
-    def offered(sessions: QuerySet[Session], _: User) -> list[str]:
-        return sorted(filter(None, sessions.order_by().values_list(column, flat=True).distinct()))
+    def offered(sessions: _Sessions, _: User) -> list[str]:
+        return sorted(filter(None, sessions().order_by().values_list(column, flat=True).distinct()))
 
     return Filter(label, lambda values: Q(**{f"{column}__in": values}), offered, hidden)
 
 
-def _studies(sessions: QuerySet[Session], user: User) -> list[str]:
+def _studies(sessions: _Sessions, user: User) -> list[str]:
     """A rater does not learn which other studies there are."""
     known = Study.objects.all()
     if not is_researcher(user):
-        known = known.filter(Q(pk__in=sessions.values("study")) | Q(enrolments__rater=user))
+        known = known.filter(Q(pk__in=sessions().values("study")) | Q(enrolments__rater=user))
     return sorted(set(known.values_list("name", flat=True)))
 
 

@@ -1,7 +1,7 @@
 """The sessions that a person asks for, in order."""
 
-from collections.abc import Mapping, Sequence
-from functools import reduce
+from collections.abc import Callable, Mapping, Sequence
+from functools import cache, partial, reduce
 from operator import or_
 from typing import Any
 from uuid import UUID
@@ -10,7 +10,7 @@ from django.contrib.auth.models import User
 from django.db.models import Case, Q, QuerySet, When
 
 from evaluations.accounts.people import is_researcher
-from evaluations.listing.filters import FILTERS
+from evaluations.listing.filters import FILTERS, Hidden
 from evaluations.listing.sorts import ORDERS, SORTS
 from evaluations.models import Session
 from evaluations.store.search.engines import sessions_with
@@ -47,6 +47,7 @@ class SessionList:
         self.filters = {name: values for name, values in self.asked.items() if name in FILTERS}
         self._all = visible_sessions(user).filter(for_audit=False)
         self._offered: dict[str, list[str]] = {}
+        self._hiding: Callable[[Hidden], Q] = cache(lambda hidden: hidden(user))
         self.unindexed = 0
         """After an upgrade or a large import: how many sessions still lack words and flags."""
 
@@ -59,9 +60,8 @@ class SessionList:
 
     def offered(self, name: str) -> list[str]:
         if name not in self._offered:
-            hidden = FILTERS[name].hidden
-            sessions = self._all.exclude(hidden(self.user)) if hidden else self._all
-            self._offered[name] = list(FILTERS[name].offered(sessions, self.user))
+            offered = FILTERS[name].offered(partial(self._open_to, name), self.user)
+            self._offered[name] = list(offered)
         return self._offered[name]
 
     def sessions(self, *unsorted: Any, keeping: UUID | None = None) -> QuerySet[Session]:
@@ -87,13 +87,19 @@ class SessionList:
         plain = (FILTERS[n].matching(v) for n, v in self.filters.items() if not FILTERS[n].hidden)
         return self._all.filter(hidden, *plain).count()
 
+    def _open_to(self, name: str) -> QuerySet[Session]:
+        hidden = FILTERS[name].hidden
+        return self._all.exclude(self._hiding(hidden)) if hidden else self._all
+
     def _hidden(self) -> Q:
         kinds = [FILTERS[name].hidden for name in self.filters] + [agent_hidden] * bool(self.query)
-        return reduce(or_, (hidden(self.user) for hidden in dict.fromkeys(kinds) if hidden), Q())
+        return reduce(or_, (self._hiding(each) for each in dict.fromkeys(kinds) if each), Q())
 
     def _order(self) -> tuple[Any, ...]:
         sort = SORTS[self.sort.removeprefix("-")]
-        key = Case(When(~sort.hidden(self.user), then=sort.key())) if sort.hidden else sort.key()
+        key = sort.key()
+        if sort.hidden:
+            key = Case(When(~self._hiding(sort.hidden), then=key))
         direction = key.desc if self.sort.startswith("-") else key.asc
         return direction(nulls_last=True), "-created_at"
 

@@ -24,13 +24,6 @@ class Migration(migrations.Migration):
                     ),
                 ),
                 (
-                    "places",
-                    models.JSONField(
-                        help_text="For each passage in `words`: its event’s seq, its step."
-                    ),
-                ),
-                ("words", models.TextField()),
-                (
                     "session",
                     models.ForeignKey(
                         on_delete=django.db.models.deletion.CASCADE,
@@ -38,6 +31,13 @@ class Migration(migrations.Migration):
                         to="evaluations.session",
                     ),
                 ),
+                (
+                    "places",
+                    models.JSONField(
+                        help_text="For each passage in `words`: its event’s seq, its step."
+                    ),
+                ),
+                ("words", models.TextField()),
             ],
         ),
         migrations.RunSQL(

@@ -35,10 +35,13 @@ def session_list(request: HttpRequest) -> HttpResponse:
     listed = list_of(request)
     context: dict[str, Any] = {"listed": listed, "query": storable(listed.query, " ")}
     try:
-        page = Paginator(ids_in(listed), PAGE_SIZE).get_page(request.GET.get("page"))
+        ids = ids_in(listed)
     except ListError as error:
         context["error"] = error
     else:
+        # To count the matches apart would run the search twice.
+        paginator = Paginator(list(ids) if listed.query else ids, PAGE_SIZE)
+        page = paginator.get_page(request.GET.get("page"))
         rows = rows_of(request, list(page), listed)
         context |= {"page": page, "rows": rows, "left_out": listed.left_out()}
         context["any_live"] = any(row.session.stage != "ended" for row in rows)
