@@ -7,6 +7,7 @@ import subprocess
 import sys
 import tempfile
 import time
+from collections.abc import Callable, Sequence
 from statistics import median
 
 from benchmarks.tables import row, table
@@ -33,9 +34,11 @@ PAGES = {
     "A study’s quality": "/admin/evaluations/study/1/quality/",
     "API: sessions": "/api/v1/sessions",
 }
+Timings = dict[str, tuple[float, ...]]
+"""Each page's queries, and its median seconds by each clock."""
 
 
-def measure(sessions: int) -> dict[str, tuple[int, float]]:
+def measure(sessions: int) -> Timings:
     open_home()
     from benchmarks.population import populate
 
@@ -43,8 +46,10 @@ def measure(sessions: int) -> dict[str, tuple[int, float]]:
     return time_pages(PAGES)
 
 
-def time_pages(pages: dict[str, str]) -> dict[str, tuple[int, float]]:
-    """Each page's queries and median seconds, through Django's whole stack but for the socket."""
+def time_pages(
+    pages: dict[str, str], clocks: Sequence[Callable[[], float]] = (time.perf_counter,)
+) -> Timings:
+    """Through Django's whole stack but for the socket."""
     from django.contrib.auth.models import User
     from django.db import connection
     from django.test import Client
@@ -57,21 +62,22 @@ def time_pages(pages: dict[str, str]) -> dict[str, tuple[int, float]]:
     client = Client(headers={"host": "127.0.0.1", "authorization": f"Bearer {secret}"})
     client.force_login(researcher)
 
-    def fetch(url: str) -> float:
-        started = time.perf_counter()
+    def fetch(url: str) -> list[float]:
+        started = [clock() for clock in clocks]
         if (status := client.get(url).status_code) != 200:
             sys.exit(f"{url} answered {status}")
-        return time.perf_counter() - started
+        return [clock() - start for clock, start in zip(clocks, started, strict=True)]
 
-    found = {}
+    found: Timings = {}
     for name, url in pages.items():
         with CaptureQueriesContext(connection) as queries:
             fetch(url)
-        found[name] = len(queries), median(fetch(url) for _ in range(ROUNDS))
+        count, rounds = len(queries), [fetch(url) for _ in range(ROUNDS)]
+        found[name] = count, *map(median, zip(*rounds, strict=True))
     return found
 
 
-def in_a_new_home(sessions: int) -> dict[str, tuple[int, float]]:
+def in_a_new_home(sessions: int) -> Timings:
     with tempfile.TemporaryDirectory() as home:
         command = [sys.executable, "-m", __spec__.name, "--here", str(sessions)]
         output = subprocess.check_output(command, env=os.environ | {"DESKCRAFT_HOME": home})

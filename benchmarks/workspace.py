@@ -7,13 +7,14 @@ import random
 import subprocess
 import sys
 import tempfile
+import time
 from collections.abc import Callable
 from itertools import accumulate
 from pathlib import Path
 from string import ascii_lowercase
 from urllib.parse import urlencode
 
-from benchmarks.pages import time_pages
+from benchmarks.pages import Timings, time_pages
 from benchmarks.tables import row, table
 from deskcraft.cli.common import open_home
 
@@ -85,7 +86,17 @@ def on_postgresql(home: Path) -> None:
         connection.execute("VACUUM ANALYZE")
 
 
-def measure(home: Path, sessions: int) -> dict[str, tuple[int, float]]:
+def cpu_clock() -> Callable[[], float]:
+    """This process's, with that of its PostgreSQL backend. Other jobs disturb it less."""
+    from django.db import connection
+
+    if connection.vendor == "sqlite":
+        return time.process_time
+    backend = Path(f"/proc/{connection.connection.info.backend_pid}/schedstat")
+    return lambda: time.process_time() + int(backend.read_text().split()[0]) / 1e9
+
+
+def measure(home: Path, sessions: int) -> Timings:
     if "TEST_POSTGRES_URL" in os.environ:
         on_postgresql(home)
     else:
@@ -94,7 +105,8 @@ def measure(home: Path, sessions: int) -> dict[str, tuple[int, float]]:
 
     middle = Session.objects.values_list("id", flat=True)[sessions // 2]
     following = f"/sessions/{middle}/neighbours/?" + urlencode({"list": "/sessions/?q=click"})
-    return time_pages(PAGES | {"Next in a search’s list": following})
+    clocks = (time.perf_counter, cpu_clock())
+    return time_pages(PAGES | {"Next in a search’s list": following}, clocks)
 
 
 def main() -> None:
@@ -115,10 +127,11 @@ def main() -> None:
             json.loads(subprocess.check_output([*beside, *here], env=env))
             for beside in ([], [sys.executable, "-m", "tests.support.postgres"])
         ]
-    print(table("Page", "Queries on SQLite", "Time", "Queries on PostgreSQL", "Time"))
+    print(table("Page", "Queries", "SQLite", "Its CPU time", "PostgreSQL", "Its CPU time"))
     for name in results[0]:
-        pairs = (each[name] for each in results)
-        print(row(name, *(cell for n, time in pairs for cell in (n, f"{time * 1000:.0f} ms"))))
+        counts = dict.fromkeys(str(each[name][0]) for each in results)
+        times = (f"{seconds * 1000:,.0f} ms" for each in results for seconds in each[name][1:])
+        print(row(name, " and ".join(counts), *times))
     print(f"\n{os.cpu_count()} cores; load average {os.getloadavg()[0]:.1f}")
 
 

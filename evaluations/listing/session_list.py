@@ -13,7 +13,7 @@ from evaluations.accounts.people import is_researcher
 from evaluations.listing.filters import FILTERS, Hidden
 from evaluations.listing.sorts import ORDERS, SORTS
 from evaluations.models import Session
-from evaluations.store.search.engines import sessions_with
+from evaluations.store.search.engines import holding
 from evaluations.store.search.words import QueryError, Term, terms_of
 from evaluations.store.stale_summaries import refresh_derived
 from evaluations.text import storable
@@ -74,7 +74,7 @@ class SessionList:
             self.unindexed = refresh_derived(seconds=_CATCHING_UP_SECONDS)
         wanted = Q(*(FILTERS[name].matching(values) for name, values in self.filters.items()))
         if terms := self.terms:
-            wanted &= Q(*(Q(id__in=sessions_with(term)) for term in terms), withdrawn=False)
+            wanted &= holding(terms) & Q(withdrawn=False)
         if hidden := self._hidden():
             wanted &= ~hidden
         found = self._all.filter(wanted | Q(id=keeping) if wanted and keeping else wanted)

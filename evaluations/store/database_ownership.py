@@ -48,6 +48,9 @@ def admit(connection: BaseDatabaseWrapper, **_: Any) -> None:
     if connection.vendor == "sqlite":
         # Not among the connection's options, since it changes the file.
         connection.connection.execute("PRAGMA journal_mode=WAL")
+    elif connection.vendor == "postgresql":
+        # It takes longer to compile a page's query than to run it.
+        connection.connection.execute("SET jit = off")
 
 
 def mark(using: str, **_: Any) -> None:

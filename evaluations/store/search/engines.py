@@ -5,11 +5,13 @@ need no further care.
 """
 
 import sqlite3
+from collections.abc import Sequence
 from contextlib import closing
 from pathlib import Path
 from typing import Any
 
 from django.db import connection, connections, transaction
+from django.db.models import Q
 from django.db.models.expressions import RawSQL
 
 from evaluations.store.search.words import Term
@@ -62,15 +64,19 @@ def install(using: str, **_: Any) -> None:
                 cursor.execute(statement)
 
 
-def sessions_with(term: Term) -> RawSQL:
-    """Their ids. A word holds no quotation mark or backslash, so it cannot act as an operator."""
+def holding(terms: Sequence[Term]) -> Q:
+    """The sessions that hold them all. No word has a character that could act as an operator."""
     if connection.vendor == "sqlite":
-        query = f'"{" ".join(term.words)}"' + "*" * term.is_prefix
+        queries = [f'"{" ".join(term.words)}"' + "*" * term.is_prefix for term in terms]
         found = f"id IN (SELECT rowid FROM {_FTS} WHERE {_FTS} MATCH %s)"
     else:
-        query = " <-> ".join(f"'{word}'" for word in term.words) + ":*" * term.is_prefix
-        found = "vector @@ %s::tsquery"
-    return RawSQL(f"SELECT session_id FROM {_CHUNKS} WHERE {found}", [query])
+        phrases = (" <-> ".join(f"'{word}'" for word in term.words) for term in terms)
+        queries = [each + ":*" * term.is_prefix for each, term in zip(phrases, terms, strict=True)]
+        # If it saw a common word, the planner would pass over the index and unpack every vector.
+        found = "vector @@ (SELECT %s::tsquery)"
+    each_term = [f"SELECT session_id FROM {_CHUNKS} WHERE {found}"] * len(terms)
+    # The `OR` has PostgreSQL search once and hash the result, however few rows it expects.
+    return Q(id__in=RawSQL(" INTERSECT ".join(each_term), queries)) | Q(id=None)
 
 
 def drop_deleted_words() -> None:
