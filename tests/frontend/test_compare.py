@@ -273,6 +273,17 @@ def test_the_number_of_queries_does_not_grow(visit, checkpoints):
     assert queries() == few
 
 
+def test_a_branch_opens_beside_its_original_for_a_researcher(visit, people):
+    original, branch = (record(people["rater"], [*working(), *failed_check()]) for _ in "ab")
+    branch.parent, branch.branch_step = original, 1
+    branch.save()
+    replay = f"/sessions/{original.id}/replay/"
+    assert link(visit("researcher").get(replay), "Side by side") == (
+        f"/compare/{original.id}/{branch.id}/"
+    )
+    assert "Side by side" not in visit("rater").get(replay).text
+
+
 def test_a_researcher_who_rates_learns_nothing_here(visit, people, token):
     study = Study.objects.create(name="blind", state="running")
     run("Falcon", 1, "+", study=study), run("Heron", 2, "-", study=study)
