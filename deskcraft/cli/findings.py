@@ -26,7 +26,7 @@ def findings(*, as_json: bool, **filters: Sequence[str]) -> None:
     results = chosen_results(filters)
     if as_json:
         click.echo(json.dumps(listing.overview(results)))
-    elif not results.everything:
+    elif not results.outcomes_by_agent:
         say("There are no trials yet.")
     else:
         click.echo(as_text(listing.table(results)), nl=False)

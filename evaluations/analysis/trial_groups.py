@@ -75,9 +75,18 @@ class Results:
     @cached_property
     def everything(self) -> list[TrialRow]:
         """With branches and human baselines."""
+        return self._read(measures=True)
+
+    @cached_property
+    def outcomes_by_agent(self) -> dict[str, list[TrialRow]]:
+        """As `by_agent`, but quicker, since the trials lack their measures."""
+        return grouped(filter(_is_agent_trial, self._read(measures=False)), "agent")
+
+    def _read(self, *, measures: bool) -> list[TrialRow]:
         agents, users = self.scope.agents, self.scope.users
         # In this order, so that a trial which starts meanwhile is not counted twice.
-        trials = read_started(self.attempts) + read_unstarted(_unstarted(self.scope))
+        trials = read_started(self.attempts, measures=measures)
+        trials += read_unstarted(_unstarted(self.scope))
         trials = [
             trial
             for trial in trials

@@ -101,13 +101,14 @@ class TrialRow(NamedTuple):
 
 
 _STORED = TrialRow._fields[TrialRow._fields.index("agent") : TrialRow._fields.index("rechecked")]
+_OUTCOMES = _STORED[: _STORED.index("score") + 1]
 _RELATED = {"study": "study__name", "planned_by": "assignment__study"}
 _RECHECK = ("recheck__outcome", "recheck__score", "recheck__task__content_hash")
 
 
-def read_started(sessions: QuerySet[Session]) -> list[TrialRow]:
-    """A branch is a row of its own."""
-    names = [_RELATED.get(name, name) for name in _STORED]
+def read_started(sessions: QuerySet[Session], *, measures: bool = True) -> list[TrialRow]:
+    """A branch is a row of its own. Without `measures`, nothing after `score` is read."""
+    names = [_RELATED.get(name, name) for name in (_STORED if measures else _OUTCOMES)]
     chosen = with_standing(sessions).order_by("-created_at")
     rows = list(chosen.values_list("trial", "task", "setup", *_RECHECK, *names))
     tasks = _tasks_of(sessions)

@@ -79,7 +79,7 @@ class Counts:
         self.results = results
         judged = {
             agent: [trial for trial in trials if trial.result]
-            for agent, trials in results.by_agent.items()
+            for agent, trials in results.outcomes_by_agent.items()
         }
         self.by_agent = {agent: trials for agent, trials in judged.items() if trials}
         self.trials = sum(map(len, self.by_agent.values()))

@@ -21,6 +21,8 @@ class Moment(NamedTuple):
     """The session's first of this kind."""
     more: int
     step: int | None
+    last_step: int
+    """The session's, or 0 if it has no screen to show."""
     screen: int | None
     """The `seq` of an observation."""
 
@@ -41,12 +43,12 @@ def moments_of(cause: Cause, trials: Sequence[TrialRow]) -> list[Moment]:
         found[each.session_id].append(each)
     last = Subquery(seen.filter(session=OuterRef("pk")).order_by("-seq")[:1])
     sessions = Session.objects.filter(id__in=ids).annotate(screen=last)
-    about = {pk: rest for pk, *rest in sessions.values_list("id", "task__title", "screen")}
+    about = {pk: rest for pk, *rest in sessions.values_list("id", "task__title", "steps", "screen")}
     moments = []
     for trial in trials:
         if trial.id is None or trial.id not in about:  # It was deleted meanwhile.
             continue
-        (title, last_screen), findings = about[trial.id], found[trial.id]
+        (title, steps, last_screen), findings = about[trial.id], found[trial.id]
         first = min(findings, key=lambda each: (each.step is None, each.step), default=None)
         moments.append(
             Moment(
@@ -55,6 +57,7 @@ def moments_of(cause: Cause, trials: Sequence[TrialRow]) -> list[Moment]:
                 first,
                 more=max(0, len(findings) - 1),
                 step=first.step if first else None,
+                last_step=steps if last_screen else 0,
                 screen=(first and first.screen) or last_screen,
             )
         )

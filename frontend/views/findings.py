@@ -83,7 +83,7 @@ def _with_replays(
 ) -> list[tuple[Moment, str]]:
     address = list_address(request)
     return [
-        (each, replay_in(address, each.trial.id, each.step or each.trial.steps * bool(each.screen)))
+        (each, replay_in(address, each.trial.id, each.step or each.last_step))
         for each in moments_of(cause, trials)
     ]
 

@@ -72,7 +72,7 @@ def test_only_the_session_that_decides_a_trial_counts_and_only_once(visit, peopl
     }
     assert ("<b>" in page.text, page.text.count("Scanner · model-labelled")) == (False, 1)
     moments = visit("researcher").get("/findings/moments/?source=none").context["moments"]
-    assert [(each.trial.id, bool(each.screen)) for each, _ in moments] == [(unexplained.id, True)]
+    assert [(each.trial.id, each.last_step) for each, _ in moments] == [(unexplained.id, 5)]
 
 
 def test_the_queries_do_not_grow_with_the_sessions(visit, api):

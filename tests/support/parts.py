@@ -80,6 +80,7 @@ PARTS = {
         ["evaluations/(exports|analysis)/"],
         "consumers",
     ),
+    "flags": Part("Each flag on a real desktop", [f"{_CLI}test_findings"]),
     "pools": Part("Agents that are served as pools", [f"{_CLI}test_pools"]),
     "own-agents": Part(
         "A lab's own class, and pools",
