@@ -29,7 +29,7 @@ class Moment(NamedTuple):
 
 def moments_of(cause: Cause, trials: Sequence[TrialRow]) -> list[Moment]:
     """One for each of a page's trials, in two queries. Without a step, it is the last screen."""
-    ids = [trial.id for trial in trials]
+    ids = [trial.id for trial in trials if trial.id]
     seen = Event.objects.filter(kind="screen_observed").values("seq")
     own = seen.filter(session=OuterRef("session"))
     # Another harness may have saved no screen before the first action.
@@ -43,12 +43,12 @@ def moments_of(cause: Cause, trials: Sequence[TrialRow]) -> list[Moment]:
         found[each.session_id].append(each)
     last = Subquery(seen.filter(session=OuterRef("pk")).order_by("-seq")[:1])
     sessions = Session.objects.filter(id__in=ids).annotate(screen=last)
-    about = {pk: rest for pk, *rest in sessions.values_list("id", "task__title", "steps", "screen")}
+    about = {row[0]: row for row in sessions.values_list("id", "task__title", "steps", "screen")}
     moments = []
     for trial in trials:
         if trial.id is None or trial.id not in about:  # It was deleted meanwhile.
             continue
-        (title, steps, last_screen), findings = about[trial.id], found[trial.id]
+        (_, title, steps, last_screen), findings = about[trial.id], found[trial.id]
         first = min(findings, key=lambda each: (each.step is None, each.step), default=None)
         moments.append(
             Moment(

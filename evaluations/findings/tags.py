@@ -2,7 +2,7 @@
 
 from django.contrib.auth.models import User
 from django.db import IntegrityError, transaction
-from django.db.models import Count, QuerySet
+from django.db.models import Count, ManyToOneRel, QuerySet
 
 from evaluations.models import Enrolment, Finding, Session, Tag, TagReview
 from evaluations.models.findings import LONGEST_NAME
@@ -65,9 +65,9 @@ def merge(tag: Tag, into: Tag) -> None:
         _put(tag.name).update(name=into.name)
         # Such as the scanners that are checked against it.
         for link in Tag._meta.get_fields(include_hidden=True):
-            if link.one_to_many and isinstance(model := link.related_model, type):
-                column = link.remote_field.name
-                model._default_manager.filter(**{column: tag}).update(**{column: into})
+            if isinstance(link, ManyToOneRel):
+                column = link.field.name
+                link.field.model._default_manager.filter(**{column: tag}).update(**{column: into})
         tag.delete()
 
 
@@ -95,11 +95,14 @@ def put(
         seq = seqs[step - 1]
     note = traces.vault_of(session).redact(_text(note, "A note"))
     with transaction.atomic():
-        place = {"session": session, "name": _locked(tag).name, "step": step, "author": author}
-        said = {"seq": seq, "note": note}
-        return Finding.objects.update_or_create(source=Finding.Source.TAG, defaults=said, **place)[
-            0
-        ]
+        return Finding.objects.update_or_create(
+            session=session,
+            source=Finding.Source.TAG,
+            name=_locked(tag).name,
+            step=step,
+            author=author,
+            defaults={"seq": seq, "note": note},
+        )[0]
 
 
 def take_off(session: Session, finding: int) -> None:

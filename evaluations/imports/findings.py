@@ -1,6 +1,7 @@
 """Storing an export's tags and scanners' findings. Flags are worked out again from its traces."""
 
 from collections.abc import Collection, Sequence
+from typing import Any
 from uuid import UUID
 
 from django.db.models import QuerySet
@@ -19,18 +20,16 @@ def prepare(line: record.SessionRecord, withdrawn: Collection[str]) -> None:
     """Leaves the line with only what is to be stored. Raises `BadResultError`."""
     line.tag_reviews = [each for each in line.tag_reviews if each.author not in withdrawn]
     line.findings = [
-        each
-        for each in line.findings
-        if each.source != Source.FLAG and each.author not in withdrawn
+        each for each in line.findings if each.source != "flag" and each.author not in withdrawn
     ]
     seqs = {each.number: each.seq for each in line.events if isinstance(each, StepTaken)}
     for each in line.findings:
         about = f"its {each.source} {each.name!r}"
         if not {each.step, each.last_step} <= {None, *seqs}:
             raise BadResultError(f"{about} is on a step that the trace lacks")
-        if not each.at or (each.source == Source.TAG) != bool(each.author):
+        if not each.at or (each.source == "tag") != bool(each.author):
             raise BadResultError(f"{about} needs a time, and an author if and only if it is a tag")
-        if each.source == Source.TAG:
+        if each.source == "tag":
             try:
                 each.name = tags.valid_name(each.name)
             except tags.TagRefusedError as refusal:
@@ -47,6 +46,7 @@ def add(session: UUID, line: record.SessionRecord) -> int:
     scanned.update(Scanner.objects.values_list("name", flat=True))
     # A folder of several exports can give one twice.
     for each in {(f.source, f.name, f.step, f.author): f for f in line.findings}.values():
+        assert each.at
         author, name = account_for(each.author) if each.author else None, each.name
         if author:
             theirs = stored.filter(source=Source.TAG, author=author, step=each.step)
@@ -71,9 +71,7 @@ def add(session: UUID, line: record.SessionRecord) -> int:
     return added
 
 
-def drop_retracted(
-    own: QuerySet[ImportEntry, dict[str, UUID]], given: Sequence[record.SessionRecord]
-) -> None:
+def drop_retracted(own: QuerySet[ImportEntry, Any], given: Sequence[record.SessionRecord]) -> None:
     """A tag may have been taken off at the origin, or its author may have withdrawn."""
     tagged = {(line.session, each.author, each.at) for line in given for each in line.findings}
     read = {(line.session, each.author, each.at) for line in given for each in line.tag_reviews}
