@@ -10,7 +10,7 @@ from evaluations.exports.writer import write_export
 from evaluations.findings import listing, tags
 from evaluations.findings.tags import TagRefusedError
 from evaluations.imports import labels, removal
-from evaluations.models import Finding, Import, Session, Study, Tag, TagReview
+from evaluations.models import Finding, Import, Scanner, Session, Study, Tag, TagReview
 from evaluations.store import traces
 from evaluations.studies import purging, withdrawal
 from tests.support.findings import looping, places
@@ -44,7 +44,9 @@ def test_a_tag_follows_a_new_name_and_a_merge_and_goes_only_by_consent(ann):
     tags.put(session, lost, ann)
     # Its new name is a flag's, which must stay as it is through all that follows.
     tags.edit(slow, " loop ", "")
+    Scanner.objects.create(name="lost", question="Is it lost?", tag=lost)
     tags.merge(lost, slow)
+    assert Scanner.objects.get().tag == slow
     assert tagged(session) == [("loop", 2, "again\nother"), ("loop", None, "")]
     with pytest.raises(TagRefusedError, match="has just been deleted or merged"):
         tags.put(session, lost, ann)
