@@ -101,7 +101,7 @@ def _paying(
     if quote.sessions and cost is None and tokens is None:
         most = quote.suggested
         option = f"--budget {most.cost:.2f}" if most.cost else f"--budget-tokens {most.tokens}"
-        say(f"Nothing was sent. To go ahead, add a budget, such as: {option}")
+        say(f"{quote.headroom}\nNothing was sent. To go ahead, add a budget, such as: {option}")
     elif quote.sessions:
         scan, was_interrupted = _scan_here(quote, cost, tokens)
     standing = scan and Standing(scan, quote.scope)

@@ -2,7 +2,7 @@
 
 An adapter is a module with `create(config)`, and optionally `check(config)` and
 `try_connection(config)`, and `spell(config, actions, steps, size)` for training data.
-One whose models can play the user has `create_asker(config)`. One that
+One whose models can play the user has `create_asker(config)` and `longest_answer(config)`. One that
 takes no model has `configure(kind, argument)`, which gives the configuration. Adapters are
 imported on first use, so that a scripted session loads no SDK.
 """
@@ -104,6 +104,11 @@ def create_asker(config: AgentConfig) -> Asker:
         raise AgentConfigError(f"A {config.kind} agent cannot play the user.")
     asker: Asker = _adapter(config.kind).create_asker(config)
     return asker
+
+
+def longest_answer(config: AgentConfig) -> int:
+    """The output tokens, with any thinking, that its asker allows a question that pays once."""
+    return int(_adapter(config.kind).longest_answer(config))
 
 
 def spell(

@@ -156,7 +156,7 @@ class Migration(migrations.Migration):
                 (
                     "overrun",
                     models.FloatField(
-                        default=1, help_text="The worst ratio of a request to its estimate."
+                        default=1, help_text="The worst ratio of a request to its ceiling."
                     ),
                 ),
                 ("in_flight", models.PositiveSmallIntegerField(default=0)),
@@ -173,7 +173,7 @@ class Migration(migrations.Migration):
                         choices=[
                             ("finished", "Finished"),
                             ("stopped", "Stopped"),
-                            ("budget", "Budget spent"),
+                            ("budget", "Budget reached"),
                         ],
                         max_length=10,
                     ),

@@ -54,7 +54,7 @@ class Scan(Job):
     class Ending(models.TextChoices):
         FINISHED = "finished"
         STOPPED = "stopped"
-        BUDGET = "budget", "Budget spent"
+        BUDGET = "budget", "Budget reached"
 
     scanner = models.ForeignKey(Scanner, models.CASCADE, null=True, related_name="scans")
     model = models.ForeignKey("StoredAgent", models.SET_NULL, null=True, related_name="+")
@@ -69,9 +69,7 @@ class Scan(Job):
     tokens = models.PositiveBigIntegerField(default=0, help_text="With the requests under way.")
     cost = models.FloatField(null=True, help_text="Likewise. None if the model has no price.")
     is_estimated = models.BooleanField(default=False, help_text="Some requests had no counts.")
-    overrun = models.FloatField(
-        default=1, help_text="The worst ratio of a request to its estimate."
-    )
+    overrun = models.FloatField(default=1, help_text="The worst ratio of a request to its ceiling.")
 
     in_flight = models.PositiveSmallIntegerField(default=0)
     failures_in_a_row = models.PositiveSmallIntegerField(default=0)

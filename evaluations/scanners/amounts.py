@@ -21,6 +21,12 @@ class Amount:
     def of(cls, usage: Usage, prices: Prices | None) -> "Amount":
         return cls(usage.tokens, (usage.cost(prices) or 0) if prices else None)
 
+    @classmethod
+    def at_most(cls, usage: Usage, prices: Prices | None) -> "Amount":
+        """A provider may cache the input unasked, and charge more for that."""
+        cached = Usage(cache_write_tokens=usage.input_tokens, output_tokens=usage.output_tokens)
+        return max(cls.of(usage, prices), cls.of(cached, prices), key=lambda each: each.cost or 0)
+
     def __add__(self, other: "Amount") -> "Amount":
         cost = None if self.cost is None else max(0, self.cost + (other.cost or 0))
         return Amount(max(0, self.tokens + other.tokens), cost)
@@ -35,10 +41,6 @@ class Amount:
     @property
     def cost_text(self) -> str:
         return dollars(self.cost)
-
-    def ratio_to(self, other: "Amount") -> float:
-        in_money = self.cost / other.cost if self.cost and other.cost else 0
-        return max(self.tokens / other.tokens, in_money)
 
 
 @dataclass(frozen=True)

@@ -84,8 +84,8 @@ class Answering:
 
 
 class Proposing:
-    def __init__(self, scan: Scan) -> None:
-        self._scan = scan
+    def __init__(self, scan: Scan, config: AgentConfig) -> None:
+        self._scan, self._config = scan, config
 
     def due(self) -> list[Sequence[UUID]]:
         sample = ScanScope(**self._scan.scope).drawn(
@@ -94,7 +94,7 @@ class Proposing:
         return [] if self._scan.done else [sample]
 
     def request(self, sessions: Sequence[UUID], *, small: bool = False) -> Request | None:
-        return requests.for_tags(sessions, small=small)
+        return requests.for_tags(self._config, sessions, small=small)
 
     def begin(self, request: Request) -> None:
         pass
@@ -116,7 +116,7 @@ class Proposing:
 
 
 def fail_unanswered(scan: int) -> None:
-    """Its requests under way will get no answer. They stay charged at their estimates."""
+    """Its requests under way will get no answer. They stay charged at their ceilings."""
     asking = ScanAnswer.objects.filter(scan=scan, state=State.ASKING)
     lost = asking.update(state=State.FAILED, error=LOST)
     under_way = Scan.objects.filter(pk=scan, in_flight__gt=0)

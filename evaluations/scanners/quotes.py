@@ -33,8 +33,8 @@ class Quote:
     sessions: list[UUID]
     """Those that would be sent."""
     expected: Amount
-    dearest: Amount
-    """Of one request."""
+    ceiling: Amount
+    """The most that one request could use."""
     without_steps: int
     without_consent: int
     version: str = ""
@@ -45,7 +45,7 @@ class Quote:
 
     @property
     def suggested(self) -> Budget:
-        roomy = self.expected * _MARGIN + self.dearest
+        roomy = self.expected * _MARGIN + self.ceiling
         if roomy.cost:
             return Budget(cost=ceil(roomy.cost * 100) / 100)
         return Budget(tokens=ceil(roomy.tokens / 1000) * 1000)
@@ -54,6 +54,7 @@ class Quote:
         return {
             "traces": len(self.sessions),
             "expected": vars(self.expected),
+            "request_ceiling": vars(self.ceiling),
             "suggested_budget": vars(self.suggested),
             "answered": self.answered,
             "retried": self.retried,
@@ -68,6 +69,13 @@ class Quote:
             return "There is no trace to send."
         traces = counted(len(self.sessions), "trace")
         return f"Sending {traces} to {self.config.name} takes about {self.expected}."
+
+    @property
+    def headroom(self) -> str:
+        return (
+            "A request is sent only if the rest of the budget covers the most that it could use: "
+            f"about {self.ceiling}."
+        )
 
     @property
     def notes(self) -> list[str]:
@@ -98,7 +106,7 @@ def of_scan(scanner: Scanner, scope: ScanScope, viewer: User | None) -> Quote:
     measured = (by_length[(2 * n + 1) * len(due) // (2 * count)] for n in range(count))
     asked = [requests.about_trace(scanner, config, each, dry=True) for each in measured]
     usages = [each.expected for each in asked if each]
-    amounts = [Amount.of(usage, config.prices) for usage in usages]
+    ceilings = [Amount.at_most(each.ceiling, config.prices) for each in asked if each]
     # A model that thinks writes far more than its answer, and only its earlier answers show that.
     written = earlier.filter(output_tokens__gt=0).aggregate(mean=Avg("output_tokens"))["mean"]
     if written:
@@ -111,7 +119,7 @@ def of_scan(scanner: Scanner, scope: ScanScope, viewer: User | None) -> Quote:
         scope,
         due,
         expected,
-        max(amounts, key=lambda each: each.tokens, default=expected),
+        max(ceilings, key=lambda each: each.tokens, default=expected),
         without_steps,
         without_consent,
         version=version,
@@ -129,10 +137,11 @@ def of_proposal(model: StoredAgent, scope: ScanScope, viewer: User | None) -> Qu
     config = editing.config_of(model)
     scope = scope.model_copy(update={"outcomes": ("failed",), "sample": sample})
     lengths, without_steps, without_consent = _candidates(scope, viewer)
-    request = requests.for_tags(drawn := scope.drawn(lengths))
+    request = requests.for_tags(config, drawn := scope.drawn(lengths))
     expected = Amount.of(request.expected if request else Usage(), config.prices)
+    ceiling = Amount.at_most(request.ceiling if request else Usage(), config.prices)
     return Quote(
-        None, model, config, scope, drawn, expected, expected, without_steps, without_consent
+        None, model, config, scope, drawn, expected, ceiling, without_steps, without_consent
     )
 
 

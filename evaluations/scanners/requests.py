@@ -1,9 +1,11 @@
-"""One request to a scanner's model, and what it is expected to use."""
+"""One request to a scanner's model, and what it is expected to use and could use at most."""
 
+import json
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from uuid import UUID
 
+from evaluations.agents.registry import longest_answer
 from evaluations.agents.shared.question import Question
 from evaluations.models import Scanner, Tag
 from evaluations.protocol.calls import Usage
@@ -19,6 +21,9 @@ SHRINKAGE = 4
 """A request that the model finds too long is cut by so much, and sent once more."""
 _BYTES_PER_TOKEN = 3
 _ANSWER_TOKENS, _TAGS_TOKENS = 300, 2000
+_FRAMING_TOKENS = 500
+"""For what a server adds: its chat template, and its words about the schema."""
+_SCREEN_MARGIN = 4
 _MOST_KNOWN_TAGS = 100
 
 
@@ -26,7 +31,25 @@ _MOST_KNOWN_TAGS = 100
 class Request:
     question: Question
     excerpts: Sequence[Excerpt]
-    expected: Usage
+    screen_tokens: int
+    usual_reply: int
+    longest_reply: int
+
+    @property
+    def expected(self) -> Usage:
+        read = self._bytes // _BYTES_PER_TOKEN + self.screen_tokens
+        return Usage(input_tokens=read, output_tokens=min(self.usual_reply, self.longest_reply))
+
+    @property
+    def ceiling(self) -> Usage:
+        """No token is shorter than a byte, and the server ends a reply at the limit it is sent."""
+        added = len(json.dumps(self.question.schema)) + _FRAMING_TOKENS
+        read = self._bytes + added + self.screen_tokens * _SCREEN_MARGIN
+        return Usage(input_tokens=read, output_tokens=self.longest_reply)
+
+    @property
+    def _bytes(self) -> int:
+        return len((self.question.system + self.question.text).encode())
 
     @property
     def sessions(self) -> list[UUID]:
@@ -66,12 +89,15 @@ def about_trace(
         [name for name, _ in screens],
         held,
         AnswerReply.model_json_schema(),
+        pays_once=True,
     )
     pictured = len(screens) * tokens_for(excerpt.screen_size)
-    return Request(question, [excerpt], _expected(question, pictured, _ANSWER_TOKENS))
+    return Request(question, [excerpt], pictured, _ANSWER_TOKENS, longest_answer(config))
 
 
-def for_tags(sessions: Sequence[UUID], *, small: bool = False) -> Request | None:
+def for_tags(
+    config: AgentConfig, sessions: Sequence[UUID], *, small: bool = False
+) -> Request | None:
     each = min(MOST_CHARACTERS, SAMPLE_CHARACTERS // max(1, len(sessions)))
     most = each // (SHRINKAGE if small else 1)
     if not (excerpts := [e for s in sessions if (e := excerpt_of(s, most_characters=most))]):
@@ -83,10 +109,6 @@ def for_tags(sessions: Sequence[UUID], *, small: bool = False) -> Request | None
         [],
         HeldScreens(),
         TagsReply.model_json_schema(),
+        pays_once=True,
     )
-    return Request(question, excerpts, _expected(question, 0, _TAGS_TOKENS))
-
-
-def _expected(question: Question, pictured: int, output: int) -> Usage:
-    written = len((question.system + question.text).encode()) // _BYTES_PER_TOKEN
-    return Usage(input_tokens=written + pictured, output_tokens=output)
+    return Request(question, excerpts, 0, _TAGS_TOKENS, longest_answer(config))

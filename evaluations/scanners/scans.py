@@ -27,8 +27,8 @@ def start(quote: Quote, budget: Budget, user: User | None, *, by_workers: bool =
     budget.check(quote.config)
     if not quote.sessions:
         raise ScannerRefusedError(" ".join([quote.summary, *quote.notes]))
-    if not budget.covers(quote.dearest):
-        raise ScannerRefusedError(f"The budget is less than one request: about {quote.dearest}.")
+    if not budget.covers(quote.ceiling):
+        raise ScannerRefusedError(f"The budget is too small. {quote.headroom}")
     try:
         with transaction.atomic():
             _make_way(quote, user)
@@ -99,13 +99,14 @@ class Progress:
         return self.scan.get_ending_display() or self.state.capitalize()
 
     @property
-    def is_estimated(self) -> bool:
+    def is_upper_bound(self) -> bool:
+        """Requests that are under way, or gave no counts, are charged at their ceilings."""
         return self.scan.is_estimated or self.scan.in_flight > 0
 
     @property
     def spending(self) -> str:
-        about = "about " * self.is_estimated
-        return f"Spent {about}{spent_by(self.scan)} of {budget_of(self.scan)}"
+        at_most = "at most " * self.is_upper_bound
+        return f"Spent {at_most}{spent_by(self.scan)} of {budget_of(self.scan)}"
 
     def __str__(self) -> str:
         return f"{self.label}: {self.scan.done:,} of {counted(self.scan.total, 'trace')}"
@@ -123,7 +124,7 @@ class Progress:
             "total": scan.total,
             "budget": vars(budget_of(scan)),
             "spent": vars(spent_by(scan)),
-            "spent_is_estimated": self.is_estimated,
+            "spent_is_upper_bound": self.is_upper_bound,
             "error": scan.error,
         }
 

@@ -1,7 +1,7 @@
 """One turn of a scan in one process: a few requests at once, within its budget.
 
-Only the requests run in other threads. Each is charged at its estimate before it is sent, and at
-its real counts afterwards, so that the budget holds even if the process dies between the two.
+Only the requests run in other threads. Each is charged the most that it could use before it is
+sent, and its real counts afterwards, so the budget holds even if the process dies between the two.
 """
 
 import time
@@ -19,7 +19,7 @@ from django.db import IntegrityError, transaction
 from evaluations.agents.base import AgentConfigError, AgentError, CutShortError
 from evaluations.agents.registry import create_asker
 from evaluations.agents.shared.question import Answer, Asker
-from evaluations.agents.shared.retrying import TooLargeError
+from evaluations.agents.shared.retrying import PaidTryError, TooLargeError
 from evaluations.jobs.running import Claim, JobFailedError
 from evaluations.models import Scan, Session
 from evaluations.protocol.calls import Usage
@@ -35,6 +35,7 @@ GRACE_SECONDS = 20.0
 """After a stop, for the requests under way."""
 POLL_SECONDS = 1.0
 _CUT = "The scan was stopped during the request, which may have been billed."
+_OUT_OF_ROOM = "The reply ran out of room at {:,} tokens. Lower the stored model’s effort."
 
 
 def budget_of(scan: Scan) -> Budget:
@@ -59,7 +60,9 @@ class Turn:
         self._scan, self._claim, self._must_leave = scan, claim, must_leave
         self._config = AgentConfig.model_validate(scan.config)
         self._purpose: Purpose = (
-            Answering(scan, scan.scanner, self._config) if scan.scanner else Proposing(scan)
+            Answering(scan, scan.scanner, self._config)
+            if scan.scanner
+            else Proposing(scan, self._config)
         )
         self._at_once: int = settings.DESKCRAFT_SCAN_REQUESTS
         self._threads = ThreadPoolExecutor(self._at_once)
@@ -141,16 +144,15 @@ class Turn:
                     self._purpose.note_unreadable(sessions)
         return True
 
-    def _estimate(self, request: Request) -> Amount:
-        return Amount.of(request.expected, self._config.prices)
+    def _ceiling(self, request: Request) -> Amount:
+        return Amount.at_most(request.ceiling, self._config.prices) * self._scan.overrun
 
     def _is_covered(self, request: Request) -> bool:
-        needed = self._estimate(request) * self._scan.overrun
-        return budget_of(self._scan).covers(spent_by(self._scan) + needed)
+        return budget_of(self._scan).covers(spent_by(self._scan) + self._ceiling(request))
 
     def _send(self, request: Request, *, is_second: bool) -> bool:
         """False if a session of it has just been withdrawn or deleted."""
-        reserved = self._estimate(request) * self._scan.overrun
+        reserved = self._ceiling(request)
         call = _Call(request, self._asker(), reserved, is_second)
         before = self._ledger()
         try:
@@ -188,6 +190,10 @@ class Turn:
             return
         except UnusableError as error:
             cause, again = f"The reply could not be used. {error}", request.repeated(str(error))
+            if usage.output_tokens >= request.longest_reply:
+                cause, again = _OUT_OF_ROOM.format(request.longest_reply), None
+        except PaidTryError as error:
+            cause, usage, again = str(error), error.usage, request
         except TooLargeError as error:
             cause, usage = str(error), error.usage
             again = self._purpose.request(request.sessions, small=True)
@@ -216,14 +222,20 @@ class Turn:
         self._claim.renew(done=self._scan.done + len(request.sessions), **fields)
 
     def _pay(self, call: _Call, usage: Usage) -> None:
-        """A try that may have been billed, and gave no counts, is charged at the estimate."""
-        scan, counted = self._scan, Amount.of(usage, self._config.prices)
+        """A try that may have been billed, and lacks some counts, stays charged at its ceiling."""
+        scan, ceiling = self._scan, call.request.ceiling
+        counted = Amount.of(usage, self._config.prices)
         self._charge(
-            counted + call.reserved * (usage.unreported + usage.cut_off),
+            call.reserved if usage.has_gaps and counted.tokens < call.reserved.tokens else counted,
             less=call.reserved,
             in_flight=scan.in_flight - 1,
             is_estimated=scan.is_estimated or usage.has_gaps,
-            overrun=max(scan.overrun, counted.ratio_to(self._estimate(call.request))),
+            # A server may count screens far more dearly than others, or ignore a reply's limit.
+            overrun=max(
+                scan.overrun,
+                usage.all_input_tokens / ceiling.input_tokens,
+                usage.output_tokens / ceiling.output_tokens,
+            ),
         )
 
     def _charge(self, amount: Amount, less: Amount | None = None, **fields: Any) -> None:

@@ -53,6 +53,10 @@ def create(config: AgentConfig) -> Agent:
 create_asker = Client
 
 
+def longest_answer(config: AgentConfig) -> int:
+    return checked_options(config).max_tokens
+
+
 def spell(
     config: AgentConfig, actions: Sequence[AgentAction], steps: Sequence[StepTaken], size: Pair
 ) -> str:

@@ -122,7 +122,7 @@ class Client:
         return self._http.post(body, partial(_read, attempts), attempts)
 
     def ask(self, question: Question, cancel: Event) -> Answer:
-        attempts = Attempts(self.options.retries, cancel, logger.info)
+        attempts = Attempts(self.options.retries, cancel, logger.info, pays_once=question.pays_once)
         completion = self._answer(question, attempts)
         if completion.refusal:
             raise AgentError(f"The model refused. {completion.refusal}", usage=attempts.usage)

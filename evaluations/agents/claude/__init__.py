@@ -2,12 +2,12 @@
 
 from evaluations.agents.base import Agent
 from evaluations.agents.claude.models import offered_models
-from evaluations.agents.claude.settings import check, read_settings
+from evaluations.agents.claude.settings import FIRST_MAX_TOKENS, check, read_settings
 from evaluations.agents.claude.spelling import spell
 from evaluations.agents.shared.question import Asker
 from evaluations.protocol.plan import AgentConfig
 
-__all__ = ["check", "create", "create_asker", "offered_models", "spell"]
+__all__ = ["check", "create", "create_asker", "longest_answer", "offered_models", "spell"]
 
 
 def create(config: AgentConfig) -> Agent:
@@ -24,3 +24,7 @@ def create_asker(config: AgentConfig) -> Asker:
     from evaluations.agents.claude.client import Client
 
     return Client(settings)
+
+
+def longest_answer(config: AgentConfig) -> int:
+    return FIRST_MAX_TOKENS

@@ -24,7 +24,7 @@ from evaluations.agents.claude.records import (
 )
 from evaluations.agents.claude.replies import BrokenStreamError, ReplyReader
 from evaluations.agents.claude.request import Request, RequestWriter
-from evaluations.agents.claude.settings import Settings
+from evaluations.agents.claude.settings import FIRST_MAX_TOKENS, Settings
 from evaluations.agents.claude.transport import Transport, diagnose
 from evaluations.agents.shared.failures import may_have_arrived
 from evaluations.agents.shared.question import Answer, Question
@@ -34,7 +34,6 @@ from vmcontrol.scaling import View
 
 logger = logging.getLogger(__name__)
 
-_FIRST_MAX_TOKENS = 16_000
 _LAST_MAX_TOKENS = 64_000
 _REPLIES_PER_TURN = 6
 _ENDS_A_TURN = ("tool_use", "end_turn", "stop_sequence", "pause_turn", "refusal", "max_tokens")
@@ -48,7 +47,7 @@ class Client:
 
     def ask(self, question: Question, cancel: Event) -> Answer:
         settings, store = self.settings, question.images
-        requests = StepRequests(self, store, logger.info, cancel)
+        requests = StepRequests(self, store, logger.info, cancel, pays_once=question.pays_once)
         content = []
         for screen in question.screens:
             native = Image.open(BytesIO(store.get(screen))).size
@@ -78,13 +77,15 @@ class StepRequests(Attempts):
         cancel: Event,
         *,
         quotes_agent: bool = False,
+        pays_once: bool = False,
     ) -> None:
-        super().__init__(client.settings.options.retries, cancel, notify, quotes_agent=quotes_agent)
+        retries = client.settings.options.retries
+        super().__init__(retries, cancel, notify, quotes_agent=quotes_agent, pays_once=pays_once)
         self._client = client
         self._images = images
 
     def write(self, preamble: Preamble, messages: Sequence[Json], **fields: object) -> Request:
-        fields = {"max_tokens": _FIRST_MAX_TOKENS} | fields
+        fields = {"max_tokens": FIRST_MAX_TOKENS} | fields
         return self._client.writer.write(
             preamble, messages, fields, self._images, self.check_cancel
         )
@@ -92,14 +93,14 @@ class StepRequests(Attempts):
     def turn(self, preamble: Preamble, messages: Sequence[Json], **fields: object) -> list[Json]:
         """The replies that make up the model's next turn."""
         paused: list[Json] = []
-        max_tokens = _FIRST_MAX_TOKENS
+        max_tokens = FIRST_MAX_TOKENS
         for _ in range(_REPLIES_PER_TURN):
             begun = assistant_content(paused)
             sent = [*messages, {"role": "assistant", "content": begun}] if begun else messages
             request = self.write(preamble, sent, max_tokens=max_tokens, **fields)
             reply = self.persist(partial(self._attempt, request))
             match reason := reply["stop_reason"]:
-                case "max_tokens" if max_tokens < _LAST_MAX_TOKENS:
+                case "max_tokens" if max_tokens < _LAST_MAX_TOKENS and not self.pays_once:
                     max_tokens = _LAST_MAX_TOKENS
                     self.notify("The reply ran out of room. Asking again with more.")
                 case "pause_turn" if not tool_uses([reply]):

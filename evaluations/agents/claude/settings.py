@@ -19,6 +19,7 @@ from evaluations.protocol.plan import AgentConfig
 _PROVIDER = Provider("ANTHROPIC_API_KEY", "ANTHROPIC_BASE_URL", "https://api.anthropic.com")
 # What the context window must keep free for a reply and then a summary.
 _SPARE_TOKENS = 50_000
+FIRST_MAX_TOKENS = 16_000
 
 
 class Options(BaseOptions):

@@ -2,11 +2,11 @@
 
 from evaluations.agents.base import Agent
 from evaluations.agents.openai.agent import OpenAIAgent
-from evaluations.agents.openai.client import Client, check
+from evaluations.agents.openai.client import MAX_OUTPUT_TOKENS, Client, check
 from evaluations.agents.openai.spelling import spell
 from evaluations.protocol.plan import AgentConfig
 
-__all__ = ["check", "create", "create_asker", "spell"]
+__all__ = ["check", "create", "create_asker", "longest_answer", "spell"]
 
 
 def create(config: AgentConfig) -> Agent:
@@ -14,3 +14,7 @@ def create(config: AgentConfig) -> Agent:
 
 
 create_asker = Client
+
+
+def longest_answer(config: AgentConfig) -> int:
+    return MAX_OUTPUT_TOKENS

@@ -21,7 +21,7 @@ logger = logging.getLogger(__name__)
 
 _PROVIDER = Provider("OPENAI_API_KEY", "OPENAI_BASE_URL", "https://api.openai.com/v1")
 _LONGEST_SIDE = 2048
-_MAX_OUTPUT_TOKENS = 32_000
+MAX_OUTPUT_TOKENS = 32_000
 
 
 class Options(BaseOptions):
@@ -51,13 +51,13 @@ class Client:
         self.screens = ScreenUrls(fit)
 
     def respond(self, fields: Json, attempts: Attempts) -> Reply:
-        body: Json = {"model": self.model, "max_output_tokens": _MAX_OUTPUT_TOKENS, **fields}
+        body: Json = {"model": self.model, "max_output_tokens": MAX_OUTPUT_TOKENS, **fields}
         if self.options.effort:
             body["reasoning"] = body.get("reasoning", {}) | {"effort": self.options.effort}
         return self._http.post(body, partial(self._read, attempts), attempts)
 
     def ask(self, question: Question, cancel: Event) -> Answer:
-        attempts = Attempts(self.options.retries, cancel, logger.info)
+        attempts = Attempts(self.options.retries, cancel, logger.info, pays_once=question.pays_once)
         urls = self.screens.urls(question.screens, question.images, attempts.check_cancel)
         content = [
             {"type": "input_image", "image_url": urls[screen], "detail": "high"}

@@ -18,6 +18,8 @@ class Question:
     images: ImageStore
     schema: dict[str, Any] | None = None
     """Of the JSON that `text` asks for. An asker may have its server hold the model to it."""
+    pays_once: bool = False
+    """In place of a second try that could be billed, `ask` raises `PaidTryError`."""
 
 
 @dataclass(frozen=True)

@@ -41,6 +41,10 @@ class BadRequestError(AgentError):
     """The server objects to something that the request holds."""
 
 
+class PaidTryError(AgentError):
+    """Another try might work, but one may have been billed, and the caller allowed only one."""
+
+
 class Attempts:
     """The requests of one step, and the tokens that they have cost.
 
@@ -55,12 +59,14 @@ class Attempts:
         notify: Callable[[str], None],
         *,
         quotes_agent: bool = False,
+        pays_once: bool = False,
     ) -> None:
         self.usage = Usage()
         self.exchange: Exchange | None = None
         """The latest request that got a reply, with that reply."""
         self.cancel = cancel
         self.notify = notify
+        self.pays_once = pays_once
         self._retries = retries
         self._objection_blame: Blame = "unknown" if quotes_agent else "provider"
 
@@ -70,9 +76,11 @@ class Attempts:
 
     def persist(self, attempt: Callable[[], T | Failure]) -> T:
         """Raises `AgentError`, `CutShortError` or `TooLargeError`."""
-        retry, lost = 0, 0.0
+        retry, lost, cause = 0, 0.0, "The reply was unfinished."
         while True:
             self.check_cancel()
+            if self.pays_once and self.usage != Usage():
+                raise PaidTryError(cause, usage=self.usage)
             began = time.monotonic()
             outcome = attempt()
             if not isinstance(outcome, Failure):
@@ -85,7 +93,7 @@ class Attempts:
                     raise BadRequestError(outcome.cause, self._objection_blame, self.usage)
                 case "none":
                     raise AgentError(outcome.cause, usage=self.usage)
-            retry += 1
+            retry, cause = retry + 1, outcome.cause
             lost += time.monotonic() - began
             # The try that failed was the provider's time too, and not the agent's.
             with stalls.current().waiting(since=began):

@@ -100,7 +100,7 @@ def test_a_scan_outlives_a_worker_that_is_killed_and_pays_for_nothing_twice(site
     # The workers have stopped, and so have stored the last answer.
     (scanner,) = json.loads(site.cli("scanner", "list", "--json").stdout)["scanners"]
     assert scanner["answers"] == {"yes": 2, "no": 3, "failed": 1}
-    assert (scanner["scan"]["state"], scanner["scan"]["spent_is_estimated"]) == ("finished", True)
+    assert (scanner["scan"]["state"], scanner["scan"]["spent_is_upper_bound"]) == ("finished", True)
     assert len(fake.digests) == len(set(fake.digests)) == 6
 
     restored = Installation(tmp_path / "restored")

@@ -8,6 +8,7 @@ from django.contrib.auth.models import User
 from django.core.files.storage import default_storage
 from django.utils import timezone
 
+from evaluations.agents.shared import retrying
 from evaluations.jobs import running
 from evaluations.models import Event, Finding, Scan, ScanAnswer, Scanner, Session
 from evaluations.runner import shutdown
@@ -17,6 +18,7 @@ from evaluations.scanners.errors import ScannerRefusedError
 from evaluations.scanners.purposes import LOST
 from evaluations.store.hashed_files import IMAGES
 from evaluations.studies import enrolment, purging, withdrawal
+from tests.support import fake_anthropic as claude
 from tests.support.fake_openai import Hang, Status
 from tests.support.import_samples import ACTIONS, run
 from tests.support.scanning import NO, YES, finds_loops, said, store_model, text_of
@@ -119,25 +121,67 @@ def test_too_long_a_request_is_cut_and_lost_screens_and_damage_are_stated(scan_l
     }
 
 
-@pytest.mark.parametrize(
-    "budget", [Budget(tokens=25_000), pytest.param(Budget(cost=0.09), marks=pytest.mark.slow)]
-)
-def test_the_budget_holds_although_calls_use_more_than_expected(scan_lab, settings, budget):
+@pytest.mark.parametrize("unit", ["tokens", pytest.param("cost", marks=pytest.mark.slow)])
+def test_the_budget_holds_when_cheap_calls_are_followed_by_the_dearest(scan_lab, settings, unit):
     settings.DESKCRAFT_SCAN_REQUESTS = 4
-    scan_lab.plant(8)
-    scan_lab.fake.recount = lambda usage: {"prompt_tokens": 5000, "completion_tokens": 1000}
-    scan = scan_lab.scan(*[NO] * 8, budget=budget)
-    assert scan.ending == "budget"
+    scan_lab.plant(6)
+    cheap = [{"prompt_tokens": 100, "completion_tokens": 10}]
+    dear = {"prompt_tokens": 2000, "completion_tokens": 4096}
+    scan_lab.fake.recount = lambda usage: cheap.pop() if cheap else dear
+    budget = Budget(**{unit: getattr(scan_lab.quote().ceiling * 2.2, unit)})
+    scan = scan_lab.scan(*[NO] * 6, budget=budget)
+    assert (scan.ending, scan.done, scan.tokens) == ("budget", 3, 110 + 2 * 6096)
     assert budget.covers(turn.spent_by(scan))
-    assert 3 <= scan.done == len(scan_lab.fake.requests) == scan.tokens / 6000 <= 4
-    assert scan_lab.quote().expected.tokens > (8 - scan.done) * 1500
-    assert (scan_lab.scan().ending, len(scan_lab.fake.requests)) == ("finished", 8)
+    assert scan_lab.quote().expected.tokens > 3 * 2700
+    assert (scan_lab.scan().ending, len(scan_lab.fake.requests)) == ("finished", 6)
 
 
 @pytest.mark.slow
-def test_replies_without_counts_are_charged_at_their_estimate(lab):
+def test_a_server_that_counts_more_than_the_ceiling_raises_it(lab, settings):
+    settings.DESKCRAFT_SCAN_REQUESTS = 4
+    lab.fake.recount = lambda usage: {"prompt_tokens": 40_000, "completion_tokens": 10}
+    scan = lab.scan(*[NO] * 4, budget=Budget(tokens=70_000))
+    assert (scan.ending, scan.tokens) == ("budget", 40_010)
+
+
+@pytest.mark.slow
+def test_only_tries_that_are_not_billed_are_repeated_outside_the_budget(lab, monkeypatch):
+    monkeypatch.setattr(retrying, "FIRST_BACKOFF_SECONDS", 0)
+    lab.model.options = {"retries": 8}
+    lab.model.save()
+    garbled, ceiling = Status(200, body=b"{"), lab.quote(sample=1).ceiling.tokens
+    scan = lab.scan(Status(429), Status(500), garbled, budget=Budget(ceiling + 200), sample=1)
+    assert (len(lab.fake.requests), scan.tokens, lab.states) == (3, ceiling, ["failed"])
+    assert scans.Progress(scan, None).spending.startswith("Spent at most $")
+    scan = lab.scan(garbled, NO, sample=1)
+    assert (scan.tokens, lab.states) == (ceiling + 110, ["no"])
+
+
+@pytest.mark.slow
+def test_claude_is_not_asked_again_with_more_room_than_the_budget_knows_of(scan_lab, cast):
+    scan_lab.plant(1)
+    player = cast("anthropic:claude-sonnet-5-6")
+    where = {"kind": player.kind, "model": player.model, "key_variable": player.variable}
+    store_model(player.fake, "other", **where)
+    editing.change(scan_lab.scanner, model="other")
+    cut = claude.Reply(claude.text("{"), stop_reason="max_tokens")
+    player.fake.queue(cut, player.say(NO))
+    scan_lab.scan()
+    assert [each["max_tokens"] for each in player.fake.requests] == [16_000] * 2
+
+
+@pytest.mark.slow
+def test_a_reply_that_ran_out_of_room_says_so_and_is_not_paid_for_again(lab):
+    lab.fake.recount = lambda usage: {"prompt_tokens": 100, "completion_tokens": 4096}
+    lab.scan("<think>Hmm", sample=1)
+    assert ScanAnswer.objects.get().error.startswith("The reply ran out of room at 4,096 tokens.")
+    assert (len(lab.fake.requests), lab.fake.rejections) == (1, [])
+
+
+@pytest.mark.slow
+def test_replies_without_counts_are_charged_at_their_ceiling(lab):
     lab.fake.recount = lambda usage: None
-    scan = lab.scan(NO, NO, budget=Budget(tokens=int(lab.quote().dearest.tokens * 2.1)))
+    scan = lab.scan(NO, NO, budget=Budget(tokens=int(lab.quote().ceiling.tokens * 2.1)))
     assert (scan.ending, scan.done, scan.is_estimated) == ("budget", 2, True)
 
 
@@ -151,7 +195,7 @@ def test_the_cost_comes_first_and_an_unknown_price_needs_a_budget_in_tokens(lab)
     for budget, cause in (
         (Budget(cost=1), "price of reader is unknown"),
         (Budget(), "Give a budget"),
-        (Budget(tokens=10), "less than one request"),
+        (Budget(tokens=4096), "too small"),
         (Budget(cost=float("nan")), "above 0"),
     ):
         with pytest.raises(ScannerRefusedError, match=cause):

@@ -66,8 +66,9 @@ class FakeResponses(Fake):
                 require(item["call_id"] in unanswered, "No tool call found for an output.")
                 _check_output(item, unanswered.pop(item["call_id"]))
         require(not unanswered, f"No tool output found for {list(unanswered)}.")
+        # Without that tool, OpenAI's guide to images allows hundreds in a request.
         if {"type": "computer"} in request.get("tools", []):
-            require(images <= 1, "Only one input image may accompany the computer tool.")
+            require(images <= 1, "Computer tool cannot use multiple image inputs.")
 
     def _check_replayed(self, item, following, request):
         require(item == self.issued.get(item["id"]), f"Item {item['id']} was changed.")
