@@ -1,6 +1,8 @@
 """A scanner against people's tags, and the tags that a model proposes."""
 
+from collections import Counter
 from datetime import timedelta
+from uuid import uuid4
 
 import pytest
 from django.utils import timezone
@@ -48,6 +50,7 @@ def test_precision_and_recall_count_only_reviewed_sessions_that_have_an_answer(
             TagReview.objects.create(**where, author=admin_user, created_at=at)
     found = check()
     assert (found.extra, found.missed, found.failed) == ([sessions[3]], sessions[4:6], 1)
+    assert (found.answers, found.pairs[0].is_late) == ({True: 6, False: 3}, True)
     assert found.precision.interval == pytest.approx(wilson(0.75, 4))
     assert str(found) == "Precision 75% (3 of 4, 30 to 95%). Recall 60% (3 of 5, 23 to 88%)."
     assert len(scan_lab.quote(reviewed=True).sessions) == 1
@@ -58,6 +61,21 @@ def test_precision_and_recall_count_only_reviewed_sessions_that_have_an_answer(
         overview.of(Scanner.objects.all(), admin_user)
     ScanAnswer.objects.update(version="older")
     assert str(check()).startswith("Unchecked: it has answered about no session")
+
+
+def test_recall_is_not_flattered_by_reviewing_mostly_the_yeses():
+    def check(*, noes, is_late=True):
+        cases = [*[(True, True)] * 18, *[(True, False)] * 2, *((False, each) for each in noes)]
+        pairs = [scanner_accuracy.Pair(uuid4(), n, *c, is_late) for n, c in enumerate(cases)]
+        return scanner_accuracy.Accuracy("circles", pairs, Counter({True: 20, False: 180}))
+
+    assert str(check(noes=[])).endswith("Recall unknown (none of its noes was reviewed).")
+    noes = [True] * 2 + [False] * 18
+    # It found 18, and missed a tenth of 180.
+    assert check(noes=noes).recall.value == pytest.approx(0.5)
+    assert str(check(noes=noes)).endswith("Recall 50% (weighted, 21 to 79%).")
+    assert "Recall 90% (18 of 20," in str(check(noes=noes, is_late=False))
+    assert "Recall 50% (18 of 36," in str(check(noes=noes * 9))
 
 
 @pytest.mark.slow
