@@ -155,6 +155,7 @@ def session_line(
             for each in judged.rechecks
         ],
         "findings": judged.findings,
+        "scanner_answers": judged.scanner_answers,
         "tag_reviews": judged.tag_reviews,
         "missing_files": [path for path in paths if not copy(path)],
         "events": trace,

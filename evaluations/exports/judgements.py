@@ -17,6 +17,7 @@ from evaluations.models import (
     KnownAnswer,
     Recheck,
     Ruling,
+    ScanAnswer,
     Scanner,
     Session,
     Tag,
@@ -45,6 +46,7 @@ class Judgements:
     comparisons: list[Row] = field(default_factory=list)
     rechecks: list[Recheck] = field(default_factory=list)
     findings: list[Row] = field(default_factory=list)
+    scanner_answers: list[Row] = field(default_factory=list)
     tag_reviews: list[Row] = field(default_factory=list)
 
     @property
@@ -59,7 +61,7 @@ def visible_judgements(session: Session, viewer: Viewer) -> Judgements:
     whole = viewer == OPERATOR or sees_others(session, viewer)
     judged = judgements_of([session], None if whole else viewer)[session.id]
     if viewer != OPERATOR and not sees_findings(session, viewer):
-        judged.findings, judged.tag_reviews = [], []
+        judged.findings, judged.scanner_answers, judged.tag_reviews = [], [], []
     return judged
 
 
@@ -92,6 +94,7 @@ def judgements_of(
         found[known.session_id].known_answer = known.answers
         found[known.session_id].known_answer_by = name(known.researcher)
     _add_findings(found, name)
+    _add_scanner_answers(found)
     compared = exportable(Comparison.objects.filter(Q(left__in=ids) | Q(right__in=ids)))
     named = compared.annotate(left_agent=F("left__agent"), right_agent=F("right__agent"))
     for comparison in named.select_related("rater").order_by("id"):
@@ -127,3 +130,14 @@ def _add_findings(found: dict[UUID, Judgements], name: Callable[[User], str]) ->
     for review in reviews.order_by("created_at"):
         row = record.TagReview.row(author=name(review.author), at=review.created_at.isoformat())
         found[review.session_id].tag_reviews.append(row)
+
+
+def _add_scanner_answers(found: dict[UUID, Judgements]) -> None:
+    present = ScanAnswer.objects.present(exportable(Session.objects.filter(id__in=found)))
+    for each in present.select_related("scanner").order_by("scanner__name"):
+        scanner = each.scanner
+        asked = {"model": scanner.answered_by, "question": scanner.question}
+        row = record.ScannerAnswer.row(
+            each, scanner=scanner.name, answer=each.state, made_by="model", **asked
+        )
+        found[each.session_id].scanner_answers.append(row)

@@ -157,6 +157,25 @@ class Finding(Part):
     """A tag's, or a scanner's model and question."""
 
 
+class ScannerAnswer(Part):
+    """Model-labelled. A scanner that was never asked about the session has none."""
+
+    scanner: Text
+    version: Text
+    """A digest of its question, its model and its choice of screens."""
+    model: Text
+    question: Text
+    answer: Literal["yes", "no", "failed"]
+    """A failed call is neither a yes nor a no."""
+    steps: list[Step]
+    explanation: Text
+    error: Text
+    """Why the call failed."""
+    unseen: Text
+    """What of the trace the model was not shown."""
+    made_by: Literal["model"]
+
+
 class TagReview(Part):
     """Its author read the whole session, so the tags that it lacks do not apply."""
 
@@ -256,6 +275,7 @@ class SessionRecord(Part):
     comparisons: list[Comparison]
     rechecks: list[Recheck]
     findings: list[Finding] = []
+    scanner_answers: list[ScannerAnswer] = []
     tag_reviews: list[TagReview] = []
     missing_files: list[str]
     """Files that the trace names, and that were no longer in storage."""

@@ -7,6 +7,7 @@ import pytest
 from django.test import Client
 
 from evaluations.accounts import tokens
+from evaluations.exports.judgements import visible_judgements
 from evaluations.exports.selection import Selection
 from evaluations.exports.writer import write_export
 from evaluations.imports.batch import Options
@@ -14,6 +15,7 @@ from evaluations.imports.importing import at_path, run_import
 from evaluations.models import Finding, Scan, Scanner, Session, Study, Tag, TagProposal
 from evaluations.scanners import editing
 from evaluations.scanners.errors import ScannerRefusedError
+from evaluations.visibility.access import OPERATOR, find_viewer
 from tests.support.fake_openai import Status
 from tests.support.scanning import NO, YES, said, tags_said
 
@@ -130,11 +132,36 @@ def test_findings_count_a_scanner_among_what_it_answered_and_say_if_it_is_checke
     bars = causes["loops"].bars
     assert (causes["loops"].trials, causes["loops"].of) == (1, 2)
     assert {bar.of for bar in bars if "alpha" in bar.agent} == {0}
-    for words in ("Not scanned", "Unchecked: it is tied to no tag.", "its findings were imported."):
+    for words in ("Not scanned", "Unchecked: it is tied to no tag.", "findings were imported"):
         assert words in page.text
     assert causes["loops"].as_json()["accuracy"]["checked"] is False
     with pytest.raises(ScannerRefusedError, match="Imported findings"):
         editing.create("foreign", "Why?", "reader")
+
+
+@pytest.mark.slow
+def test_an_export_tells_a_no_from_a_failed_call_and_from_never_asked(scan_lab, tmp_path):
+    scan_lab.plant(4)
+    scan_lab.scan(YES, NO, Status(500), sample=3)
+    write_export("jsonl", Selection(), tmp_path / "jsonl")
+    lines = map(json.loads, (tmp_path / "jsonl/sessions.jsonl").read_text().splitlines())
+    given = sorted([each["answer"] for each in line["scanner_answers"]] for line in lines)
+    assert given == [[], ["failed"], ["no"], ["yes"]]
+    write_export("csv", Selection(), tmp_path / "csv")
+    rows = csv.DictReader((tmp_path / "csv/scanner_answers.csv").read_text().splitlines())
+    assert {(row["answer"], row["steps"], row["made_by"]) for row in rows} == {
+        ("yes", "2", "model"),
+        ("no", "", "model"),
+        ("failed", "", "model"),
+    }
+    session = Session.objects.get(scan_answers__state="no")
+    session.rater = scan_lab.planted.raters[0]
+    session.save()
+    own = visible_judgements(session, find_viewer(session.id, session.rater))
+    assert (own.scanner_answers, len(visible_judgements(session, OPERATOR).scanner_answers)) == (
+        [],
+        1,
+    )
 
 
 @pytest.mark.slow

@@ -16,6 +16,7 @@ from evaluations.exports.episodes import Episode, Row, labels_in
 from evaluations.exports.formats import ABOUT, Format
 from evaluations.exports.judgements import RATING_FIELDS
 from evaluations.exports.partial_export import PartialExport
+from evaluations.exports.record import ScannerAnswer
 from evaluations.ratings.rubric import rubric_of
 from evaluations.text import write_csv
 
@@ -30,6 +31,7 @@ _COLUMNS = {
         *(*_SESSION, "source", "name", "step", "last_step", "seq"),
         *("note", "made_by", "author", "at"),
     ),
+    "scanner_answers": (*_SESSION, *ScannerAnswer.model_fields),
     "comparisons": (
         *("study", "pack", "task", "split", "rater", "made_by", "at"),
         *("left", "left_agent", "right", "right_agent", "choice", "comment", "seconds"),
@@ -90,6 +92,8 @@ def _rows(episode: Episode, seen_once: set[tuple[str, ...]]) -> Iterator[tuple[s
         yield "rulings", ruling, blank | ruling["answers"]
     for finding in judged.findings:
         yield "findings", finding, {}
+    for answer in judged.scanner_answers:
+        yield "scanner_answers", answer | {"steps": " ".join(map(str, answer["steps"]))}, {}
     for comparison in judged.comparisons:
         # It comes with each of its two sessions.
         identity = tuple(comparison[name] for name in ("rater", "at", "left", "right"))
@@ -140,10 +144,11 @@ ratings = pandas.read_csv("PATH/TO/THIS/FOLDER/ratings.csv")
         "rulings.csv": "A researcher's answers on a disputed session. The latest counts",
         "comparisons.csv": "A row for each blind `choice` between the sessions `left` and `right`",
         "findings.csv": "A row for each flag, tag or scanner's finding, with its `step` and `note`",
+        "scanner_answers.csv": "A row for each scanner's `yes`, `no` or `failed` call",
         "summary/": "The results' tables of these ratings by agent, with their 95% intervals, and "
         "of the trials by task",
         "rater": "A pseudonym",
-        "made_by": "`person`, but `system` for a flag and `model` for a scanner's finding",
+        "made_by": "`person`, but `system` for a flag and `model` for what a scanner says",
         "role": "`user` for the rater who worked with the agent, or `reviewer`",
         "split": "The task's. `load_dataset` calls each whole table `train`",
         **ABOUT,

@@ -37,6 +37,7 @@ FORMAT = Format(
         "ratings": "Each rater's answers, and their labels on events",
         "comparisons": "Blind choices between this session and another",
         "findings": "Flags, people's tags, and scanners' findings, which are model-labelled",
+        "scanner_answers": "Each scanner's yes, no or failed call. None if it was never asked",
         "task_details": "The task's title, domain, level and scenario",
         "study_details": "The study's instructions, rubric and draw of tasks for raters",
     },
