@@ -1,4 +1,4 @@
-"""Search, findings and comparison on both databases: `python -m benchmarks.workspace`."""
+"""Search, findings, scanners and comparison on both databases: `python -m benchmarks.workspace`."""
 
 import argparse
 import json
@@ -8,7 +8,8 @@ import subprocess
 import sys
 import tempfile
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from itertools import accumulate
 from pathlib import Path
 from string import ascii_lowercase
@@ -96,6 +97,49 @@ def cpu_clock() -> Callable[[], float]:
     return lambda: time.process_time() + int(backend.read_text().split()[0]) / 1e9
 
 
+@contextmanager
+def scanned() -> Iterator[dict[str, str]]:
+    """The pages of a scanner that has answered about nine sessions in ten."""
+    from django.contrib.auth.models import User
+    from django.db import connection, transaction
+
+    from evaluations import models
+    from evaluations.scanners import answers, editing
+
+    with transaction.atomic():
+        study = models.Study.objects.get()
+        for rater in User.objects.filter(pk__in=study.sessions.values("rater")):
+            study.enrolments.create(rater=rater, agreed_to_scanners=True)
+        models.StoredAgent.objects.create(name="reader", kind="openai", model="gpt-5.4")
+        tag = models.Tag.objects.create(name="circles")
+        scanner = editing.create("circles", "Did it go in circles?", "reader", tag=tag.name)
+        scan = scanner.scans.create(state="done", ending="finished", config={"name": "reader"})
+        sessions = list(study.sessions.values_list("id", flat=True))
+        said = {"scanner": scanner, "version": scanner.version, "scan": scan}
+        yes = {"state": "yes", "cited": [[2, 5]]}
+        models.ScanAnswer.objects.bulk_create(
+            models.ScanAnswer(session_id=each, **said, **({"state": "no"} if n % 4 else yes))
+            for n, each in enumerate(sessions)
+            if n % 10
+        )
+        answers.rewrite_findings(scanner)
+        author = User.objects.create(username="tagger")
+        for each in sessions[::21]:
+            models.TagReview.objects.create(session_id=each, author=author)
+        for each in sessions[::42]:
+            models.Finding.objects.create(session_id=each, source="tag", name=tag, author=author)
+        if connection.vendor == "postgresql":
+            connection.cursor().execute("ANALYZE")
+        yield {
+            "Findings, with a scanner": "/findings/",
+            "Scanners": "/scanners/",
+            "A scanner’s answers": f"/scanners/{scanner.pk}/",
+            "A scan’s cost": f"/scanners/{scanner.pk}/scan/",
+            "The cost of proposing tags": "/scanners/proposals/new/",
+        }
+        transaction.set_rollback(True)
+
+
 def measure(home: Path, sessions: int) -> Timings:
     if "TEST_POSTGRES_URL" in os.environ:
         on_postgresql(home)
@@ -106,7 +150,9 @@ def measure(home: Path, sessions: int) -> Timings:
     middle = Session.objects.values_list("id", flat=True)[sessions // 2]
     following = f"/sessions/{middle}/neighbours/?" + urlencode({"list": "/sessions/?q=click"})
     clocks = (time.perf_counter, cpu_clock())
-    return time_pages(PAGES | {"Next in a search’s list": following}, clocks)
+    timings = time_pages(PAGES | {"Next in a search’s list": following}, clocks)
+    with scanned() as pages:
+        return timings | time_pages(pages, clocks)
 
 
 def main() -> None:

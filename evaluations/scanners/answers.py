@@ -4,11 +4,12 @@ from collections.abc import Iterable, Iterator
 from typing import Any
 
 from django.contrib.auth.models import User
-from django.db.models import Count, QuerySet
+from django.db.models import Count, F, QuerySet
 
 from evaluations.analysis.trial_groups import Results, Scope
-from evaluations.models import Finding, ScanAnswer, Scanner
+from evaluations.models import Finding, Scan, ScanAnswer, Scanner
 
+LOST = "The worker was lost during the request, which may have been billed."
 State = ScanAnswer.State
 SHOWN_STATES = (State.YES, State.NO, State.FAILED)
 COLUMNS = (
@@ -75,3 +76,11 @@ def write_findings(scanner: Scanner, answers: Iterable[ScanAnswer]) -> None:
 def rewrite_findings(scanner: Scanner) -> None:
     findings_of(scanner).delete()
     write_findings(scanner, scanner.answers.filter(version=scanner.version, state=State.YES))
+
+
+def fail_unanswered(scan: int) -> None:
+    """Its requests under way will get no answer. They stay charged at their ceilings."""
+    asking = ScanAnswer.objects.filter(scan=scan, state=State.ASKING)
+    lost = asking.update(state=State.FAILED, error=LOST)
+    under_way = Scan.objects.filter(pk=scan, in_flight__gt=0)
+    under_way.update(in_flight=0, is_estimated=True, done=F("done") + lost)

@@ -13,8 +13,7 @@ from django.utils import timezone
 from evaluations.jobs.running import Claim, JobKind
 from evaluations.models import Scan
 from evaluations.runner import shutdown
-from evaluations.scanners.purposes import fail_unanswered
-from evaluations.scanners.turn import Turn
+from evaluations.scanners.answers import fail_unanswered
 
 TURN_SECONDS = 20.0
 ABANDONED_AFTER = timedelta(minutes=1)
@@ -29,7 +28,7 @@ def run_here(scan: Scan, must_leave: Callable[[], bool]) -> None:
     """For a command. `must_leave` is called about every second."""
 
     def work(scan: Scan, claim: Claim) -> None:
-        ending = Turn(scan, claim, must_leave).take(math.inf)
+        ending = _take_turn(scan, claim, must_leave, math.inf)
         claim.finish(ending=ending or Scan.Ending.STOPPED)
 
     here = replace(JOB, work=work, clean_up=lambda scan: close(scan.pk))
@@ -55,10 +54,17 @@ def _work(scan: Scan, claim: Claim) -> None:
         claim.finish(ending=Scan.Ending.STOPPED)
     elif _whose_turn() != scan.pk or not _takes_scans():
         claim.hand_back()
-    elif ending := Turn(scan, claim, shutdown.is_asked).take(TURN_SECONDS):
+    elif ending := _take_turn(scan, claim, shutdown.is_asked, TURN_SECONDS):
         claim.finish(ending=ending)
     else:
         claim.hand_back(waiting_since=timezone.now())
+
+
+def _take_turn(scan: Scan, claim: Claim, must_leave: Callable[[], bool], seconds: float) -> str:
+    # Every worker loads this module at its start, and most never scan.
+    from evaluations.scanners.turn import Turn
+
+    return Turn(scan, claim, must_leave).take(seconds)
 
 
 def _takes_scans() -> bool:

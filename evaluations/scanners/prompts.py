@@ -1,8 +1,10 @@
 """What a scanner's model is told."""
 
 from collections.abc import Iterable, Sequence
+from typing import TYPE_CHECKING
 
-from evaluations.scanners.excerpts import Excerpt
+if TYPE_CHECKING:
+    from evaluations.scanners.excerpts import Excerpt
 
 EDITION = 1
 """Raise it when a change here, or to excerpts, would change answers. It is part of a version."""
@@ -33,7 +35,7 @@ For "yes", cite the steps that show it best, from 1 to {MOST_CITED} of those in 
 For "no", cite none."""
 
 
-def one_trace(excerpt: Excerpt, captions: Iterable[str]) -> str:
+def one_trace(excerpt: "Excerpt", captions: Iterable[str]) -> str:
     images = " ".join(f"Image {n} is {caption}." for n, caption in enumerate(captions, 1))
     ending = "Now answer the researcher's question, with the JSON object alone."
     return "\n\n".join(filter(None, (excerpt.text, images, ending)))
@@ -54,7 +56,7 @@ any one trace, whose answer is yes if the tag fits it", "examples": [{{"trace": 
 Give each tag from 1 to {MOST_CITED} examples. Do not quote the users."""
 
 
-def many_traces(excerpts: Sequence[Excerpt]) -> str:
+def many_traces(excerpts: Sequence["Excerpt"]) -> str:
     traces = (f"Trace {number}:\n{each.text}" for number, each in enumerate(excerpts, 1))
     return "\n\n".join([*traces, "Now propose the tags, with the JSON object alone."])
 

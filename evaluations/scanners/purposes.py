@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import Protocol
 from uuid import UUID
 
-from django.db.models import F, Q, QuerySet
+from django.db.models import Q, QuerySet
 
 from evaluations.jobs.running import JobFailedError
 from evaluations.models import Scan, ScanAnswer, Scanner, TagProposal
@@ -14,7 +14,6 @@ from evaluations.scanners.requests import Request
 from evaluations.scanners.scope import ScanScope
 from evaluations.text import storable
 
-LOST = "The worker was lost during the request, which may have been billed."
 State = ScanAnswer.State
 
 
@@ -72,7 +71,7 @@ class Answering:
         self._write(sessions[0], State.FAILED, error="Its trace is damaged, so it was not sent.")
 
     def recover(self) -> None:
-        fail_unanswered(self._scan.pk)
+        answers.fail_unanswered(self._scan.pk)
 
     def _write(self, session: UUID, state: str, error: str = "", unseen: str = "") -> None:
         fields = {"scan": self._scan, "state": state, "error": error, "unseen": unseen}
@@ -112,12 +111,4 @@ class Proposing:
         raise JobFailedError("The traces of the sample are damaged, so they were not sent.")
 
     def recover(self) -> None:
-        raise JobFailedError(f"{LOST} Ask again if you want the tags.")
-
-
-def fail_unanswered(scan: int) -> None:
-    """Its requests under way will get no answer. They stay charged at their ceilings."""
-    asking = ScanAnswer.objects.filter(scan=scan, state=State.ASKING)
-    lost = asking.update(state=State.FAILED, error=LOST)
-    under_way = Scan.objects.filter(pk=scan, in_flight__gt=0)
-    under_way.update(in_flight=0, is_estimated=True, done=F("done") + lost)
+        raise JobFailedError(f"{answers.LOST} Ask again if you want the tags.")

@@ -13,9 +13,9 @@ from evaluations.studies import design, languages
 from evaluations.studies.design import StudyRefusedError
 
 SCANNERS_SAID = (
-    "Afterwards, the researchers may have other models read your sessions, to find out what went "
-    "wrong. Their providers then get the same, and your input on that desktop, but neither your "
-    "name nor your ratings."
+    "Afterwards, the researchers may have other models read your sessions and answer questions "
+    "about them. Those models’ providers then get your messages, the desktop’s screens and your "
+    "input on it, but neither your username nor your ratings."
 )
 ALWAYS_SAID = (
     "The messages that you write, and whatever is on the task’s desktop, are sent to the provider "
@@ -83,6 +83,11 @@ def said_to(place: Enrolment | None) -> list[str]:
     has_agreed = place is not None and place.consent_version == place.study.consent_version
     lacks_one = has_agreed and place and not place.agreed_to_scanners
     return [words for words in ALWAYS_SAID if not (lacks_one and words == SCANNERS_SAID)]
+
+
+def agree_to_scanners(place: Enrolment) -> None:
+    """For a rater who joined before the consent spoke of them, even once the study has ended."""
+    Enrolment.objects.filter(pk=place.pk).update(agreed_to_scanners=True)
 
 
 def revise_consent(study: Study, text: str) -> None:

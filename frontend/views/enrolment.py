@@ -37,7 +37,9 @@ class ConsentForm(forms.Form):
         field.choices = [(code, languages.name_of(code)) for code in offered]
         field.required = bool(offered)
         self.text = enrolment.consent_text(study)
-        self.digest = hashlib.sha256(self.text.encode()).hexdigest()
+        # A page that was opened before an upgrade may lack one of our statements.
+        shown = "\n".join([self.text, *enrolment.said_to(place)])
+        self.digest = hashlib.sha256(shown.encode()).hexdigest()
 
     def clean_agreed(self) -> str:
         if self.cleaned_data["agreed"] != self.digest:
@@ -60,6 +62,9 @@ def consent(request: HttpRequest, name: str) -> HttpResponse:
     place = _place(request, name)
     if place.withdrawn_at:
         return redirect("withdraw", name)
+    if "scanners" in request.POST:
+        enrolment.agree_to_scanners(place)
+        return redirect("consent", name)
     return _ask_consent(request, place.study, place)
 
 
@@ -110,6 +115,7 @@ def _ask_consent(request: HttpRequest, study: Study, place: Enrolment | None) ->
         "form": form,
         "account": account,
         "always_said": enrolment.said_to(place),
+        "scanners_said": enrolment.SCANNERS_SAID,
         "is_open": study.state in enrolment.OPEN_TO_RATERS,
         "has_agreed": place is not None and place.consent_version == study.consent_version,
     }

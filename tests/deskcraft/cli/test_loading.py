@@ -66,4 +66,4 @@ print(psutil.Process().num_threads(), psutil.Process().net_connections("all"))
 """
     printed, modules = loaded_in(Installation(tmp_path), source)
     assert printed == "1 []\n"
-    assert "numpy" not in modules
+    assert not modules & {"numpy", "evaluations.scanners.excerpts", "evaluations.scanners.replies"}

@@ -15,7 +15,6 @@ from evaluations.runner import shutdown
 from evaluations.scanners import answers, editing, job, scans, turn
 from evaluations.scanners.amounts import Budget
 from evaluations.scanners.errors import ScannerRefusedError
-from evaluations.scanners.purposes import LOST
 from evaluations.store.hashed_files import IMAGES
 from evaluations.studies import enrolment, purging, withdrawal
 from tests.support import fake_anthropic as claude
@@ -242,7 +241,7 @@ def test_after_a_lost_worker_the_request_under_way_is_charged_and_not_repeated(l
     scan = lab.work(scan)
     assert (scan.ending, scan.done, scan.is_estimated) == ("finished", 4, True)
     assert (lab.states, len(lab.fake.requests)) == (["failed", "no", "no", "yes"], 4)
-    assert ScanAnswer.objects.get(state="failed").error == LOST
+    assert ScanAnswer.objects.get(state="failed").error == answers.LOST
     assert scan.tokens > 3 * 110 + 300
 
 
@@ -355,6 +354,22 @@ def test_a_raters_session_is_sent_only_if_their_consent_spoke_of_scanners(lab):
     assert enrolment.SCANNERS_SAID in enrolment.said_to(place)
     enrolment.enrol(study, ann, [], "New words.")
     assert lab.quote().without_consent == 1
+
+
+def test_a_rater_of_an_ended_study_can_still_allow_scanners(lab, client):
+    study, place = lab.planted.study, lab.planted.study.enrolments.first()
+    study.enrolments.update(agreed_to_scanners=False)
+    assert study.state == "closed"
+    Session.objects.update(rater=place.rater)
+    client.force_login(place.rater)
+    page = f"/studies/{study.name}/consent/"
+    assert f"{page}#scanners" in client.get("/studies/").text
+    assert (enrolment.SCANNERS_SAID in client.get(page).text, lab.quote().sessions) == (True, [])
+    assert "Allow this" not in client.post(page, {"scanners": "allow"}, follow=True).text
+    assert (
+        lab.quote().without_consent,
+        study.enrolments.filter(agreed_to_scanners=True).get(),
+    ) == (0, place)
 
 
 @pytest.mark.slow
