@@ -127,7 +127,8 @@ def _load(user: User, ids: Sequence[UUID]) -> dict[UUID, Session]:
     )
     if is_researcher(user):
         sessions = sessions.annotate(is_unlisted=opinions_hidden(user))
-    return sessions.select_related("rater", "recheck").defer("task__definition").in_bulk(ids)
+    found = sessions.filter(id__in=ids).select_related("rater", "recheck").order_by()
+    return {each.id: each for each in found.defer("task__definition")}
 
 
 def _findings(sessions: Sequence[Session]) -> dict[UUID, list[Finding]]:

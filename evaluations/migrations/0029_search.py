@@ -1,10 +1,11 @@
 import django.db.models.deletion
 from django.db import migrations, models
+from django.db.backends.base.schema import BaseDatabaseSchemaEditor
 
 from evaluations.store.search import engines
 
 
-def install(apps, schema_editor):
+def install(_: object, schema_editor: BaseDatabaseSchemaEditor) -> None:
     engines.install(schema_editor.connection.alias)
 
 

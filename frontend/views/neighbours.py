@@ -66,7 +66,7 @@ def neighbours(request: HttpRequest, session_id: UUID) -> JsonResponse:
         raise PermissionDenied
     of_list = copy(request)
     of_list.path, _, query = request.GET.get("list", "").partition("?")
-    of_list.GET = QueryDict(query)  # type: ignore[assignment]
+    of_list.GET = QueryDict(query)
     try:
         route = resolve(of_list.path)
         if route.url_name not in _LISTS:
