@@ -107,6 +107,8 @@ def _paying(
     standing = scan and Standing(scan, quote.scope)
     if standing:
         click.echo(f"{standing}. {standing.spending}.", err=as_json)
+        if standing.state == "budget":
+            say("The rest does not cover what the next request could use. Run it again to go on.")
     data = {"cost": quote.as_data(), "scan": standing and standing.as_data()}
     yield scan, data
     if as_json:

@@ -14,10 +14,10 @@ from evaluations.protocol.plan import AgentConfig
 from evaluations.scanners import editing, requests
 from evaluations.scanners.amounts import Amount, Budget
 from evaluations.scanners.errors import ScannerRefusedError
-from evaluations.scanners.scope import ScanScope, sendable, with_steps
+from evaluations.scanners.scope import ScanScope, has_steps, sendable
 from evaluations.text import counted
 
-MEASURED = 30
+MEASURED = 12
 """So many traces are read, from the shortest to the longest, and stand for all."""
 USUAL_SAMPLE, LARGEST_SAMPLE = 20, 40
 _MARGIN = 1.5
@@ -148,8 +148,9 @@ def of_proposal(model: StoredAgent, scope: ScanScope, viewer: User | None) -> Qu
 def _candidates(scope: ScanScope, viewer: User | None) -> tuple[dict[UUID, int], int, int]:
     """Each one's count of steps, and how many others lack steps, or consent."""
     scope.check(viewer)
-    matching = scope.matching(viewer)
-    citable = with_steps(matching)
-    lengths = dict(sendable(citable).values_list("id", "steps"))
-    count = citable.count()
-    return lengths, matching.count() - count, count - len(lengths)
+    matching = scope.matching(viewer).order_by()
+    rows = matching.values_list("id", "steps", has_steps())
+    citable = {session: steps for session, steps, is_citable in rows if is_citable}
+    allowed = sendable(matching).values_list("id", flat=True)
+    lengths = {session: citable[session] for session in allowed if session in citable}
+    return lengths, len(rows) - len(citable), len(citable) - len(lengths)

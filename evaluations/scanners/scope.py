@@ -44,6 +44,8 @@ class ScanScope(BaseModel):
 
     def check(self, viewer: User | None) -> None:
         """A misspelt filter would otherwise look like a scan with nothing left to do."""
+        if not (self.studies or self.agents or self.packs or self.users):
+            return
         for noun, known in trial_groups.choices(viewer).items():
             for name in getattr(self, noun):
                 if name not in known:
@@ -71,9 +73,9 @@ class ScanScope(BaseModel):
         return sha256(f"{self.seed} {session}".encode()).digest()
 
 
-def with_steps(sessions: QuerySet[Session]) -> QuerySet[Session]:
+def has_steps() -> Exists:
     """A table's rows have counts, and no step that an answer could cite."""
-    return sessions.filter(Exists(Event.objects.filter(session=OuterRef("pk"), kind="step")))
+    return Exists(Event.objects.filter(session=OuterRef("pk"), kind="step"))
 
 
 def sendable(sessions: QuerySet[Session]) -> QuerySet[Session]:
