@@ -127,7 +127,9 @@ def scanned() -> Iterator[dict[str, str]]:
         for each in sessions[::21]:
             models.TagReview.objects.create(session_id=each, author=author)
         for each in sessions[::42]:
-            models.Finding.objects.create(session_id=each, source="tag", name=tag, author=author)
+            models.Finding.objects.create(
+                session_id=each, source="tag", name=tag.name, author=author
+            )
         if connection.vendor == "postgresql":
             connection.cursor().execute("ANALYZE")
         yield {
