@@ -12,7 +12,7 @@ from django.shortcuts import redirect
 from django.template.loader import render_to_string
 from django.template.response import TemplateResponse
 from django.urls import reverse
-from django.utils.html import format_html
+from django.utils.html import format_html, format_html_join
 
 from evaluations.admin import study_steps as steps
 from evaluations.admin.base import section
@@ -34,7 +34,7 @@ _LAUNCHED = [
 
 @admin.register(Study)
 class StudyAdmin(DesignPages):
-    list_display = ["study", "state", "work_done", "created_at"]
+    list_display = ["study", "kind", "standing", "work_done", "created_at", "outcomes"]
     list_display_links = None
     list_filter = ["state"]
     search_fields = ["name"]
@@ -129,6 +129,22 @@ class StudyAdmin(DesignPages):
             return format_html("{} (its files are being deleted)", study.name)
         url = reverse("admin:evaluations_study_overview", args=[study.pk])
         return format_html('<a href="{}"><strong>{}</strong></a>', url, study.name)
+
+    @admin.display(ordering="run_key")
+    def kind(self, study: Study) -> str:
+        return "Run" if study.run_key else "Study"
+
+    @admin.display(description="State", ordering="state")
+    def standing(self, study: Study) -> str:
+        return render_to_string("frontend/parts/study_state.html", {"study": study})
+
+    @admin.display(description="Open its")
+    def outcomes(self, study: Study) -> str:
+        if study.state == Study.State.DRAFT:
+            return ""
+        pages = ("results", "findings", "sessions")
+        links = ((reverse(page, query={"study": study.name}), page.capitalize()) for page in pages)
+        return format_html_join(" · ", '<a href="{}">{}</a>', links)
 
     @admin.display(description="Sessions done")
     def work_done(self, study: Study) -> str:

@@ -122,13 +122,15 @@ def furnish():
 
 
 def _scanned_study(researcher):
-    planted = plant_with_consent(40, tasks=10)
+    planted = plant_with_consent(24, tasks=6)
     session, (_, step) = next(iter(planted.failures.items()))
     tag = tags.create("wrong dialog", "It works in a dialog that has nothing to do with the task.")
     tags.put(Session.objects.get(pk=session), tag, researcher, step, "It never reads the title.")
     with Reader() as fake, pytest.MonkeyPatch.context() as patch:
         lab = Lab(fake, patch)
-        lab.scan(*[finds_loops] * len(planted.sessions), studies=["planted"])
+        scan = lab.scan(*[finds_loops] * len(planted.sessions), studies=["planted"])
+        while scan.is_unfinished:  # A worker's turn ends by the clock.
+            scan = lab.work(scan)
         lab.propose(tags_said("clicks blindly"), studies=["planted"])
 
 

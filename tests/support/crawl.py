@@ -8,7 +8,7 @@ from urllib.parse import parse_qsl, urljoin, urlsplit
 from django.urls import get_resolver, resolve
 
 _LINK = re.compile(r'<a\b[^>]*?\bhref="([^"#]+)')
-_MOST_OF_A_KIND = 6
+_MOST_OF_A_KIND, _MOST_STUDIES = 3, 6
 
 
 def routes_in(patterns, prefix=""):
@@ -31,8 +31,9 @@ def crawl(client, starts, is_page):
         parts = urlsplit(address := waiting.popleft())
         route, query = resolve(parts.path).route, dict(parse_qsl(parts.query))
         section = query.get("section", "")
-        asked[kind := (route, section, min(query, default=""), min(len(query), 3))] += 1
-        if not is_page(route) or asked[kind] > (1 if query else _MOST_OF_A_KIND):
+        asked[kind := (route, section, "" if section else min(query, default=""))] += 1
+        most = 1 if query else _MOST_STUDIES if "/study/" in route else _MOST_OF_A_KIND
+        if not is_page(route) or asked[kind] > most:
             continue
         response = client.get(address)
         assert response.status_code in (200, 302), (address, response.status_code)

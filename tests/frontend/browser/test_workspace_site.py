@@ -15,6 +15,8 @@ from tests.support.installation import Installation, free_port, wait_for
 pytestmark = pytest.mark.slow
 
 WIDE, NARROW = {"width": 1280, "height": 720}, {"width": 390, "height": 800}
+SHARES = 12
+"""Of the hundred or so pages, so that no one test takes minutes."""
 
 
 @pytest.fixture(scope="module")
@@ -47,9 +49,10 @@ def test_links_lead_to_every_page(site):
     assert site.missed == [], "link to it, or name it in tests/support/researcher_pages.py"
 
 
-def test_every_page_is_accessible_and_fits_in_light_and_dark_and_on_a_phone(site, open_tab):
+@pytest.mark.parametrize("share", range(SHARES))
+def test_every_page_is_accessible_and_fits_in_light_and_dark_and_on_a_phone(site, open_tab, share):
     tab, faults = open_tab("researcher"), {}
-    for address in site.pages:
+    for address in site.pages[share::SHARES]:
         if address == "/admin/login/":
             tab.page.context.clear_cookies()
         tab.page.set_viewport_size(WIDE)
@@ -61,9 +64,7 @@ def test_every_page_is_accessible_and_fits_in_light_and_dark_and_on_a_phone(site
                 tab.check_accessibility(schemes=schemes)
             except AssertionError as fault:
                 faults[address, size["width"]] = str(fault)
-            for scheme in schemes:
-                tab.page.emulate_media(color_scheme=scheme)
-                tab.photograph(f"{name[:60] or 'home'}-{size['width']}-{scheme}", full_page=True)
+            tab.photograph(f"{name[:60] or 'home'}-{size['width']}-{schemes[-1]}", full_page=True)
     assert not faults, "\n".join(f"{where}: {what}" for where, what in faults.items())
 
 
@@ -104,5 +105,5 @@ def test_the_home_page_leads_to_a_cause_and_to_the_regressed_tasks(site, open_ta
 
     page.goto("/")
     card.get_by_role("link", name="Compare").click()
-    expect(page.locator("#difference")).to_contain_text(re.compile("(?s)A alpha.*B beta"))
+    expect(page.locator("#difference")).to_contain_text(re.compile("A alpha.*B beta", re.S))
     expect(page.locator("#a-passed .task-pairs li").first).to_be_visible()
