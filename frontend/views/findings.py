@@ -14,9 +14,9 @@ from evaluations.findings.moments import Moment, moments_of
 from evaluations.models import Finding
 from evaluations.store.stale_summaries import refresh_derived
 from evaluations.text import storable
-from frontend.session_rows import Replays, list_address, replay_in
 from frontend.views.lookup import signed_in_get
 from frontend.views.results import filter_fields, query_of, read_results
+from frontend.views.session_rows import Replays, list_address, replay_in
 
 MOMENTS_ON_A_PAGE = 24
 _CATCHING_UP_SECONDS = 0.3

@@ -13,9 +13,9 @@ from evaluations.studies.queue.inbox import may_start_sessions
 from evaluations.visibility.unlisted import agent_hidden
 from frontend.home import attention, jobs, study_cards
 from frontend.home.first_steps import first_steps
-from frontend.session_rows import rows_of
 from frontend.views import session_list
 from frontend.views.lookup import person, signed_in_get
+from frontend.views.session_rows import rows_of
 
 MOST_SESSIONS = 3
 _STUDIES_READ = 50

@@ -12,9 +12,9 @@ from django.urls import Resolver404, resolve
 
 from evaluations.accounts.people import is_researcher
 from evaluations.listing.session_list import ListError, SessionList
-from frontend.session_rows import Replays, list_address, rows_of
 from frontend.views import findings, results, session_list
 from frontend.views.lookup import find_session, person, signed_in_get
+from frontend.views.session_rows import Replays, list_address, rows_of
 
 
 class _Listed(NamedTuple):

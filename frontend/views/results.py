@@ -17,9 +17,9 @@ from evaluations.analysis.report import SECTIONS, TABLES
 from evaluations.analysis.table_text import FORMATS
 from evaluations.analysis.tables import Cell, Table
 from evaluations.analysis.trial_groups import POOLS, Results, Scope, choices
-from frontend.session_rows import list_address, rows_of
 from frontend.views import what_people_said
 from frontend.views.lookup import person, signed_in_get
+from frontend.views.session_rows import list_address, rows_of
 
 PAGE_SIZE = 50
 MOST_ROWS_SHOWN = 100

@@ -15,8 +15,8 @@ from evaluations.listing.session_list import ListError, SessionList
 from evaluations.listing.sorts import ORDERS
 from evaluations.models import Session
 from evaluations.text import storable
-from frontend.session_rows import rows_of
 from frontend.views.lookup import person, signed_in_get
+from frontend.views.session_rows import rows_of
 
 PAGE_SIZE = 25
 _ONLY_IF_ASKED = ("pack", "user")
