@@ -65,7 +65,7 @@ class DrawnStudy:
         if draw.replaces:
             return (
                 f"The tasks were drawn again: the study {draw.replaces[0]} had drawn them "
-                "with another seed or share, and was unfinished."
+                "with another seed, and was unfinished."
             )
         if not study.launched_at:
             own = attempts(study.sessions.exclude(user_kind="human"))

@@ -16,6 +16,6 @@ from evaluations.models.rulings import KnownAnswer, Ruling
 from evaluations.models.scanners import Scan, ScanAnswer, Scanner, TagProposal
 from evaluations.models.search import SearchChunk
 from evaluations.models.sessions import Command, Event, FileNote, Session
-from evaluations.models.studies import ConsentText, Study
+from evaluations.models.studies import AbandonedDraw, ConsentText, Study
 from evaluations.models.tokens import ApiToken
 from evaluations.models.work import Assignment, Enrolment

@@ -149,3 +149,15 @@ class ConsentText(models.Model):
 
     def __str__(self) -> str:
         return f"{self.study}, version {self.version}"
+
+
+class AbandonedDraw(models.Model):
+    """A draw of raters' tasks that was left unplayed. It outlives its study, and names nobody."""
+
+    study_name = models.CharField(max_length=100)
+    seed = models.PositiveIntegerField()
+    tasks = models.JSONField(help_text="Those that it drew from, by pack and key.")
+    agent_versions = models.JSONField()
+
+    def __str__(self) -> str:
+        return self.study_name

@@ -9,7 +9,7 @@ from evaluations.jobs import dispatch
 from evaluations.jobs.chores import run_chores
 from evaluations.models import Session, Study
 from evaluations.sessions import stored_files
-from evaluations.studies import purging
+from evaluations.studies import purging, redraws
 from evaluations.studies.design import StudyRefusedError
 from evaluations.studies.queue import claims
 
@@ -30,6 +30,7 @@ def delete_study(study: Study) -> None:
         study.refresh_from_db()
         if cause := obstacle(study):
             raise StudyRefusedError(cause)
+        redraws.remember_draw(study)
         if not study.own_sessions.update(withdrawn=True):
             study.delete()
             return

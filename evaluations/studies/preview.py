@@ -66,6 +66,8 @@ class Preview:
     """The keys that name no task, since it is gone from its pack or a filter keeps it out."""
     draw: rater_draw.RaterDraw | None = None
     """If raters play only a share. `runnable` then has their arms on the drawn tasks alone."""
+    replaced: dict[str, int] = field(default_factory=dict)
+    """The seeds of the unfinished draws that it would replace, by their studies' names."""
 
     def leave_out(self, task: Task, label: str, message: str, arm: Arm | None = None) -> None:
         self.left_out[f"{label}, for {arm.label}" if arm else label].append((task, message))
@@ -102,11 +104,11 @@ class Preview:
                 f"The share is {counted(draw.drawn, 'task')}. "
                 f"The estimate with people takes at least {rater_draw.FEWEST_TASKS}."
             )
-        if draw.replaces:
+        if self.replaced:
+            name, seed = next(iter(self.replaced.items()))
             warnings.append(
-                f"The study {draw.replaces[0]} drew from these tasks with another seed or share, "
-                "and is unfinished. A second draw gets no estimate with people: "
-                "finish that study first, or use its seed and share."
+                f"The study {name} drew from these tasks with the seed {seed}, and raters did not "
+                "finish it. A second draw gets no estimate with people, so use that seed."
             )
         return warnings
 
@@ -243,6 +245,7 @@ def _draw_share(result: Preview) -> None:
         for each in result.runnable
     ]
     result.frozen = result.frozen.model_copy(update={"drawn_tasks": sorted(drawn)})
+    result.replaced = redraws.replaced_draws(study, result.frozen, pool)
     result.draw = rater_draw.RaterDraw(
         seed=study.seed,
         share=study.rater_share,
@@ -251,7 +254,7 @@ def _draw_share(result: Preview) -> None:
         last_ticket=rater_draw.ticket(study.seed, drawn[-1]),
         repeats=study.repeat_count,
         trials=sum(len(_compared(each.arms)) for each in result.runnable) * study.repeat_count,
-        replaces=tuple(redraws.replaced_studies(study, result.frozen, pool)),
+        replaces=tuple(result.replaced),
     )
 
 

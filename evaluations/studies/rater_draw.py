@@ -34,7 +34,7 @@ class RaterDraw(Value):
     trials: int
     """The agents' trials that the study planned, with any user."""
     replaces: tuple[Annotated[str, Field(pattern=r"^[\w-]{1,100}$")], ...] = ()
-    """Earlier studies whose draws, by another seed or share, were unfinished at this launch."""
+    """Earlier studies whose draws, by another seed, were unfinished at this launch."""
 
     def holds(self, task: TaskName) -> bool:
         return ticket(self.seed, task) <= self.last_ticket

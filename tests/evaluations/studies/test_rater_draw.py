@@ -5,7 +5,7 @@ from django.core.exceptions import ValidationError
 
 from evaluations.catalog import library
 from evaluations.models import StoredAgent, Study
-from evaluations.studies import editing, launch, lifecycle
+from evaluations.studies import deleting, editing, launch, lifecycle
 from evaluations.studies.design import StudyRefusedError
 from evaluations.studies.preview import preview
 from evaluations.studies.rater_draw import draw_of, drawn_from
@@ -28,7 +28,7 @@ def test_every_task_is_as_likely_to_be_drawn_whatever_their_order():
     times = Counter(each for seed in range(500) for each in drawn_from(tasks, seed, 0.3))
     assert times.total() == 1500
     assert all(115 < times[each] < 185 for each in tasks)
-    assert drawn_from(tasks, 7, 0.3) == drawn_from(tasks[::-1], 7, 0.3)
+    assert drawn_from(tasks, 7, 0.3) == drawn_from(tasks[::-1], 7, 0.6)[:3]
 
 
 @pytest.mark.django_db
@@ -84,9 +84,14 @@ def test_a_second_draw_is_marked_until_the_first_has_been_played():
 
     first = launched("first", agents=["noop"])
     lifecycle.cancel(first)
-    assert replaces(seed=2) == replaces(rater_share=0.4) == ("first",)
+    assert replaces(seed=2) == ("first",)
     assert replaces(seed=2, agents=["solution"]) == replaces(seed=2, tasks=2) == ()
-    assert "first drew from these tasks" in preview(launched("second", seed=2)).share_warnings[1]
-    assert replaces() == ()
+    warning = preview(launched("second", seed=2)).share_warnings[1]
+    assert "first drew from these tasks with the seed 1" in warning
+    assert replaces(rater_share=0.8) == ()
     first.assignments.update(status="done")
     assert replaces(seed=3) == ()
+
+    first.assignments.update(status="cancelled")
+    deleting.delete_study(first)
+    assert (replaces(seed=3), replaces()) == (("first",), ())
