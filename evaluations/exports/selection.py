@@ -13,9 +13,10 @@ from evaluations.analysis.trial_groups import Results, Scope
 from evaluations.models import Session, Study
 from evaluations.protocol.events import Outcome
 from evaluations.ratings import answer_filter
-from evaluations.ratings.counting import counted_sessions
+from evaluations.ratings.counting import counted_sessions, standing_ratings
 from evaluations.sessions.exportable import exportable
 from evaluations.store.stale_summaries import refresh_summaries
+from evaluations.visibility.rating_status import with_ratings_kept_from
 
 _MOST_LISTED = 60
 WITH_STYLES = ("sft", "dpo")
@@ -120,9 +121,13 @@ def choices(viewer: User | None = None) -> dict[str, list[str]]:
 def _open_to(viewer: User | None) -> QuerySet[Session]:
     """A researcher who also rates must not learn from an export what the pages keep from them."""
     rows = exportable(Session.objects.all())
-    if viewer and (results := Results(Scope(viewer=viewer))).hidden:
-        return rows.filter(id__in=results.sessions)
-    return rows
+    if not viewer:
+        return rows
+    if (results := Results(Scope(viewer=viewer))).hidden:
+        rows = rows.filter(id__in=results.sessions)
+    to_judge = with_ratings_kept_from(viewer).values("id")
+    kept_back = standing_ratings().filter(session__in=to_judge).exclude(rater=viewer)
+    return rows.exclude(id__in=kept_back.values("session"))
 
 
 def _require(noun: str, given: Iterable[str], known: Collection[str]) -> None:

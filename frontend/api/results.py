@@ -8,6 +8,7 @@ from ninja.errors import HttpError
 
 from evaluations.analysis.compare.matchup import MatchupRefusedError
 from evaluations.analysis.dimensions import ALIASES, DIMENSIONS
+from evaluations.analysis.rating_tables import said_of
 from evaluations.analysis.report import report
 from evaluations.analysis.trial_groups import POOLS, Results, Scope, choices
 from evaluations.models import Pack, StoredAgent, Study
@@ -36,13 +37,14 @@ class Filters(ScopeFilters):
 
 @router.get("/report")
 def get_report(request: HttpRequest, filters: Query[Filters]) -> dict[str, Any]:
-    """What `deskcraft report --json` prints, and how many sessions are `hidden` from you."""
+    """What `deskcraft report --json` prints, and the counts `hidden` and `hidden_ratings`."""
     scope = scope_of(filters, researcher(request))
     if (by := ALIASES.get(filters.by, filters.by)) not in DIMENSIONS:
         raise HttpError(400, f"by: use one of {', '.join(DIMENSIONS)}.")
     results = Results(replace(scope, a=filters.a, b=filters.b))
+    hidden = {"hidden": results.hidden, "hidden_ratings": said_of(results).kept_back}
     try:
-        return report(results, by, filters.table) | {"hidden": results.hidden}
+        return report(results, by, filters.table) | hidden
     except MatchupRefusedError as refusal:
         raise HttpError(400, str(refusal)) from None
 

@@ -58,6 +58,7 @@ def test_every_route_needs_a_token_and_a_rater_reaches_only_their_own_sessions(c
         "items": [],
         "count": 0,
         "hidden": 0,
+        "hidden_ratings": 0,
         "unindexed": 0,
     }
 

@@ -16,6 +16,7 @@ from deskcraft.cli.report import report as command
 from evaluations.analysis.report import TABLES, report
 from evaluations.analysis.table_text import as_csv, as_latex, as_markdown, as_text
 from evaluations.analysis.trial_groups import Results, Scope
+from evaluations.exports.selection import Selection
 from evaluations.models import Comparison, Enrolment, Event, KnownAnswer, Session, Study
 from evaluations.protocol import events as ev
 from evaluations.protocol.setups import Setup
@@ -293,12 +294,15 @@ def test_a_researcher_sees_no_rating_of_a_session_that_they_are_to_judge(visit, 
     assert set(with_ratings_kept_from(me)) == kept
 
     Session.objects.exclude(id=(review := sessions[4]).id).delete()
+    assert list(Selection().matching(viewer=me)) == [review]
     rate(review, "rater", collaboration=1, comment="Dreadful")
+    assert (list(Selection().matching(viewer=me)), Selection().hidden_from(me)) == ([], 1)
     page = visit("researcher").get(SAID).text
     assert "1 rating is left out for you" in page
     assert "Dreadful" not in page + visit("researcher").get("/results/comments.csv").text
     rate(review, "researcher", collaboration=5)
     assert "Dreadful" in visit("researcher").get(SAID).text
+    assert list(Selection().matching(viewer=me)) == [review]
 
 
 def test_the_number_of_queries_does_not_grow(visit):
