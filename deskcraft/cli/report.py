@@ -62,7 +62,7 @@ def chosen_results(filters: Mapping[str, Sequence[str]], a: str = "", b: str = "
     metavar="KEY",
     help="Print only this table, even if it adds nothing: success, agents, interactive, causes, "
     "apart, budget, costs, pass-any, pass-all, collaboration, paired, ranking, "
-    "gap, order, confusion, "
+    "with-people, gap, order, confusion, "
     "ratings, answers, differences, agreement, labels or preferences. Or paper, "
     "which is printed only on request, also with --json: a benchmark's own figures beside "
     "Deskcraft's, and a statement for a paper's appendix. So are comments, "

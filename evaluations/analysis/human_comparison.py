@@ -36,7 +36,7 @@ def with_people(results: Results, by: str) -> Table:
             for study in studies:
                 if (drawn := study.of_agent(real, simulated)).real:
                     rows[f"{name}, in {study.name}"] = _estimated(drawn)
-            if repeats(chosen).keys() & repeats(simulated).keys():
+            if _is_a_share(chosen, simulated):
                 rows[name] = _refused(chosen, simulated, _NOT_DRAWN)
     columns = ("Agent and simulation", "With people", "Raters alone", "Simulation alone")
     return Table(
@@ -150,6 +150,12 @@ def _drawn_studies(results: Results) -> list["DrawnStudy"]:
     from evaluations.analysis.drawn_trials import DrawnStudy
 
     return [DrawnStudy(study) for study in studies]
+
+
+def _is_a_share(real: list[TrialRow], simulated: list[TrialRow]) -> bool:
+    """Where raters had none of the tasks, or all, there is no estimate to refuse."""
+    theirs, every = ({trial.task.identity for trial in each} for each in (real, simulated))
+    return bool(theirs & every and every - theirs)
 
 
 def _estimated(drawn: "DrawnTrials") -> list[Cell]:

@@ -9,7 +9,8 @@ from evaluations.analysis.table_text import as_csv
 from evaluations.analysis.trial_groups import Results, Scope
 from evaluations.exports.selection import Selection
 from evaluations.exports.writer import write_export
-from evaluations.models import Assignment, Session, Study
+from evaluations.models import Assignment, Enrolment, Session, Study
+from evaluations.studies.withdrawal import withdraw
 from tests.support.drawn_study import drawn_study, number_of, play_rows, play_through
 from tests.support.sessions.result_rows import ran
 from tests.support.studies import enrol
@@ -81,6 +82,26 @@ def test_sessions_that_somebody_chose_stay_out_of_the_estimate(study):
     estimate, alone, *_, basis = rows()[AGENT]
     assert (estimate.estimate, alone.estimate.count) == (None, 5)
     assert "No study drew these raters’ tasks" in basis.text
+
+
+def test_raters_who_had_every_task_are_refused_nothing():
+    for user in ("rater", "script"):
+        ran("a", True, "noop", user)
+    assert not rows()
+    ran("b", True, "noop", "script")
+    assert [cells[0].text for cells in rows().values()] == ["No estimate"]
+
+
+def test_a_withdrawn_raters_results_leave_the_estimate(study):
+    Study.objects.update(state="closed")
+    withdraw(Enrolment.objects.create(study=study, rater=live().first().rater))
+    helped, alone, *_, basis = rows()[NAME]
+    assert alone.estimate.count == 18
+    assert basis.text.startswith("9 raters played 20 tasks, drawn at random. The intervals allow")
+    Session.objects.filter(withdrawn=True).update(outcome="passed")
+    assert rows()[NAME][0].estimate == helped.estimate
+    Session.objects.filter(withdrawn=True).update(outcome="failed")
+    assert rows()[NAME][0].estimate == helped.estimate
 
 
 def test_there_is_no_estimate_until_the_drawn_trials_are_played_or_if_many_are_lost(study):
