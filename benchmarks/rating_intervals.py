@@ -28,6 +28,8 @@ class Design(NamedTuple):
     """How far raters differ. Their taste for one agent differs half as far."""
     quality: float = 0.3
     uneven: bool = False
+    live: bool = False
+    """Nobody plays a task twice, so its two sessions have different raters."""
 
 
 DESIGNS = {
@@ -40,6 +42,8 @@ DESIGNS = {
     "6 tasks, 10 raters, 3 on each": Design(6, 10, 3),
     "10 tasks, 4 raters, 1 on each, mostly 5s": Design(10, 4, 1, quality=2.2),
     "100 tasks, 20 raters, 2 on each": Design(100, 20, 2),
+    "30 tasks, 3 raters, none on a task twice": Design(30, 3, 1, live=True),
+    "60 tasks, 10 raters, none on a task twice": Design(60, 10, 1, live=True),
 }
 ALPHAS = {
     "A scale, 10 sessions, 2 raters": (10, 2, 0.6, CUTS),
@@ -59,18 +63,20 @@ def study(design: Design, chance: random.Random) -> tuple[Sessions, Sessions]:
     strict = [chance.gauss(0, design.strictness) for _ in people]
     hard = [chance.gauss(0, TASK) for _ in range(design.tasks)]
 
-    def sessions(quality: float) -> Sessions:
+    def sessions(quality: float, earlier: Sessions) -> Sessions:
         leaning = [each + chance.gauss(0, design.strictness / 2) for each in strict]
         found: Sessions = []
-        for task in hard:
+        for place, task in enumerate(hard):
             work = quality + task + chance.gauss(0, SESSION)
-            raters = chance.sample(people, design.per_session)
+            taken = earlier[place] if design.live and earlier else {}
+            raters = chance.sample([r for r in people if r not in taken], design.per_session)
             if design.uneven:
                 raters = chance.choices(people, [(each + 1) ** -1.5 for each in people])
             found.append({r: _point(chance.gauss(work + leaning[r], NOISE), CUTS) for r in raters})
         return found
 
-    return sessions(design.quality), sessions(design.quality - GAP)
+    first = sessions(design.quality, [])
+    return first, sessions(design.quality - GAP, first)
 
 
 def coverage(design: Design, rounds: int) -> dict[str, tuple[float, float]]:

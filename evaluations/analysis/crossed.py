@@ -34,7 +34,9 @@ class Crossed(Estimate):
     @property
     def rests_on(self) -> str:
         """Why it has no interval."""
-        return "one task" if self.tasks == 1 and self.raters > 1 else "one rater"
+        if self.raters == 1:
+            return "one rater"
+        return "one task" if self.tasks == 1 else "too few raters"
 
 
 class Spread(NamedTuple):

@@ -135,3 +135,12 @@ def test_the_variances_are_those_of_statsmodels(design):
             pairs = [*map(crossed.minus, items(one), items(other))]
             ours = [each.variance for each in crossed.spreads(pairs)]
             assert ours[:parts] == pytest.approx(theirs(gaps)[:parts])
+
+
+def test_two_raters_who_share_every_pair_are_not_called_one():
+    pairs = [
+        crossed.minus(crossed.rated(task, {task % 2: 5}), crossed.rated(task, {1 - task % 2: 1}))
+        for task in range(4)
+    ]
+    found = crossed.crossed_difference(pairs, 4)
+    assert (found.value, found.interval, found.rests_on) == (4, None, "too few raters")
