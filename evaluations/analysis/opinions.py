@@ -13,6 +13,7 @@ from django.db.models import OuterRef, QuerySet, Subquery
 from django.db.models.functions import Left
 
 from evaluations.analysis.dimensions import grouped
+from evaluations.analysis.shared_json import shared_json
 from evaluations.analysis.trial_rows import TrialRow
 from evaluations.models import Comparison, Event, Session, Study
 from evaluations.ratings.counting import standing_ratings
@@ -115,15 +116,17 @@ class Opinions:
         ratings = standing_ratings().filter(session__in=self._sessions).reverse()
         rows = ratings.annotate(step=Subquery(step.values(start=_STEP_START))).values_list(
             *("session", "session__study", "step"),
-            *("rater", "rater__username", "rater__pseudonym__name", "answers", "labels"),
+            *("rater", "rater__username", "rater__pseudonym__name"),
+            *map(shared_json, ("answers", "labels")),
         )
         studies = Study.objects.filter(pk__in={row[1] for row in rows} - {None}).only("rubric")
         rubrics = {study.pk: rubric_of(study) for study in studies}
-        counting = [row for row in rows if row[0] in self._trials]
+        counting = [(trial, row) for row in rows if (trial := self._trials.get(row[0]))]
+        kept = self._kept_from_viewer
         shown = [
-            Opinion._make((self._trials[id_], rubrics.get(study, DEFAULT), *rest, _number(start)))
-            for id_, study, start, *rest in counting
-            if id_ not in self._kept_from_viewer
+            Opinion._make((trial, rubrics.get(study, DEFAULT), *rest, start and _number(start)))
+            for trial, (id_, study, start, *rest) in counting
+            if not (kept and id_ in kept)
         ]
         return shown, len(rows) - len(counting), len(counting) - len(shown)
 
@@ -224,5 +227,5 @@ def _moments(opinion: Opinion, steps: Sequence[tuple[int, int]]) -> list[Moment]
     return sorted(found, key=lambda moment: moment.step)
 
 
-def _number(step_start: str | None) -> int | None:
-    return int(found[1]) if (found := _NUMBER.search(step_start or "")) else None
+def _number(step_start: str) -> int | None:
+    return int(found[1]) if (found := _NUMBER.search(step_start)) else None

@@ -6,8 +6,10 @@ from datetime import datetime
 from typing import Any, NamedTuple
 from uuid import UUID
 
-from django.db.models import QuerySet
+from django.db.models import QuerySet, TextField
+from django.db.models.functions import Cast
 
+from evaluations.analysis.shared_json import shared_json
 from evaluations.models import Assignment, Session, Study, Task
 from evaluations.protocol.setups import Setup
 from evaluations.sessions.trials import CHECKED, RESULTS, Standing, credit, deciding, with_standing
@@ -103,14 +105,19 @@ class TrialRow(NamedTuple):
 _STORED = TrialRow._fields[TrialRow._fields.index("agent") : TrialRow._fields.index("rechecked")]
 _OUTCOMES = _STORED[: _STORED.index("score") + 1]
 _RELATED = {"study": "study__name", "planned_by": "assignment__study"}
+_LISTS = ("unmeasured", "flags")
 _RECHECK = ("recheck__outcome", "recheck__score", "recheck__task__content_hash")
 
 
 def read_started(sessions: QuerySet[Session], *, measures: bool = True) -> list[TrialRow]:
     """A branch is a row of its own. Without `measures`, nothing after `score` is read."""
-    names = [_RELATED.get(name, name) for name in (_STORED if measures else _OUTCOMES)]
+    names = [
+        shared_json(name) if name in _LISTS else _RELATED.get(name, name)
+        for name in (_STORED if measures else _OUTCOMES)
+    ]
     chosen = with_standing(sessions).order_by("-created_at")
-    rows = list(chosen.values_list("trial", "task", "setup", *_RECHECK, *names))
+    # A trial's id only groups the rows, and text is quicker to read than a UUID.
+    rows = list(chosen.values_list(Cast("trial", TextField()), "task", "setup", *_RECHECK, *names))
     tasks = _tasks_of(sessions)
     attempts = defaultdict(list)
     for trial_id, task, setup, outcome, score, content, *rest in rows:
