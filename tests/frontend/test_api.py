@@ -58,7 +58,6 @@ def test_every_route_needs_a_token_and_a_rater_reaches_only_their_own_sessions(c
         "items": [],
         "count": 0,
         "hidden": 0,
-        "hidden_ratings": 0,
         "unindexed": 0,
     }
 
@@ -253,3 +252,7 @@ def test_a_report_refuses_a_misspelt_filter_and_counts_what_it_hides(call, peopl
     ran("a", True, study=study, rater=people["researcher"])
     report = call["researcher"]("/report?study=pilot").json()
     assert (report["total"]["sessions"], report["hidden"]) == (1, 1)
+    due = ran("b", True, study=study, rater=people["rater"], needs_review=True)
+    due.ratings.create(rater=people["rater"], answers={"collaboration": 1})
+    report = call["researcher"]("/report?study=pilot").json()
+    assert (report["questions"], report["hidden_ratings"]) == ([], 1)

@@ -3,9 +3,10 @@
 from itertools import cycle
 
 from django.contrib.auth.models import User
+from django.db import transaction
 
 from evaluations.catalog import library
-from evaluations.models import Assignment, Session
+from evaluations.models import Assignment, Session, StoredAgent, Study
 from evaluations.studies import design, launch
 from evaluations.studies.queue import claims, next_work
 from tests.support.rater_queue import play
@@ -27,6 +28,21 @@ def drawn_study(folder, tasks=60, name="shared", **fields):
     }
     launch.launch_study(study := draft_study(name, **usual | fields))
     return study
+
+
+def estimated_and_refused(folder):
+    """A closed study of two agents. Too many of the second's trials with raters were stopped."""
+    # So that no worker finds the study running.
+    with transaction.atomic():
+        second = StoredAgent.objects.create(
+            name="wren", kind="openai", model="m", endpoint="http://127.0.0.1:9"
+        )
+        study = drawn_study(folder, agents=["noop", second.name])
+        play_rows(study, lambda each: number_of(each) % 8 < (5 if each.kind == "live" else 4))
+        lost = study.sessions.filter(agent=second.name, user_kind="rater").values("pk")[:3]
+        Session.objects.filter(pk__in=lost).update(outcome="cancelled", end_reason="stopped")
+        Study.objects.filter(pk=study.pk).update(state="closed")
+        second.delete()
 
 
 def number_of(assignment):

@@ -10,6 +10,7 @@ from uuid import UUID
 
 from evaluations.analysis import rating_tables
 from evaluations.analysis.compare import task_tables
+from evaluations.analysis.human_comparison import with_people
 from evaluations.analysis.table_text import as_csv
 from evaluations.analysis.trial_groups import Results
 from evaluations.exports.episodes import Episode, Row, labels_in
@@ -70,10 +71,10 @@ def _summarise(exported: set[UUID], draft: PartialExport) -> None:
     trials = (trial for trial in draft.trials if trial.id in exported)
     said = rating_tables.Said(trials, draft.selection.matching())
     tables = [rating_tables.TABLES[key](said) for key in _SUMMARIES]
-    # Trials that were picked by how they went would make any two agents differ.
+    # Trials that were picked by how they went are no fair sample.
     if not draft.selection.picks_sessions:
         results = Results.over(draft.trials)
-        tables += [build(results, "agent") for build in task_tables.TABLES.values()]
+        tables += [build(results, "agent") for build in (*task_tables.TABLES.values(), with_people)]
     for table in tables:
         if table.rows:
             draft.put(f"{_SUMMARY}/{table.key}.csv", as_csv(table).encode("utf-8-sig"))
@@ -145,8 +146,8 @@ ratings = pandas.read_csv("PATH/TO/THIS/FOLDER/ratings.csv")
         "comparisons.csv": "A row for each blind `choice` between the sessions `left` and `right`",
         "findings.csv": "A row for each flag, tag or scanner's finding, with its `step` and `note`",
         "scanner_answers.csv": "A row for each scanner's `yes`, `no` or `failed` call",
-        "summary/": "The results' tables of these ratings by agent, with their 95% intervals, and "
-        "of the trials by task",
+        "summary/": "The results' tables of these ratings by agent, with their 95% intervals, "
+        "of the trials by task, and of any estimate of success with people",
         "rater": "A pseudonym",
         "made_by": "`person`, but `system` for a flag and `model` for what a scanner says",
         "role": "`user` for the rater who worked with the agent, or `reviewer`",

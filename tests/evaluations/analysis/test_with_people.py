@@ -155,6 +155,10 @@ def test_a_played_study_has_its_estimate_on_the_page_and_after_an_import(bring, 
     assert before[-1] in client.get("/results/?section=people").text
     assert "from 96 trials" in client.get("/results/with-people/1/", {"row": NAME}).text
 
+    write_export("csv", Selection(), tmp_path / "tables")
+    exported = (tmp_path / "tables/summary/with-people.csv").read_bytes().decode("utf-8-sig")
+    assert exported == as_csv(with_people(Results(Scope()), "agent"))
+
     write_export("jsonl", Selection(), folder := tmp_path / "export")
     for model in (Assignment, Session, Study):
         model.objects.all().delete()

@@ -1,4 +1,4 @@
-"""What people said, on the results page."""
+"""What people said, and success with people, on the results page."""
 
 import re
 
@@ -12,20 +12,36 @@ SCROLLING = "all => all.filter(each => each.scrollWidth > each.clientWidth).leng
 
 
 @pytest.fixture
-def studies(run):
-    run("from tests.support.opinionated import *\nreviewed()\nfive_and_one()")
+def studies(run, tmp_path):
+    run(
+        "from pathlib import Path\n"
+        "from tests.support.drawn_study import *\n"
+        "from tests.support.opinionated import *\n"
+        "reviewed()\nfive_and_one()\n"
+        f"estimated_and_refused(Path({str(tmp_path)!r}))"
+    )
     yield
     run(
         "from evaluations.models import Pack, Session\n"
-        "Session.objects.filter(study__name__in=['reviewed', 'tiny']).delete()\n"
-        "Study.objects.filter(name__in=['reviewed', 'tiny']).delete()\n"
-        "Pack.objects.filter(name__in=['reviewed', 'made']).delete()"
+        "names = ['reviewed', 'tiny', 'shared']\n"
+        "Session.objects.filter(study__name__in=names).delete()\n"
+        "Study.objects.filter(name__in=names).delete()\n"
+        "Pack.objects.filter(name__in=['reviewed', 'made', 'many']).delete()"
     )
 
 
 def test_a_researcher_goes_from_the_ratings_to_a_step(open_tab, studies):
     tab = open_tab("researcher")
     page = tab.page
+    page.goto("/results/?study=shared&section=people")
+    estimates = page.locator("#with-people td:first-of-type")
+    expect(estimates).to_contain_text(["60 tasks", "No estimate"])
+    for width in (390, 1440):
+        page.set_viewport_size({"width": width, "height": 900})
+        page.locator("#with-people").evaluate("table => table.scrollIntoView()")
+        look(tab, f"with-people-{width}")
+        assert page.locator(".scrolls").evaluate_all(SCROLLING) == 0
+
     page.goto("/results/?study=tiny")
     expect(page.locator("#ratings td:last-child a")).to_have_text(["5.00", "1.00"])
     page.get_by_role("link", name="See every answer").click()
