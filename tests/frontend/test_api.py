@@ -241,7 +241,7 @@ def test_a_report_refuses_a_misspelt_filter_and_counts_what_it_hides(call, peopl
     study = Study.objects.create(name="pilot", state="running")
     assert call["researcher"]("/report?study=pilot").json()["total"]["sessions"] == 0
     for query, cause in (
-        ("studies=pilot", "studies: there is no such parameter. This route takes by, study"),
+        ("studies=pilot", "studies: there is no such parameter. This route takes study, agent"),
         *((f"{name}=pilto", f"no {name} 'pilto'") for name in ("study", "agent", "pack", "user")),
         ("pool=all", "pool: use any of versions"),
     ):
