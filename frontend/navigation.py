@@ -10,6 +10,7 @@ from django.http import HttpRequest
 from django.urls import reverse
 
 from evaluations.accounts.people import is_researcher
+from evaluations.admin.base import user_of
 from evaluations.models import (
     Export,
     Host,
@@ -23,7 +24,6 @@ from evaluations.models import (
 )
 from evaluations.studies.queue.inbox import may_start_sessions
 from evaluations.text import storable
-from frontend.views.lookup import person
 
 
 @dataclass(frozen=True)
@@ -117,7 +117,7 @@ def may_view(request: HttpRequest, model: type[Model]) -> bool:
 
 
 def menus(request: HttpRequest) -> Menus:
-    user = person(request)
+    user = user_of(request)
     may_start, has_joined = may_start_sessions(user), user.enrolments.exists()
     inbox = [_INBOX] * (has_joined or not may_start or request.path == _INBOX.url)
     own = [_OWN_STUDIES] * has_joined
@@ -151,7 +151,7 @@ def study_in_address(request: HttpRequest) -> Study | None:
     """The one study that a researcher's page is narrowed to."""
     if "shown_study" not in vars(request):
         names = {storable(name) for name in request.GET.getlist("study") if name}
-        is_one = len(names) == 1 and is_researcher(person(request))
+        is_one = len(names) == 1 and is_researcher(user_of(request))
         vars(request)["shown_study"] = is_one and Study.objects.filter(name__in=names).first()
     return vars(request)["shown_study"] or None
 

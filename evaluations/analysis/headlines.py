@@ -25,7 +25,7 @@ class Headlines:
     def __init__(self, studies: Sequence[Study], viewer: User) -> None:
         self._names = {study.pk: study.name for study in studies}
         names = list(self._names.values())
-        self.results = Results(Scope(studies=names, unplanned=True, viewer=viewer))
+        self.results = Results(Scope(studies=names, viewer=viewer), unplanned=True)
         self._trials = self.by_study(self.results.trials)
 
     def of(self, study: Study | None) -> Headline:

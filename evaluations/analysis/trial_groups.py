@@ -38,18 +38,18 @@ class Scope:
     users: Sequence[str] = ()
     viewer: User | None = None
     pools: Sequence[str] = ()
-    unplanned: bool = False
-    """Beside the named studies, the sessions that are in none."""
     a: str = ""
     b: str = ""
     """The two agents of the tables that compare a pair. One that is not given is chosen."""
 
 
 class Results:
-    def __init__(self, scope: Scope) -> None:
+    def __init__(self, scope: Scope, *, unplanned: bool = False) -> None:
+        """With `unplanned`, the sessions that are in no study join those of the named ones."""
         refresh_summaries()
         self.scope = scope
-        chosen = _narrowed(counted_sessions(Session.objects.all()), scope, "assignment__study")
+        counted = counted_sessions(Session.objects.all())
+        chosen = _narrowed(counted, scope, "assignment__study", unplanned=unplanned)
         if scope.agents:
             chosen = chosen.filter(agent__in=[*map(storable, scope.agents)])
         self.hidden = 0
@@ -164,11 +164,13 @@ def _unstarted(scope: Scope) -> QuerySet[Assignment]:
     return _narrowed(planned, scope, "study__within")
 
 
-def _narrowed(work: QuerySet[Any], scope: Scope, other_study: str) -> QuerySet[Any]:
+def _narrowed(
+    work: QuerySet[Any], scope: Scope, other_study: str, *, unplanned: bool = False
+) -> QuerySet[Any]:
     """A run within a study is found by either name."""
     if names := [*map(storable, scope.studies)]:
         named = Q(study__name__in=names) | Q(**{f"{other_study}__name__in": names})
-        work = work.filter(named | Q(study=None) if scope.unplanned else named)
+        work = work.filter(named | Q(study=None) if unplanned else named)
     return work.filter(task__pack__name__in=[*map(storable, scope.packs)]) if scope.packs else work
 
 

@@ -7,6 +7,7 @@ from typing import NamedTuple
 from django.http import HttpRequest
 from django.urls import reverse
 
+from evaluations.admin.base import user_of
 from evaluations.fleet.hosts import live_hosts
 from evaluations.imports import jobs as imports
 from evaluations.listing.filters import REVIEW_DUE
@@ -19,7 +20,6 @@ from evaluations.studies.queue import rater_shortage
 from evaluations.text import counted
 from frontend.home.jobs import MOST_OF_A_KIND, Shown
 from frontend.navigation import may_view, study_page
-from frontend.views.lookup import person
 
 REMEMBERED = timedelta(days=7)
 """How long the page lists a fault that nobody can mend any more."""
@@ -109,13 +109,13 @@ def _of_jobs(request: HttpRequest, jobs: Sequence[Shown]) -> Iterator[Item]:
             yield Item(FAULT, f"{name} failed", job.error, url)
     if may_view(request, ResultImport):
         previewed = imports.unfinished().filter(confirmed=False, state=Job.State.DONE)
-        for upload in previewed.filter(user=person(request))[:MOST_OF_A_KIND]:
+        for upload in previewed.filter(user=user_of(request))[:MOST_OF_A_KIND]:
             url = reverse("admin:evaluations_resultimport_change", args=[upload.pk])
             yield Item(WAITING, f"{upload} is not imported yet", "Confirm its preview.", url)
 
 
 def _of_reviews(request: HttpRequest) -> Iterator[Item]:
     due = {"outcome": [REVIEW_DUE]}
-    if count := SessionList(person(request), due).sessions().count():
+    if count := SessionList(user_of(request), due).sessions().count():
         why = "A guardrail asks that a person rates each of these sessions."
         yield Item(WAITING, f"{counted(count, 'review')} due", why, reverse("sessions", query=due))

@@ -7,6 +7,7 @@ from typing import NamedTuple
 from django.http import HttpRequest
 from django.urls import reverse
 
+from evaluations.admin.base import user_of
 from evaluations.analysis.headlines import Headline, Headlines
 from evaluations.analysis.tables import Cell
 from evaluations.findings.counts import Cause, Counts
@@ -14,7 +15,6 @@ from evaluations.models import Study
 from evaluations.store.stale_summaries import refresh_derived
 from evaluations.studies.progress import Brief
 from frontend.navigation import Link, may_view, study_page
-from frontend.views.lookup import person
 
 MOST_CARDS = 6
 MOST_RATES = 4
@@ -51,7 +51,7 @@ def shown(studies: Sequence[Study]) -> list[Study]:
 
 
 def cards(request: HttpRequest, studies: Sequence[Study], briefs: dict[int, Brief]) -> list[Card]:
-    user, listed = person(request), shown(studies)
+    user, listed = user_of(request), shown(studies)
     headlines = Headlines(listed, user)
     causes = [
         (cause, headlines.by_study(t for bar in cause.bars for t in bar.trials if not t.passed))
