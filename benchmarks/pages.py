@@ -1,4 +1,4 @@
-"""How list and results pages answer as an installation grows: `python -m benchmarks.pages`."""
+"""How home, results and a study answer as an installation grows: `python -m benchmarks.pages`."""
 
 import argparse
 import json
@@ -17,8 +17,6 @@ SIZES = (1000, 10_000)
 STEPS = 50
 ROUNDS = 5
 PAGES = {
-    "Sessions": "/sessions/",
-    "Sessions, last page": "/sessions/?page=9999",
     "Home": "/",
     "Results: success": "/results/",
     "Results: success, by task": "/results/?by=task",
@@ -27,8 +25,6 @@ PAGES = {
     "Results: collaboration": "/results/?section=collaboration",
     "Results: head to head": "/results/?section=rivals",
     "Results: people": "/results/?section=people",
-    "Compare: a list": "/compare/",
-    "Compare: the grid": "/compare/?view=grid",
     "The sessions behind a number": "/results/success/1/?row=alpha",
     "A study’s progress": "/admin/evaluations/study/1/overview/",
     "A study’s quality": "/admin/evaluations/study/1/quality/",

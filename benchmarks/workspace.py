@@ -39,6 +39,8 @@ PAGES = {
     "Search, filtered and sorted": "/sessions/?q=dialog+open&outcome=failed&sort=-steps",
     "Search, in the API": "/api/v1/sessions?q=click",
     "Findings": "/findings/",
+    "The moments behind a bar": "/findings/moments/?source=flag&name=loop",
+    "Findings, in the API": "/api/v1/findings",
     "Compare": "/compare/",
     "Compare: the grid": "/compare/?view=grid",
 }
