@@ -23,6 +23,7 @@ from evaluations.store import traces
 from evaluations.store.event_files import files_of, read_exported
 from evaluations.visibility.access import OPERATOR, Viewer, review_standing, visible_outcome
 from evaluations.visibility.projection import project_event
+from evaluations.visibility.rating_status import sees_findings
 
 SESSIONS_FILE = "sessions.jsonl"
 _TELLING = ("agent", "scripted", "user_model", "usage", "cost", "user_cost", "cause")
@@ -92,6 +93,8 @@ def export_zip(session: Session, viewer: Viewer) -> IO[bytes]:
     events = list(traces.read_events(session.id))
     judged = visible_judgements(session, viewer)
     counted = how_counted([session.id])[session.id]
+    if viewer != OPERATOR and not sees_findings(session, viewer):
+        counted.hide_findings()
     spool = tempfile.TemporaryFile()  # noqa: SIM115 (the caller closes it)
     with zipfile.ZipFile(spool, "w") as archive:
 

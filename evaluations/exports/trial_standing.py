@@ -48,6 +48,10 @@ class Counted:
     def standing_label(self) -> str:
         return Standing(self.standing).label if self.standing else "No trial"
 
+    def hide_findings(self) -> None:
+        """A flag that casts doubt on the verdict is part of that, and stays."""
+        self.flags = [each for each in self.flags if each in DOUBTS]
+
     def fields(self, viewer: Viewer = OPERATOR) -> dict[str, Any]:
         """Null where the viewer may not know."""
         # That a later check mended an error would tell something of the verdict.
@@ -60,7 +64,7 @@ class Counted:
             "agent_version": self.setup.agent_version,
             "conditions": self.setup.conditions,
             "task_version": self.task_version,
-            "flags": [each for each in self.flags if viewer.researcher or each in DOUBTS],
+            "flags": self.flags,
             "latest_outcome": visible_outcome(latest, viewer),
             "latest_score": self.latest_score if viewer.sees_verdict else None,
             "tokens": self.tokens,

@@ -1,3 +1,4 @@
+from collections.abc import Iterable
 from datetime import datetime
 from typing import Any
 from uuid import UUID
@@ -7,6 +8,7 @@ from django.http import HttpRequest, HttpResponse
 from django.http.response import HttpResponseBase
 from ninja import Field, Query, Router, Schema
 
+from evaluations.accounts.people import is_researcher
 from evaluations.exports.trial_standing import Counted, how_counted
 from evaluations.listing.hits import Hit, hits_in
 from evaluations.listing.session_list import ListError, SessionList
@@ -19,6 +21,7 @@ from evaluations.visibility.access import (
     visible_outcome,
 )
 from evaluations.visibility.feed import whole_trace
+from evaluations.visibility.unlisted import opinions_hidden
 from frontend.api.common import Paging, refusing
 from frontend.views import media
 from frontend.views.lookup import find_session, person
@@ -148,6 +151,12 @@ def _hit(hit: Hit | None) -> HitOut | None:
 
 def _rows(sessions: list[Session], user: User) -> list[SessionOut]:
     counted = how_counted([each.id for each in sessions])
+    kept_back: Iterable[UUID] = counted
+    if is_researcher(user):
+        unlisted = Session.objects.filter(opinions_hidden(user), id__in=counted)
+        kept_back = unlisted.values_list("id", flat=True)
+    for each in kept_back:
+        counted[each].hide_findings()
     return [_row(each, counted[each.id], viewer_of(each, user)) for each in sessions]
 
 

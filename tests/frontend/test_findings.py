@@ -104,6 +104,8 @@ def test_a_researcher_who_rates_in_a_blind_study_sees_none_of_its_findings(visit
             "secret-tag" in client.get("/findings/").text,
             "Step 1" in client.get("/findings/moments/?source=tag&name=secret-tag").text,
             b"secret-tag" in archive.read("sessions.jsonl"),
+            b"false_done" in archive.read("sessions.jsonl"),
+            "false_done" in api("GET", "sessions", who=name).text,
             "secret-tag" in api("GET", "findings", who=name).text,
             api("PUT", f"{url[1:]}/reviewed", who=name).status_code == 200,
             api("DELETE", f"{url[1:]}/tags/0", who=name).status_code == 200,
