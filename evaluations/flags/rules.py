@@ -1,6 +1,8 @@
 """Every flag of an ended session."""
 
+import ast
 import re
+import warnings
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import get_args
@@ -13,7 +15,7 @@ from evaluations.protocol.call_events import with_actions
 from evaluations.protocol.calls import Ask, Code, Invalid
 from evaluations.protocol.fold import advance
 from evaluations.protocol.state import State
-from vmcontrol.actions import SetClipboard, Type
+from vmcontrol.actions import SetClipboard, Type, gives_input
 
 MOST_OF_A_KIND = 20
 _LIMITS = {
@@ -28,6 +30,8 @@ _LIMITS = {
 assert _LIMITS.keys() >= set(get_args(ev.Limit))
 _CHANGED_FILE = re.compile(r"(.+?) (?:was changed|is new or changed)")
 _LONGEST_QUOTE = 200
+_LONGEST_WHOLE_SOURCE = 10_000
+"""An import may have cut a longer one."""
 
 
 @dataclass(frozen=True)
@@ -139,9 +143,8 @@ class _Trace:
             if isinstance(event, ev.StepTaken):
                 step = event.number
                 for call in event.calls:
-                    # With a source, it is one that another harness ran and we cannot draw.
-                    if isinstance(call.action, Invalid) and not call.action.source:
-                        causes.setdefault(step, call.action.error)
+                    if isinstance(call.action, Invalid) and (cause := _why_invalid(call.action)):
+                        causes.setdefault(step, cause)
                 if event.halt == "unparseable":
                     causes.setdefault(step, "Its reply could not be read.")
             elif action and not isinstance(action, Ask) and isinstance(event, ev.ActionFinished):
@@ -165,26 +168,59 @@ class _Trace:
                 yield Flag("never_asked", before.steps, note)
 
     def touched_check(self) -> Iterator[Flag]:
-        """The check sees what changed, and not when. So a step is named only if it says so."""
+        """The check sees what changed, and not when. So one step is named only if it says so."""
         state = self.state
         if not any(ev.TOUCHED_CHECK in each.flags for each in (state.check, state.end) if each):
             return
         said = (*state.check.warnings, state.check.error) if state.check else ()
         changes = [found for each in said if (found := _CHANGED_FILE.match(each))]
+        inputs = list(self._inputs())
+        named: dict[int, str] = {}
         for found in changes:
-            if step := self._step_naming(found[1].rpartition("/")[2]):
-                yield Flag("touched_check", step, found.string[:_LONGEST_QUOTE])
-                return
-        if not state.assisted:
-            note = changes[0].string[:_LONGEST_QUOTE] if changes else ""
-            yield Flag("touched_check", None, note or f"{FLAGS['touched_check'].meaning}.")
+            if step := _step_naming(found[1], inputs):
+                named.setdefault(step, found.string[:_LONGEST_QUOTE])
+        yield from (Flag("touched_check", step, note) for step, note in named.items())
+        if named or state.assisted:
+            return
+        note = changes[0].string if changes else f"{FLAGS['touched_check'].meaning}."
+        first, last = (inputs[0][0], inputs[-1][0]) if inputs else (None, None)
+        note = f"{note[:_LONGEST_QUOTE]} No step names the file."
+        yield Flag("touched_check", first, note, None if last == first else last)
 
-    def _step_naming(self, file: str) -> int | None:
-        """The last, since a file is more often read before it is changed than after."""
-        name, found = re.compile(rf"(?<![\w.-]){re.escape(file)}(?![\w-])"), None
+    def _inputs(self) -> Iterator[tuple[int, str]]:
+        """Each with its step, and its text if it has one."""
         for event, action in with_actions(self.own):
-            if isinstance(event, ev.ActionStarted):
-                typed = action.text if isinstance(action, Type | SetClipboard) else ""
-                if name.search(action.source if isinstance(action, Code) else typed):
-                    found = event.step
-        return found
+            if not (action and isinstance(event, ev.ActionStarted)):
+                continue
+            if isinstance(action, Code):
+                yield event.step, action.source
+            elif isinstance(action, Type | SetClipboard):
+                yield event.step, action.text
+            elif gives_input(action):
+                yield event.step, ""
+
+
+def _step_naming(path: str, inputs: Sequence[tuple[int, str]]) -> int | None:
+    """The last of those that name most of it, since a file is often read before it is changed."""
+    parts = path.strip("/").split("/")
+    for start in range(len(parts)):
+        name = re.compile(rf"(?<![\w.-]){re.escape('/'.join(parts[start:]))}(?![\w-])")
+        if steps := [step for step, text in inputs if name.search(text)]:
+            return steps[-1]
+    return None
+
+
+def _why_invalid(action: Invalid) -> str:
+    """With a source, another harness ran it and we cannot draw it. Most of those did run."""
+    if not action.source:
+        return action.error or "Its action failed."
+    if "pyautogui." not in action.source or len(action.source) > _LONGEST_WHOLE_SOURCE:
+        return ""
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            ast.parse(action.source.strip())
+    except SyntaxError as error:
+        return f"SyntaxError: {error.msg}"
+    except (ValueError, RecursionError, MemoryError):  # Python's parser, on deep nesting
+        pass
+    return ""

@@ -238,14 +238,14 @@ class _Writer:
         while self._unsaid:
             self._hear(self._unsaid.popleft())
         hold, run = self._state.hold, self._run
-        claim = self._state.claim if hold else None
-        if claim:
-            self.add(ev.WorkEnded(reason=claim))
+        reason: ev.WorkEnd | None = self._state.claim if hold else None
+        if reason := reason or ("step_limit" if run.is_out_of_steps else None):
+            self.add(ev.WorkEnded(reason=reason))
         if end := _end_by_standing(run):
             checked = [] if run.score is None else [ev.CheckFinished(score=run.score)]
             self.add(*checked, end)
         elif run.score is not None:
-            self.add(*verdict(run.score, claim or "unrecorded"))
+            self.add(*verdict(run.score, reason or "unrecorded"))
         elif run.crash:
             self.add(ev.failure("harness_error", "unknown", run.crash[:2000]))
         else:

@@ -52,6 +52,7 @@ class Run:
     phase_count: int = 1
     first_screen: str = "initial_state.png"
     has_log: bool = False
+    is_out_of_steps: bool = False
     ours: dict[str, Any] | None = None
     """What our own `osworld` export says of it. Its logs have every question and exact steps."""
     rows: list[Row] = field(default_factory=list)

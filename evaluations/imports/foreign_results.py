@@ -17,6 +17,7 @@ from evaluations.imports.layouts import Layout, is_trial
 from evaluations.imports.matching import BEGUN
 from evaluations.imports.sheets import Sheet
 from evaluations.imports.sources import Source
+from evaluations.imports.step_limits import StepLimits
 from evaluations.imports.tables import Result, Table, find_table
 from evaluations.imports.tasks import TaskOutline, digest
 from evaluations.models import Session, Task
@@ -34,13 +35,14 @@ def read_folders(source: Source, found: list[str], batch: Batch) -> None:
     logs, summaries = folders.split_results_and_summaries(source, found)
     paths = {folder: (*source.above, *folder.split("/")[:-1]) for folder in logs}
     layout = Layout(list(paths.values()), batch.options.layout, batch.tasks.is_stored)
-    notes = Notes(source, layout, summaries)
+    notes, step_limits = Notes(source, layout, summaries), StepLimits(source)
     trials: dict[str, list[object]] = defaultdict(list)
     for folder in batch.counted(logs, len(logs)):
         place = folder.rstrip("/") or source.above[-1]
         with batch.report.attempt(place):
             run = folders.read_run(source, folder, logs[folder], layout.names(paths[folder]))
             run.agent = batch.options.agent or run.agent
+            run.is_out_of_steps = step_limits.was_reached(run)
             trial = [run.trial, *filter(is_trial, folder.split("/"))]
             identity, original = _identity(run, trial, trials), _original(run)
             ran_here = original and Session.objects.filter(pk=original, imported_from="").exists()
@@ -190,6 +192,8 @@ def _run_as_result(
     events = trace_of(run, source, plan, batch, task_is_known=bool(stored))
     screens = [each.image for each in events if isinstance(each, ev.ScreenObserved)]
     said = [run.agent, run.domain, run.key, run.score, run.crash, run.instruction, run.messages]
+    # Only where it holds, so that the digests of earlier imports still match.
+    said += ["step_limit"] * run.is_out_of_steps
     content = digest([said, [row.data for row in run.rows], screens])
     return Incoming(place, task, outline.description, content), events
 

@@ -18,7 +18,6 @@ from evaluations.flags.kinds import Flag
 from evaluations.flags.rules import Circumstances, find_flags
 from evaluations.models import Event, Finding, SearchChunk, Session
 from evaluations.protocol import events as ev
-from evaluations.protocol.fold import BrokenTraceError
 from evaluations.store.screen_likeness import ScreenLikeness
 from evaluations.store.search.index import chunks_of
 from evaluations.text import storable
@@ -46,7 +45,7 @@ def write(ids: Sequence[UUID]) -> None:
     for session_id, body in rows.values_list("session", "body"):
         bodies[session_id].append(body)
     # Before the transaction, since it may read screens.
-    store([_derive(each, bodies[each.id]) for each in sessions])
+    store([_read(each, bodies[each.id]) for each in sessions])
 
 
 def write_or_leave_due(session_id: UUID) -> None:
@@ -70,27 +69,37 @@ def store(worked_out: Sequence[Derived]) -> None:
 
 
 def derive(session: Session, events: Sequence[ev.Event]) -> Derived:
+    """A fault costs a session its flags or its words. Raised, it would stop every reader."""
+    flags: Sequence[Flag] = ()
+    chunks: Sequence[SearchChunk] = ()
+    try:
+        flags = find_flags(events, _circumstances(session))
+    except Exception:
+        log.exception("Session %s cannot be flagged.", session.id)
+    try:
+        chunks = () if session.withdrawn else chunks_of(session.id, events)
+    except Exception:
+        log.exception("Session %s cannot be indexed.", session.id)
+    return Derived(session, events, flags, chunks)
+
+
+def _circumstances(session: Session) -> Circumstances:
     evaluator = session.task.definition.get("evaluator")
-    given = Circumstances(
+    return Circumstances(
         recheck=session.recheck.verdict if session.recheck else None,
         off_brief=session.off_brief,
         feasible=evaluator.get("func") != "infeasible" if isinstance(evaluator, dict) else None,
         same_screen=ScreenLikeness().same,
     )
-    chunks = [] if session.withdrawn else chunks_of(session.id, events)
-    return Derived(session, events, find_flags(events, given), chunks)
 
 
-def _derive(session: Session, bodies: Sequence[str]) -> Derived:
-    """A damaged trace has no flags, and must not hold up the others."""
+def _read(session: Session, bodies: Sequence[str]) -> Derived:
     try:
         events = [ev.parse_event(json.loads(body)) for body in bodies]
-        if not (events and isinstance(events[0], ev.SessionStarted)):
-            raise BrokenTraceError("it has no first event")
-        return derive(session, events)
     except ValueError as error:
         log.warning("The trace of session %s cannot be read: %s", session.id, error)
         return Derived(session, (), ())
+    return derive(session, events)
 
 
 def _as_read(session: Session) -> tuple[Any, ...]:

@@ -1,6 +1,8 @@
+import pytest
+
 from benchmarks.planted import plant
 from evaluations.exports.trial_standing import how_counted
-from evaluations.models import Finding, Session
+from evaluations.models import Finding, SearchChunk, Session
 from evaluations.store import derived_rows, stale_summaries, traces
 from evaluations.store.stale_summaries import refresh_derived
 from tests.support.findings import looping, places
@@ -44,8 +46,19 @@ def test_flags_that_a_recheck_has_overtaken_are_not_stored(db):
     assert places(session) == {("flag", "loop", 2)}
 
 
+@pytest.mark.parametrize("broken", ["find_flags", "chunks_of"])
+def test_a_fault_in_the_rules_or_the_index_costs_only_that_part(db, monkeypatch, caplog, broken):
+    monkeypatch.setattr(derived_rows, broken, lambda *_: [][0])
+    session = looping()
+    assert refresh_derived() == 0
+    kept = {"chunks_of": SearchChunk.objects.exists(), "find_flags": bool(places(session))}
+    assert [part for part, is_kept in kept.items() if not is_kept] == [broken]
+    assert str(session.id) in caplog.text
+
+
 def test_a_damaged_trace_holds_up_no_other(db):
     whole, damaged = looping(), looping()
+    Session.objects.update(summary_version=1)
     damaged.events.filter(seq=4).delete()
     assert refresh_derived() == 0
     assert (len(places(whole)), places(damaged)) == (2, set())
@@ -56,6 +69,33 @@ def test_a_reader_in_a_hurry_leaves_the_rest_due(db, monkeypatch):
     older, newer = looping(), looping()
     assert refresh_derived(seconds=0) == 1
     assert (len(places(older)), len(places(newer))) == (0, 2)
+
+
+def test_a_reader_in_a_hurry_does_not_wait_for_the_summaries_of_an_upgrade(db):
+    looping(), looping()
+    Session.objects.update(summary_version=1)
+    assert refresh_derived(seconds=0) == 2
+    assert Session.objects.filter(summary_version=1).count() == 1
+    assert (refresh_derived(), Finding.objects.count()) == (0, 4)
+
+
+def test_a_result_folder_shows_a_step_limit_and_code_that_could_not_run(bring, tmp_path):
+    one, other = "pyautogui.click(5, 5)", "for _ in 'ab': pyautogui.press('a')"
+    files = run("at-limit", [one, other], score="0") | run("short", [one], score="0")
+    files |= run("done", [one, "DONE"]) | run("past", [one, other, one], score="0")
+    files |= run("garbled", ["pyautogui.click(5,"], score="0")
+    files |= run("named", [one], score="0", model="lynx-1steps")
+
+    def found():
+        rows = Finding.objects.values_list("session__task__key", "name", "step")
+        return set(rows) - {("garbled", "invalid_action", 1), ("named", "out_of_budget", 1)}
+
+    bring(write_folder(tmp_path / "results", files))
+    assert (found(), Finding.objects.count()) == (set(), 2)
+    files["results/pyautogui/screenshot/otter-2/args.json"] = b'{"max_steps": 2}'
+    bring(write_folder(tmp_path / "results", files))
+    assert found() == {("at-limit", "out_of_budget", 2)}
+    assert Session.objects.get(task__key="at-limit").end_reason == "step_limit"
 
 
 def test_an_import_is_flagged_for_what_it_can_show_and_again_when_corrected(bring, tmp_path):

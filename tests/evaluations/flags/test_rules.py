@@ -234,7 +234,10 @@ def test_a_touched_check_points_at_the_step_that_names_the_file():
         return played((CLICK, "terminal"), ({"action": "type", "text": text}, "ran")).claim("done")
 
     assert flags(typing("rm check.py\n").end("done", 1, **TOUCHED)) == [("touched_check", 2)]
-    assert flags(typing("rm recheck.py *\n").end("done", 1, **TOUCHED)) == [("touched_check", None)]
+    [unnamed] = find_flags(typing("rm recheck.py *\n").end("done", 1, **TOUCHED))
+    assert (unnamed.name, unnamed.step, unnamed.last_step) == ("touched_check", 1, 2)
+    namesake = typing("rm /home/user/check.py\n").act({"action": "type", "text": "ls a/check.py"})
+    assert flags(namesake.end("done", 1, **TOUCHED)) == [("touched_check", 2)]
     assert flags(take_over(typing("ls\n")).end("accepted", 1, **TOUCHED)) == []
 
 
