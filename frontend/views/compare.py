@@ -200,12 +200,12 @@ def _grid(
 
 
 def _reading(matchup: Matchup) -> str:
-    """The difference in words, since its sign is easily misread."""
+    """The difference in words."""
     if not matchup.cells or not (gap := matchup.cells[2].estimate):
         return ""
     if not (points := round(abs(gap.value) * 100, 1)):
         return "A and B did equally well overall."
-    found = f"B did {'worse' if gap.value > 0 else 'better'} than A, by {points} points."
+    found = f"B did {'worse' if gap.value < 0 else 'better'} than A, by {points} points."
     if not gap.interval:
         return f"{found} Every task gave the same difference, so there is no interval."
     if gap.interval[0] <= 0 <= gap.interval[1]:

@@ -149,8 +149,8 @@ def test_the_lists_add_up_to_the_paired_difference(visit, token, checkpoints):
     listed = [row["cells"] for row in tables["a-passed"] + tables["b-passed"]]
     gap = found["compared"]["difference"]
     assert (found["compared"]["a"], gap["count"]) == ("zed", 8)
-    assert sum(a["value"] - b["value"] for _, a, b, *_ in listed) / 8 == pytest.approx(gap["value"])
-    assert gap["value"] == -tables["paired"][0]["cells"][2]["value"]
+    assert sum(b["value"] - a["value"] for _, a, b, *_ in listed) / 8 == pytest.approx(gap["value"])
+    assert gap["value"] == tables["paired"][0]["cells"][2]["value"]
     outcomes = {str(each.id): each.outcome for side in checkpoints for each in side}
     assert [(outcomes[a["text"]], outcomes[b["text"]]) for *_, a, b in listed] == [
         *[("passed", "failed")] * 4,
@@ -176,13 +176,23 @@ def test_the_paired_difference_opens_the_lists(visit, checkpoints):
     client = visit("researcher")
     page = client.get(link(client.get("/results/?section=rivals"), "-29.2 points"))
     assert (page.context["matchup"].a, [row[0] for row in page.context["rows"]]) == (
-        HOSTILE,
-        ["made/t3"],
+        "zed",
+        ["made/t5", "made/t2", "made/t10", "made/t1"],
     )
-    for words in ("-29.2 points", "B did better than A, by 29.2 points", "Left out: 2 tasks"):
+    for words in ("-29.2 points", "B did worse than A, by 29.2 points", "Left out: 2 tasks"):
         assert words in page.text
     assert not re.search("<script>alert|<b>", page.text)
-    assert "B did worse" in client.get("/compare/" + link(page, "Swap")).text
+    assert "B did better" in client.get("/compare/" + link(page, "Swap")).text
+
+
+def test_a_lead_opens_the_tasks_that_make_it(visit):
+    run("new", 2, "+ + -"), run("old", 1, "+ - -")
+    client = visit("researcher")
+    page = client.get(link(client.get("/results/?section=rivals"), "+33.3 points"))
+    assert ("+33.3 points" in page.text, [row[0] for row in page.context["rows"]]) == (
+        True,
+        ["made/t2"],
+    )
 
 
 def test_the_same_two_under_other_conditions_are_offered(visit):

@@ -61,8 +61,9 @@ class Matchup:
 
     @cached_property
     def cells(self) -> list[Cell]:
-        """As in the table of paired differences."""
-        return head_to_head.paired_cells(*self.runs)
+        """A's success, B's, and B's less A's: a newer B that regressed is below zero."""
+        cells = head_to_head.paired_cells(self.runs[1], self.runs[0])
+        return cells and [cells[1], cells[0], cells[2]]
 
     @cached_property
     def unpaired(self) -> int:

@@ -87,13 +87,13 @@ def passed_and_failed(key: str, results: Results, by: str) -> Table:
         for pair in pairs
     }
     sides = f"A is {matchup.a}, and B is {matchup.b}."
-    gap = f" A minus B is {matchup.cells[2]}." if matchup.cells else ""
+    gap = f" B minus A is {matchup.cells[2]}." if matchup.cells else ""
     note = f"{sides}{gap} With repeats, a task is listed if that side passed a greater share."
     return Table(key, LISTS[key], columns, rows, note, f"{sides}{gap} There is no such task.")
 
 
 def compared(results: Results) -> dict[str, Any] | None:
-    """For a script: which agents the two lists are about, and A's success less B's."""
+    """For a script: which agents the two lists are about, and B's success less A's."""
     if not (matchup := matchup_of(results)):
         return None
     gap = matchup.cells[2].estimate if matchup.cells else None
