@@ -23,7 +23,7 @@ from evaluations.runner.run_session import resume_session, run_next_in_queue
 from evaluations.scanners import job as scan_job
 from evaluations.scanners import proposals
 from evaluations.store import pubsub, stale_summaries
-from evaluations.studies import deleting, purging, scheduler
+from evaluations.studies import deleting, languages, purging, scheduler
 from evaluations.studies.queue import next_work
 
 log = logging.getLogger(__name__)
@@ -65,6 +65,7 @@ def sweep_site() -> None:
         scheduler.feed,
         _dispatch_deletions,
         _derive_some,
+        languages.describe_some,
     )
 
 

@@ -30,6 +30,7 @@ _LETTER_BEYOND_LATIN = re.compile(r"[^\W\0-\u036f\u1e00-\u1eff]")
 _ENGLISH_GRAMMAR = re.compile(r"\b(?:the|an?|to|in|into|as|and|of|for|with|called|named)\b")
 _READ_CHARACTERS = 4000
 _AT_ONCE = 500
+_IN_A_SWEEP = 2000
 
 
 def language_of(task: Task) -> str:
@@ -48,6 +49,12 @@ def describe(tasks: QuerySet[Task]) -> None:
             for task in batch:
                 told = {"language": task.language, "instruction": task.instruction}
                 Task.objects.filter(pk=task.pk).update(**told)
+
+
+def describe_some() -> None:
+    """For the sweep, so that the design's form need not wait for a new pack's tasks."""
+    waiting = Task.objects.filter(language="").order_by("-pk").values_list("pk", flat=True)
+    describe(Task.objects.filter(pk__in=list(waiting[:_IN_A_SWEEP])))
 
 
 def _instructions(task: Task) -> list[str]:

@@ -8,7 +8,7 @@ from evaluations.sessions.control import SessionRefusedError
 from evaluations.store import traces
 from evaluations.studies import launch
 from evaluations.studies.design import StudyRefusedError
-from evaluations.studies.languages import language_of
+from evaluations.studies.languages import describe_some, language_of
 from evaluations.studies.preview import preview
 from tests.support.studies import draft_study, enrol, launched_study
 from tests.support.tasks import task, write_pack
@@ -215,3 +215,9 @@ def test_a_preview_goes_stale_with_anything_that_the_launch_freezes(change):
     Study.objects.update(**change)
     with pytest.raises(StudyRefusedError, match="changed since"):
         launch.launch_study(study, seen)
+
+
+def test_the_sweep_tells_new_tasks_languages_before_a_form_asks():
+    tasks = draft_study().task_keys
+    describe_some()
+    assert set(Task.objects.filter(key__in=tasks).values_list("language", flat=True)) == {"en"}
