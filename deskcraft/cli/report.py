@@ -43,7 +43,10 @@ def chosen_results(filters: Mapping[str, Sequence[str]], a: str = "", b: str = "
     _require("things to pool", filters["pools"], POOLS)
     for name, known in choices().items():
         _require(f"{name} that have trials", filters[name], known)
-    return Results(Scope(**filters, viewer=None, a=a, b=b))
+    results = Results(Scope(**filters, viewer=None, pilots=False, a=a, b=b))
+    if names := results.pilots_left_out:
+        say(f"Pilots are left out unless --study names them: {', '.join(names)}.")
+    return results
 
 
 @click.command()

@@ -69,6 +69,7 @@ STEPS = (
                 Fold(title, part["fields"], part["description"])
                 for title, part in guardrail_fields.FIELDSETS
             ),
+            Fold("Pilot", ("pilot",)),
         ),
         "All of this is optional. Each task brings its own risk, and the rules bring their limits.",
     ),

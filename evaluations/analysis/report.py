@@ -102,6 +102,7 @@ def report(results: Results, by: str, asked: Collection[str] = ()) -> dict[str, 
     found: dict[str, Any] = {
         "by": by,
         "pooled": list(results.scope.pools),
+        "pilots_left_out": results.pilots_left_out,
         "total": summarise("all", results.trials),
         "groups": [summarise(name, trials) for name, trials in grouped(results.trials, by).items()],
         "shown_apart": sum(map(len, success_tables.not_unaided(results).values())),

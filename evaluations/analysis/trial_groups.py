@@ -38,6 +38,8 @@ class Scope:
     users: Sequence[str] = ()
     viewer: User | None = None
     pools: Sequence[str] = ()
+    pilots: bool = True
+    """If false, as for whatever a reader takes as the results, only those that are named."""
     a: str = ""
     b: str = ""
     """The two agents of the tables that compare a pair. One that is not given is chosen."""
@@ -71,6 +73,15 @@ class Results:
     def _ended(self, sessions: QuerySet[Session]) -> QuerySet[Session]:
         ended, users = sessions.filter(stage="ended"), [*map(storable, self.scope.users)]
         return ended.filter(user_kind__in=users) if users else ended
+
+    @cached_property
+    def pilots_left_out(self) -> list[str]:
+        """The names of those that have been run."""
+        if self.scope.pilots or self.scope.studies:
+            return []
+        has_run = Exists(Session.objects.filter(study=OuterRef("pk")))
+        pilots = Study.objects.filter(has_run, pilot=True, deletion_tried_at=None)
+        return list(pilots.values_list("name", flat=True))
 
     @cached_property
     def everything(self) -> list[TrialRow]:
@@ -171,6 +182,8 @@ def _narrowed(
     if names := [*map(storable, scope.studies)]:
         named = Q(study__name__in=names) | Q(**{f"{other_study}__name__in": names})
         work = work.filter(named | Q(study=None) if unplanned else named)
+    elif not scope.pilots:
+        work = work.exclude(study__in=Study.objects.filter(Q(pilot=True) | Q(within__pilot=True)))
     return work.filter(task__pack__name__in=[*map(storable, scope.packs)]) if scope.packs else work
 
 

@@ -77,6 +77,8 @@ class StudyDetails(Part):
     rubric: list[Question]
     rater_draw: RaterDraw | None = None
     """If raters played only a share of its tasks, how its launch drew them."""
+    pilot: bool = False
+    """Its sessions count only where it is chosen by name."""
 
 
 class DesktopDetails(Part):

@@ -82,13 +82,15 @@ class Selection(BaseModel):
             )
 
     def matching(self, *, practice: bool = False, viewer: User | None = None) -> QuerySet[Session]:
-        """Live sessions too. Audits, and without `practice` practice, count only when named."""
+        """Live ones too. Audits, and without `practice` practice and pilots, only when named."""
         refresh_summaries()
         rows = _open_to(viewer)
         if self.sessions:
             rows = rows.filter(id__in=self.sessions)
+        elif practice:
+            rows = rows.filter(for_audit=False)
         else:
-            rows = rows.filter(for_audit=False) if practice else counted_sessions(rows)
+            rows = counted_sessions(rows if self.studies else rows.exclude(study__pilot=True))
         rows = rows.filter(in_studies(self.studies)) if self.studies else rows
         rows = rows if self.assisted is None else rows.filter(assisted=self.assisted)
         rows = rows.alias(latest=Coalesce("recheck__outcome", "outcome"))

@@ -49,7 +49,10 @@ _MEASURES = {
 
 
 def write_trials(selection: Selection, viewer: User | None, draft: PartialExport) -> None:
-    trials = Results(Scope(selection.studies, selection.agents, viewer=viewer)).trials
+    scope = Scope(
+        selection.studies, selection.agents, viewer=viewer, pilots=bool(selection.sessions)
+    )
+    trials = Results(scope).trials
     trial_ids = dict(Session.objects.values_list("id", "trial"))
     if selection.picks_sessions:
         picked = set(selection.matching(viewer=viewer).values_list("trial", flat=True))

@@ -35,7 +35,7 @@ def copy_of(details: StudyDetails) -> Study:
         study, _ = Study.objects.get_or_create(name=name, defaults=defaults)
         is_copy = study.state == Study.State.CLOSED and study.launched_at is None
         same_rubric = rubric.rubric_of(study) == rubric.parse(design["rubric"])
-        if is_copy and same_rubric and draw_of(study) == draw:
+        if is_copy and same_rubric and (draw_of(study), study.pilot) == (draw, details.pilot):
             break
     return study
 

@@ -29,6 +29,11 @@ class Study(models.Model):
         default=True,
         help_text="Until the study closes, raters see neither an agent’s name nor a verdict.",
     )
+    pilot = models.BooleanField(
+        "this is a pilot",
+        default=False,
+        help_text="Its sessions are in results and findings only where it is chosen by name.",
+    )
     gui_only = models.BooleanField(
         "graphical interfaces only",
         default=False,

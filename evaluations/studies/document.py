@@ -49,6 +49,7 @@ class Design(BaseModel):
     model_config = ConfigDict(extra="forbid")
 
     name: str
+    pilot: bool = Field(default=False, description="It counts only where it is chosen by name.")
     packs: list[str] = []
     domains: list[str] = []
     levels: list[str] = []

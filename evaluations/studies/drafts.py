@@ -66,10 +66,16 @@ def launch_design(wanted: Design) -> Made:
 
 
 def copy_study(source: Study, name: str) -> Made:
-    """Its design alone, whatever its state."""
-    made = create_study(document.design_of(source).but(name=name), source)
-    if made.study == source or made.study.state != Study.State.DRAFT:
-        raise DesignError(f"name: The study {made.study} exists. Choose another name.")
+    """Its design alone, whatever its state. The copy of a pilot is a real study."""
+    made = create_study(document.design_of(source).but(name=name, pilot=False), source)
+    if made.study == source:
+        raise DesignError(f"name: The study {source} exists. Choose another name.")
+    return still_a_draft(made)
+
+
+def still_a_draft(made: Made) -> Made:
+    if made.study.state != Study.State.DRAFT:
+        raise DesignError(f"name: The study {made.study} exists already. Choose another name.")
     return made
 
 
@@ -79,7 +85,7 @@ def pilot_study(source: Study, name: str = "", tasks: int = PILOT_TASKS) -> Made
         raise DesignError("tasks: A pilot has at least one task.")
     if (name := name.strip() or _stem(source, "pilot")) == source.name:
         raise DesignError("name: A pilot is a study of its own. Choose another name.")
-    whole = document.design_of(source).but(repeats=1, rater_share=1)
+    whole = document.design_of(source).but(pilot=True, repeats=1, rater_share=1)
     # Planned as its copy would be, since a launched study plans by the rules of its launch.
     runnable = preview(document.study_of(whole, source)).runnable if whole.packs else []
     if not runnable:

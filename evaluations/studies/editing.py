@@ -38,7 +38,7 @@ CHOSEN = (
 _DESIGN = (
     *(*CHOSEN, *RANGES, *design.ADJUSTABLE, "task_keys", "practice_task", "seed", "gui_only"),
     *("task_interactive", "blind", "allows_take_over", "allows_stop", "allows_rewind"),
-    *("rater_share", "instructions", "rubric", "policy", "limits"),
+    *("pilot", "rater_share", "instructions", "rubric", "policy", "limits"),
 )
 
 

@@ -62,7 +62,8 @@ def scope_of(filters: ScopeFilters, viewer: User) -> Scope:
             raise HttpError(400, f"{noun}: there is no {noun} {unknown[0]!r}.")
     if not set(filters.pool) <= POOLS.keys():
         raise HttpError(400, f"pool: use any of {', '.join(POOLS)}.")
-    return Scope(filters.study, filters.agent, filters.pack, filters.user, viewer, filters.pool)
+    named = filters.study, filters.agent, filters.pack, filters.user
+    return Scope(*named, viewer, filters.pool, pilots=False)
 
 
 def _names(model: type[Study | StoredAgent | Pack]) -> list[str]:

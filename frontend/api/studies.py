@@ -112,10 +112,11 @@ def list_studies(request: HttpRequest) -> QuerySet[Study]:
 
 @router.post("/studies", response=_MADE)
 def add_study(request: HttpRequest, design: Design) -> Status[Study]:
-    """As a draft. If a study has this name and this design already, the answer is that, and 200."""
+    """As a draft. If a draft has this name and this design already, the answer is that, and 200."""
     researcher(request, "add_study")
     with refusing(DesignError):
-        return _status(drafts.create_study(design))
+        # Its launch pinned the packs and agents of that day, so its results may be out of date.
+        return _status(drafts.still_a_draft(drafts.create_study(design)))
 
 
 @router.get("/studies/{slug:name}/design", response={200: Design})

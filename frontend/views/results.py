@@ -116,7 +116,8 @@ def read_results(request: HttpRequest) -> tuple[Results, str]:
     if not set(pools := request.GET.getlist("pool")) <= POOLS.keys():
         raise Http404
     a, b = (request.GET.get(side, "") for side in "ab")
-    return Results(Scope(**wanted, viewer=person(request), pools=pools, a=a, b=b)), by
+    scope = Scope(**wanted, viewer=person(request), pools=pools, pilots=False, a=a, b=b)
+    return Results(scope), by
 
 
 def filter_fields(request: HttpRequest) -> list[tuple[str, str, str, str, list[str]]]:

@@ -141,6 +141,8 @@ def test_a_studys_design_is_what_the_api_takes_and_is_copied_and_piloted_once(ca
         assert call["researcher"](path, body).status_code == 403
     told = call["owner"]("/studies/third-pilot/preview").json()
     assert (told["sessions"], told["agent_hours"]["value"], told["cost"]["value"]) == (1, None, 0)
+    Study.objects.filter(name="second").update(state="closed")
+    assert call["owner"]("/studies", design | {"name": "second"}).status_code == 400
 
 
 @pytest.mark.parametrize(

@@ -19,6 +19,7 @@ pytestmark = pytest.mark.django_db
 SMALL = Design(name="first", packs=["starter"], tasks=["01-team-lunch"], agents=["noop"])
 FULL = {
     "name": "full",
+    "pilot": True,
     "packs": ["starter"],
     "domains": ["editor"],
     "levels": ["L1"],
@@ -137,9 +138,10 @@ def test_a_bad_file_names_its_fault(content, cause):
     assert not Study.objects.exists()
 
 
-def test_a_file_may_come_from_a_windows_editor_with_comments():
+@pytest.mark.parametrize("encoding", ["utf-16", "utf-8-sig"])
+def test_a_file_may_come_from_a_windows_editor_with_comments(encoding):
     text = '{\r\n"name": "a", // The first.\r\n"repeats": 2,\r\n}'
-    assert document.read_file(text.encode("utf-16")) == Design(name="a", repeats=2)
+    assert document.read_file(text.encode(encoding)) == Design(name="a", repeats=2)
 
 
 def test_the_same_file_again_adds_and_launches_nothing_and_a_changed_one_is_refused():
@@ -215,6 +217,7 @@ def test_a_pilot_is_a_seeded_few_of_the_tasks_and_leaves_the_draft_alone():
     launch.launch_study(pilot)
     assert pilot.assignments.count() == 3 * 2 * 2
     assert (columns(source), source.assignments.count()) == (before, 0)
+    assert (pilot.pilot, drafts.copy_study(pilot, "real").study.pilot) == (True, False)
     assert drafts.free_name(source, "pilot") == "first-pilot-2"
     source.seed = 2
     assert drafts.pilot_study(source, "other").study.task_keys != pilot.task_keys
