@@ -37,6 +37,8 @@ class Setting:
     """How far the task, and not luck, decides a trial."""
     rater_spread: float = 0.1
     """At a rate of a half, 0.1 is a standard deviation of 4 points between raters."""
+    careless: float = 0
+    """The share of raters with whom half of the passes are lost. `rate` is that with the others."""
 
 
 SETTINGS = {
@@ -61,6 +63,13 @@ SETTINGS = {
     "A rate of 98%, with few tasks": Setting(tasks=100, drawn=25, raters=8, rate=0.98),
     "A large study": Setting(tasks=1000, drawn=200, raters=40),
 }
+SKEWED = {
+    f"1 in {every} raters loses half the passes": Setting(
+        repeats=3, raters=raters, rate=0.75, careless=1 / every
+    )
+    for every, raters in ((5, 6), (10, 12))
+}
+"""A study may meet none of these raters, so its interval can miss more often than it should."""
 
 
 class Measured(NamedTuple):
@@ -88,11 +97,16 @@ def simulated(setting: Setting, studies: int, chance: np.random.Generator) -> Sa
     results = with_people < ndtri(setting.rate) * np.hypot(1, setting.rater_spread)
     without = _trials(_like(ease, setting.likeness, chance), setting.task_part, repeats, chance)
     predicted = (without < ndtri(setting.rate + setting.bias)).mean(-1)
+    if setting.careless:
+        is_careless = chance.random((studies, 1, setting.raters)) < setting.careless
+        lost = np.take_along_axis(is_careless, raters, -1) & (chance.random(results.shape) < 0.5)
+        results &= ~lost
     return Sample(results.astype(float), raters, predicted[:, :drawn], predicted[:, drawn:])
 
 
 def measure(setting: Setting, studies: int = STUDIES) -> Measured:
-    sample, truth = simulated(setting, studies, np.random.default_rng(1)), setting.rate
+    sample = simulated(setting, studies, np.random.default_rng(1))
+    truth = setting.rate * (1 - setting.careless / 2)
     weight = prediction_powered.tuned_weight(sample)
     helped, alone = rates = [prediction_powered.rate(sample, each) for each in (weight, 0 * weight)]
     value, variance = prediction_powered.large_sample(sample, weight)
@@ -178,7 +192,7 @@ def main(studies: int = STUDIES) -> None:
     sizes = ("Tasks drawn", "Repeats", "Raters")
     coverages = ("Coverage", "Raters alone", "Large-sample interval")
     print(table("Setting", *sizes, *coverages, "Width", "Narrower by", "Said saved", "Saved"))
-    for name, each in SETTINGS.items():
+    for name, each in (SETTINGS | SKEWED).items():
         found = measure(each, studies)
         print(
             row(
