@@ -8,7 +8,7 @@ from django.db.models import TextField
 from django.db.models.functions import Cast
 
 
-class _ParsedOnce(TextField):  # type: ignore[type-arg]
+class _ParsedOnce(TextField):
     def __init__(self) -> None:
         super().__init__()
         self._parse = cache(json.loads)
