@@ -151,9 +151,11 @@ class DesignPages(QualityPages):
     def _open(self, request: HttpRequest, made: drafts.Made, kind: str) -> HttpResponse:
         if made.is_new:
             self.log_addition(request, made.study, [{"added": {}}])
-            messages.success(request, f"{made.study} is saved as a draft.")
+            messages.success(request, f"The study {made.study} is saved as a draft.")
         else:
-            messages.info(request, f"{made.study} already has this design, so nothing was added.")
+            messages.info(
+                request, f"The study {made.study} already has this design, so nothing was added."
+            )
         page = "change" if kind == "copy" else "overview"
         return redirect(f"admin:evaluations_study_{page}", made.study.pk)
 

@@ -18,6 +18,7 @@ from evaluations.sessions import planning
 from evaluations.sessions.planning import SessionRefusedError
 from evaluations.studies import design, enrolment, languages, rater_draw, redraws
 from evaluations.studies.design import Arm, Frozen, Omission, StudyRefusedError
+from evaluations.studies.queue import seen_tasks
 from evaluations.studies.task_plans import TaskPlans
 from evaluations.text import counted
 
@@ -150,13 +151,16 @@ class Preview:
         return hashlib.sha256(text.encode()).hexdigest()
 
     def staffing(self) -> list[Staffing]:
-        spoken = (
-            enrolment.consenting().filter(study=self.study.pk).values_list("languages", flat=True)
-        )
-        speakers = Counter(language for each in spoken for language in each)
+        enrolled = enrolment.consenting().filter(study=self.study.pk)
+        spoken = dict(enrolled.values_list("rater", "languages"))
+        speakers = Counter(language for each in spoken.values() for language in each)
+        # From a pilot, say. After the launch they would also know tasks from this very study.
+        knowing = seen_tasks.who_knows(set() if self.study.launched_at else set(spoken))
         needs = defaultdict(list)
         for each in self.runnable:
-            if needed := self._raters_needed(each.arms):
+            knowers = knowing[each.name] | knowing[each.task.content_hash]
+            barred = sum(each.language in spoken[rater] for rater in knowers)
+            if needed := self._raters_needed(each.arms, barred):
                 needs[each.language].append(needed)
         speakers[""] = len(spoken)
         compared = self.study.comparisons_per_pair if self._imported_pairs() else 0
@@ -173,11 +177,11 @@ class Preview:
             counts[task].append(count)
         return sum(a * b for each in counts.values() for a, b in combinations(each, 2))
 
-    def _raters_needed(self, arms: list[Arm]) -> int:
-        """No rater runs a task twice, and none judges a session of their own."""
+    def _raters_needed(self, arms: list[Arm], barred: int) -> int:
+        """No rater runs a task twice, as the `barred` would, or judges a session of their own."""
         study = self.study
         live = sum(arm.needs_rater for arm in arms) * study.repeat_count
-        needed = [live]
+        needed = [live and live + barred]
         if study.reviews_per_session:
             needed.append(study.reviews_per_session + min(live, 1))
         if study.comparisons_per_pair and len({arm.agent for arm in _compared(arms)}) > 1:

@@ -13,7 +13,8 @@ from evaluations.studies.design import StudyRefusedError
 from evaluations.studies.document import Design, DesignError
 from evaluations.studies.preview import preview
 from tests.support.runs import design_of
-from tests.support.studies import draft_study, launched_study
+from tests.support.sessions.recorded import record, working
+from tests.support.studies import draft_study, enrol, launched_study
 
 pytestmark = pytest.mark.django_db
 SMALL = Design(name="first", packs=["starter"], tasks=["01-team-lunch"], agents=["noop"])
@@ -221,6 +222,17 @@ def test_a_pilot_is_a_seeded_few_of_the_tasks_and_leaves_the_draft_alone():
     assert drafts.free_name(source, "pilot") == "first-pilot-2"
     source.seed = 2
     assert drafts.pilot_study(source, "other").study.task_keys != pilot.task_keys
+
+
+def test_raters_who_played_a_pilots_task_leave_the_real_study_short():
+    source = draft_study("first", agents=["noop"])
+    pilot = drafts.pilot_study(source, tasks=1).study
+    ann = enrol(source, "ann")
+    assert [each.missing for each in preview(source).staffing()] == [0]
+    record(ann, working(), Task.objects.get(key=pilot.task_keys[0]))
+    assert [(each.needed, each.missing) for each in preview(source).staffing()] == [(2, 1)]
+    enrol(source, "bo")
+    assert [each.missing for each in preview(source).staffing()] == [0]
 
 
 def test_a_pilot_tells_apart_the_tasks_of_two_packs_that_share_keys():
