@@ -17,6 +17,7 @@ from evaluations.exports.partial_export import PartialExport
 from evaluations.exports.selection import Selection
 from evaluations.exports.splits import split_of
 from evaluations.models import Session
+from evaluations.store.stale_summaries import refresh_derived
 from evaluations.text import write_csv
 
 TRIALS_FILE = "trials.csv"
@@ -52,7 +53,10 @@ def write_trials(selection: Selection, viewer: User | None, draft: PartialExport
     scope = Scope(
         selection.studies, selection.agents, viewer=viewer, pilots=bool(selection.sessions)
     )
-    trials = Results(scope).trials
+    results = Results(scope)
+    while refresh_derived(results.sessions, seconds=1):
+        draft.pulse()
+    trials = results.trials
     trial_ids = dict(Session.objects.values_list("id", "trial"))
     if selection.picks_sessions:
         picked = set(selection.matching(viewer=viewer).values_list("trial", flat=True))

@@ -73,6 +73,12 @@ def _with_finding(source: str, names: Sequence[str]) -> Q:
     return Q(id__in=found.values("session"))
 
 
+def _scanners() -> list[str]:
+    """An import brings a scanner's findings, and not the scanner."""
+    found = Finding.objects.filter(source=Finding.Source.SCANNER).values_list("name", flat=True)
+    return sorted(found.union(Scanner.objects.order_by().values_list("name", flat=True)))
+
+
 def _by_finding(source: str, names: Callable[[], Iterable[str]]) -> Filter:
     matching = partial(_with_finding, source)
     return Filter(source.capitalize(), matching, lambda *_: names(), opinions_hidden)
@@ -97,7 +103,7 @@ FILTERS = {
     ),
     "flag": _by_finding("flag", lambda: FLAGS),
     "tag": _by_finding("tag", lambda: Tag.objects.values_list("name", flat=True)),
-    "scanner": _by_finding("scanner", lambda: Scanner.objects.values_list("name", flat=True)),
+    "scanner": _by_finding("scanner", _scanners),
     "pack": _column("Pack", "task__pack__name"),
     "user": _column("User", "user_kind"),
 }

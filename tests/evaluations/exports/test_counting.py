@@ -26,6 +26,7 @@ from evaluations.store import traces
 from evaluations.store.stale_summaries import refresh_derived
 from evaluations.studies.design import Frozen
 from evaluations.visibility.access import Viewer
+from tests.support.findings import looping
 from tests.support.sessions.played import USAGE, Stage, click, lines_of, rows_of, table
 from tests.support.sessions.protocol import DONE, PRICES
 
@@ -119,6 +120,11 @@ def test_tables_and_a_runs_rows_say_the_same_as_the_lines(tried, export):
             line["conditions"],
             "touched_check",
         )
+
+
+def test_the_table_of_trials_has_the_flags_that_were_still_due(db, export):
+    looping()
+    assert [row["flags"] for row in table(export("csv"), "trials")] == ["false_done loop"]
 
 
 def groups():

@@ -204,6 +204,12 @@ def test_a_withdrawn_raters_answer_finds_nothing(me, people):
     assert (found(me, rating="no"), found(me, rating="unrated")) == ([], [session])
 
 
+def test_a_scanner_that_came_with_an_import_can_be_filtered_by(me):
+    session, _ = saying(), saying()
+    session.findings.create(source="scanner", name="stuck")
+    assert found(me, scanner="stuck") == [session]
+
+
 def test_one_line_says_why_it_failed(db):
     def item(score=0, **fields):
         return ev.CheckItem(metric="compare_table", subject="a.ods", score=score, **fields)
