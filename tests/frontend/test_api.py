@@ -13,7 +13,15 @@ from tests.support.sessions.recorded import failed_check, record, working
 from tests.support.sessions.result_rows import ran
 
 DESIGN = {"name": "pilot", "packs": ["starter"], "tasks": ["01-team-lunch"], "agents": ["noop"]}
-NEW_STUDIES = {"/studies/{name}/copy": {"name": "again"}, "/studies/{name}/pilot": {}}
+BODIES = {
+    "/studies": DESIGN,
+    "/studies/{name}/copy": {"name": "again"},
+    "/scanners": {"name": "stuck", "question": "Is it stuck?", "model": "reader"},
+    "/tags/{tag_id}/merge": {"into": "slow"},
+    **{path: {"name": "slow"} for path in ("/tags", "/sessions/{session_id}/tags")},
+    **{path: {"model": "reader"} for path in ("/tag-proposals", "/tag-proposals/cost")},
+}
+"""For the routes that an empty object does not satisfy."""
 
 
 class Caller:
@@ -25,7 +33,8 @@ class Caller:
         if body is None:
             return self._client.generic(method, f"/api/v1{path}")
         encoding = {} if "file" in body else {"content_type": "application/json"}
-        return self._client.post(f"/api/v1{path}", body, **encoding)
+        send = self._client.patch if method == "patch" else self._client.post
+        return send(f"/api/v1{path}", body, **encoding)
 
 
 @pytest.fixture
@@ -36,21 +45,23 @@ def call(people, django_user_model):
 
 def routes(session):
     values = {"session_id": session.id, "name": "pilot", "command": "pause", "seq": 4}
+    values |= {"a": session.id, "b": session.id}
+    bodies = BODIES | {"/packs": {"file": io.BytesIO(b"{}")}}
     for path, methods in api.get_openapi_schema(path_prefix="/")["paths"].items():
-        for method in methods:
-            yield path, method, re.sub(r"{(\w+)}", lambda found: str(values.get(found[1], 1)), path)
+        url = re.sub(r"{(\w+)}", lambda found: str(values.get(found[1], 1)), path)
+        for method, about in methods.items():
+            yield path, method, url, bodies.get(path, {}) if "requestBody" in about else None
 
 
 def test_every_route_needs_a_token_and_a_rater_reaches_only_their_own_sessions(call, people, visit):
     session = record(people["rater"], working())
-    bodies = {"/packs": {"file": io.BytesIO(b"{}")}, "/studies": DESIGN, "/exports": {}}
-    bodies |= NEW_STUDIES
     signed_in = visit("researcher")
-    for path, method, url in routes(session):
+    for path, method, url, body in routes(session):
         assert getattr(signed_in, method)(f"/api/v1{url}").status_code == 401, path
-        body = bodies.get(path) if method == "post" else None
         own, other = (call[name](url, body, method).status_code for name in ("rater", "other"))
-        if path.startswith("/sessions"):
+        if re.match("/sessions/.*/(findings|tags|reviewed)", path):
+            assert (own, other) == (403, 404), path
+        elif path.startswith("/sessions"):
             assert (own, other) == (200, 404 if "{" in path else 200), path
         else:
             assert (own, other) == (403, 403), path
@@ -192,10 +203,7 @@ def test_a_wrong_method_is_told_the_right_one_in_json(call):
 
 def test_every_route_refuses_a_parameter_that_it_does_not_know(call, people):
     session = record(people["rater"], working())
-    bodies = {"/packs": {"file": io.BytesIO(b"{}")}, "/studies": DESIGN, "/exports": {}}
-    bodies |= NEW_STUDIES
-    for path, method, url in routes(session):
-        body = bodies.get(path) if method == "post" else None
+    for path, method, url, body in routes(session):
         response = call["owner"](f"{url}?agnet=noop", body, method)
         assert response.status_code == 400, path
         assert response.json()["detail"].startswith("agnet: there is no such parameter."), path
