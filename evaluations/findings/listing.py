@@ -24,7 +24,7 @@ def overview(results: Results, page: slice = slice(None)) -> Row:
     refresh_derived(results.sessions)
     counts = Counts(results)
     deciding = {trial.id for trials in counts.by_agent.values() for trial in trials}
-    chosen = results.sessions.order_by("created_at", "id")
+    chosen = counts.sessions.order_by("created_at", "id")
     latest = chosen.annotate(latest=Coalesce("recheck__outcome", "outcome"))
     rows = list(latest.values_list("id", "task__key", "agent", "latest")[page])
     ids = chosen.values("id") if page == slice(None) else [row[0] for row in rows]
@@ -38,6 +38,8 @@ def overview(results: Results, page: slice = slice(None)) -> Row:
         ],
         "trials": counts.trials,
         "counts": [each.as_json() for each in counts.causes],
+        "count": chosen.count(),
+        "hidden": results.hidden + counts.kept_back,
     }
 
 

@@ -52,10 +52,7 @@ def list_findings(
     """What `deskcraft findings --json` prints, with one page of its `count` sessions."""
     results = Results(scope_of(filters, researcher(request)))
     page = slice(paging.offset, paging.offset + paging.limit)
-    return listing.overview(results, page) | {
-        "count": results.sessions.count(),
-        "hidden": results.hidden,
-    }
+    return listing.overview(results, page)
 
 
 @router.get("/sessions/{uuid:session_id}/findings")

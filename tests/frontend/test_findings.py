@@ -119,6 +119,19 @@ def test_a_researcher_who_rates_in_a_blind_study_sees_none_of_its_findings(visit
     assert sees("researcher") == {False}
 
 
+def test_the_chart_tells_no_verdict_of_a_session_that_waits_for_ones_review(visit, api, people):
+    session, other = looping(), looping()
+    study, _ = launched_study(raters=[people["rater"]])
+    claimed = {"rater": people["researcher"], "status": "claimed"}
+    study.assignments.create(kind="review", subject=session, task=session.task, **claimed)
+    moments = visit("researcher").get("/findings/moments/?source=flag&name=false_done")
+    assert [each.trial.id for each, _ in moments.context["moments"]] == [other.id]
+    assert "1 session is left out" in moments.text
+    said = api("GET", "findings").json()
+    assert [each["session"] for each in said["sessions"]] == [str(other.id)]
+    assert (said["trials"], said["count"], said["hidden"]) == (1, 1, 1)
+
+
 def test_tags_through_the_api(api):
     url = f"sessions/{looping().id}"
     assert "no tag 'slow'" in api("POST", f"{url}/tags", {"name": "slow"}).json()["detail"]
