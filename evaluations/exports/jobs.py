@@ -3,7 +3,7 @@
 import secrets
 import shutil
 from pathlib import Path
-from typing import IO
+from typing import IO, TYPE_CHECKING
 
 from django.conf import settings
 from django.contrib.auth.models import User
@@ -12,11 +12,13 @@ from django.db import transaction
 from django.db.models import Max, QuerySet
 
 from evaluations.accounts.people import is_researcher
-from evaluations.exports import FORMATS, archives
-from evaluations.exports.selection import Selection, SelectionError
-from evaluations.exports.writer import write_export
+from evaluations.exports import FORMATS
 from evaluations.jobs.running import Claim, JobKind, held
 from evaluations.models import Enrolment, Export
+
+# Every worker loads this module as it starts, and few of them ever write an export.
+if TYPE_CHECKING:
+    from evaluations.exports.selection import Selection
 
 PERMISSIONS = ("add_export", "view_export")
 """Either lets a researcher see exports."""
@@ -26,8 +28,10 @@ class UnavailableError(Exception):
     """The message says why the archive cannot be had."""
 
 
-def request_export(name: str, selection: Selection, user: User) -> Export:
+def request_export(name: str, selection: "Selection", user: User) -> Export:
     """Raises `SelectionError`."""
+    from evaluations.exports.selection import SelectionError
+
     if name not in FORMATS:
         raise SelectionError(f"{name!r} is not one of the formats: {', '.join(FORMATS)}.")
     selection.check(name, user)
@@ -44,6 +48,8 @@ def visible_exports(user: User) -> QuerySet[Export]:
 
 def open_archive(export: Export, user: User) -> IO[bytes]:
     """Raises `UnavailableError`."""
+    from evaluations.exports.selection import Selection
+
     discard_outdated()
     export.refresh_from_db()
     if export.state != "done":
@@ -89,6 +95,10 @@ def discard_outdated() -> None:
 
 
 def _write(export: Export, claim: Claim) -> None:
+    from evaluations.exports import archives
+    from evaluations.exports.selection import Selection
+    from evaluations.exports.writer import write_export
+
     scratch = _scratch() / f"{export.pk}-{export.claim}"
     folder, archive = scratch / "dataset", scratch / "dataset.zip"
     name = f"exports/{secrets.token_hex(16)}.zip"

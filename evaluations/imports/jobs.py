@@ -2,7 +2,7 @@
 
 from datetime import timedelta
 from functools import partial
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from django.contrib.auth.models import User
 from django.core.files import File
@@ -11,12 +11,14 @@ from django.db.models import QuerySet
 from django.utils import timezone
 
 from evaluations.catalog import uploads
-from evaluations.imports.batch import Options
 from evaluations.imports.errors import ImportRefusedError
-from evaluations.imports.importing import in_file, run_import
 from evaluations.imports.report import Report
 from evaluations.jobs.running import Claim, JobFailedError, JobKind, restart
 from evaluations.models import ResultImport
+
+# Every worker loads this module as it starts, and few of them ever import results.
+if TYPE_CHECKING:
+    from evaluations.imports.batch import Options
 
 LARGEST_DIRECT_BYTES = 16 * 1024
 """A few hundred rows of a table. Anything larger goes to a worker."""
@@ -29,7 +31,7 @@ class _OutdatedError(Exception):
     """The import would no longer do what its preview said. Holds the new preview."""
 
 
-def accept(file: "File[Any]", user: User, options: Options) -> ResultImport:
+def accept(file: "File[Any]", user: User, options: "Options") -> ResultImport:
     upload = ResultImport.objects.create(**uploads.keep(file), user=user, **vars(options))
     _start(upload)
     return upload
@@ -44,6 +46,8 @@ def confirm(upload: ResultImport, replaces: str) -> None:
 
 def preview_as(upload: ResultImport, name: str) -> None:
     """Under another name, with no second upload. Raises `ImportRefusedError`."""
+    from evaluations.imports.batch import Options
+
     if restart(_unconfirmed().filter(pk=upload.pk), name=Options(name=name).name, preview=None):
         _start(upload)
 
@@ -74,6 +78,9 @@ def _start(upload: ResultImport) -> None:
 
 
 def _import(upload: ResultImport, claim: Claim) -> None:
+    from evaluations.imports.batch import Options
+    from evaluations.imports.importing import in_file, run_import
+
     def require_as_previewed(report: Report) -> None:
         if any(getattr(report, each) != (upload.preview or {}).get(each) for each in _AGREED_TO):
             raise _OutdatedError(report.as_json())

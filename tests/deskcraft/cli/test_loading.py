@@ -67,3 +67,4 @@ print(psutil.Process().num_threads(), psutil.Process().net_connections("all"))
     printed, modules = loaded_in(Installation(tmp_path), source)
     assert printed == "1 []\n"
     assert not modules & {"numpy", "evaluations.scanners.excerpts", "evaluations.scanners.replies"}
+    assert not modules & {"evaluations.exports.record", "evaluations.imports.importing"}

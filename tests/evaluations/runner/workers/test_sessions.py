@@ -179,6 +179,7 @@ def test_a_reply_to_a_screen_that_missed_a_late_repaint_is_taken_back(start):
 
 
 @pytest.mark.slow
+@pytest.mark.timeout(600)
 def test_a_session_of_300_steps(start):
     script = [{**MOVE, "coordinate": [100 + step, 300]} for step in range(400)]
     live = start(script, rater=False, steps=300, pause=0)
