@@ -76,11 +76,11 @@ class Results:
 
     @cached_property
     def pilots_left_out(self) -> list[str]:
-        """The names of those that have been run."""
+        """The names of those that have trials."""
         if self.scope.pilots or self.scope.studies:
             return []
-        has_run = Exists(Session.objects.filter(study=OuterRef("pk")))
-        pilots = Study.objects.filter(has_run, pilot=True, deletion_tried_at=None)
+        has_begun = Exists(Session.objects.filter(study=OuterRef("pk"))) | ~Q(launched_at=None)
+        pilots = Study.objects.filter(has_begun, pilot=True, deletion_tried_at=None)
         return list(pilots.values_list("name", flat=True))
 
     @cached_property

@@ -16,9 +16,8 @@ from evaluations.models import Study, Task
 from evaluations.protocol.plan import Plan
 from evaluations.sessions import planning
 from evaluations.sessions.planning import SessionRefusedError
-from evaluations.studies import design, enrolment, languages, rater_draw, redraws
+from evaluations.studies import design, enrolment, languages, rater_draw, redraws, seen_tasks
 from evaluations.studies.design import Arm, Frozen, Omission, StudyRefusedError
-from evaluations.studies.queue import seen_tasks
 from evaluations.studies.task_plans import TaskPlans
 from evaluations.text import counted
 

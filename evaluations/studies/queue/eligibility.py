@@ -9,8 +9,8 @@ from django.db.models import Count, Exists, OuterRef, Q, QuerySet
 
 from evaluations.models import Assignment, Enrolment, Release, Session, Study, Task
 from evaluations.sessions import budget
-from evaluations.studies import enrolment, pooled_agents
-from evaluations.studies.queue import claims, seen_tasks
+from evaluations.studies import enrolment, pooled_agents, seen_tasks
+from evaluations.studies.queue import claims
 from evaluations.studies.queue.allocation import Offer, allocate
 from evaluations.studies.queue.claims import Kind, Reason, Status
 

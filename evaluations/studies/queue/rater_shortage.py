@@ -7,8 +7,7 @@ from typing import Any, NamedTuple
 from django.db.models import Count, QuerySet
 
 from evaluations.models import Assignment, Enrolment, Rating, Release, Study
-from evaluations.studies import languages
-from evaluations.studies.queue import seen_tasks
+from evaluations.studies import languages, seen_tasks
 from evaluations.studies.queue.claims import Kind, Reason, Status
 from evaluations.studies.queue.eligibility import JUDGING
 

@@ -15,9 +15,9 @@ from evaluations.protocol import events as ev
 from evaluations.sessions import control, stored_files
 from evaluations.sessions.exportable import exportable
 from evaluations.store.hashed_files import EVIDENCE, IMAGES
-from evaluations.studies import branches, purging, withdrawal
+from evaluations.studies import branches, purging, seen_tasks, withdrawal
 from evaluations.studies.progress import Progress
-from evaluations.studies.queue import claims, next_work, seen_tasks, work_reports
+from evaluations.studies.queue import claims, next_work, work_reports
 from tests.support.sessions.recorded import delivered, failed_check, record, working
 from tests.support.studies import end_session, launched_study
 
