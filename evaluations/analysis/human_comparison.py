@@ -98,7 +98,8 @@ def confusion(results: Results, by: str) -> Table:
     verdicts = final_verdicts(results.sessions)
     cells: dict[tuple[bool, bool | None], list[TrialRow]] = defaultdict(list)
     for trial in results.trials:
-        if trial.id and trial.is_checked and (verdict := verdicts.get(trial.id)):
+        is_shown = trial.is_checked and trial.id not in results.to_judge
+        if trial.id and is_shown and (verdict := verdicts.get(trial.id)):
             cells[trial.passed, verdict.success].append(trial)
     rows: dict[str, Sequence[Cell]] = {}
     for name, passed in (("The check passed", True), ("The check failed", False)) if cells else ():

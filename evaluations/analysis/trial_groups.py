@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
+from uuid import UUID
 
 from django.contrib.auth.models import User
 from django.db.models import Exists, Min, OuterRef, Q, QuerySet
@@ -73,6 +74,17 @@ class Results:
     def _ended(self, sessions: QuerySet[Session]) -> QuerySet[Session]:
         ended, users = sessions.filter(stage="ended"), [*map(storable, self.scope.users)]
         return ended.filter(user_kind__in=users) if users else ended
+
+    @cached_property
+    def to_judge(self) -> set[UUID]:
+        """The sessions that wait for the viewer's judgement, so that others' is kept from them."""
+        if not self.scope.viewer:
+            return set()
+        # It loads the events, which the command line does without.
+        from evaluations.visibility.rating_status import with_ratings_kept_from
+
+        waiting = with_ratings_kept_from(self.scope.viewer).values("id")
+        return set(self.sessions.filter(id__in=waiting).values_list("id", flat=True))
 
     @cached_property
     def pilots_left_out(self) -> list[str]:

@@ -72,23 +72,12 @@ class Cause:
         }
 
 
-def _kept_back(results: Results) -> set[UUID]:
-    """The sessions that wait for the viewer's judgement, whose replays show no findings either."""
-    if not (viewer := results.scope.viewer):
-        return set()
-    # It loads the events, which the command line does not need.
-    from evaluations.visibility.rating_status import with_ratings_kept_from
-
-    to_judge = with_ratings_kept_from(viewer).values("id")
-    return set(results.sessions.filter(id__in=to_judge).values_list("id", flat=True))
-
-
 class Counts:
     """In a number of queries that does not grow with the sessions. Flags must be up to date."""
 
     def __init__(self, results: Results) -> None:
         self.results = results
-        kept_back = _kept_back(results)
+        kept_back = results.to_judge
         self.sessions = results.sessions.exclude(id__in=kept_back)
         self.kept_back = len(kept_back)
         judged = {

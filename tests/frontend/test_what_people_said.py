@@ -300,8 +300,10 @@ def test_a_researcher_sees_no_rating_of_a_session_that_they_are_to_judge(visit, 
     page = visit("researcher").get(SAID).text
     assert "1 rating is left out for you" in page
     assert "Dreadful" not in page + visit("researcher").get("/results/comments.csv").text
+    assert "The check passed" not in visit("researcher").get("/results/confusion.csv").text
     rate(review, "researcher", collaboration=5)
     assert "Dreadful" in visit("researcher").get(SAID).text
+    assert "The check passed" in visit("researcher").get("/results/confusion.csv").text
     assert list(Selection().matching(viewer=me)) == [review]
 
 
