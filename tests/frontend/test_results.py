@@ -30,14 +30,18 @@ def test_results_are_for_researchers(visit, sessions, path):
     assert statuses == [302, 403, 200]
 
 
-def test_every_number_opens_its_sessions_and_every_table_copies(visit, sessions):
-    client, opened = visit("researcher"), {}
+@pytest.mark.parametrize("rows", ["first", pytest.param("all", marks=pytest.mark.slow)])
+def test_every_number_opens_its_sessions_and_every_table_copies(visit, sessions, rows):
+    client, opened, columns = visit("researcher"), {}, set()
     for section in SECTIONS:
         page = client.get("/results/", {"section": section}).text
         assert "<script>alert" not in page
-        for link in re.findall(r'href="(/results/[\w-]+[/.][^"]+)"', page):
-            opened[html.unescape(link)] = response = client.get(html.unescape(link))
-            assert response.status_code == 200, link
+        for link in map(html.unescape, re.findall(r'href="(/results/[\w-]+[/.][^"]+)"', page)):
+            column = link.partition("?")[0]
+            if rows == "all" or column not in columns or column == "/results/success/3/":
+                opened[link] = response = client.get(link)
+                assert response.status_code == 200, link
+            columns.add(column)
     misses = opened[f"/results/success/3/?&row={quote('alpha · with a rater')}"].context["page"]
     assert {fact.id for fact in misses} == {
         s.id for s in sessions if (s.agent, s.user_kind) == ("alpha", "rater") and not s.score
