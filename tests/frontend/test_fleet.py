@@ -35,7 +35,7 @@ def queue(backend, image=""):
 def test_any_researcher_finds_it_from_the_index_and_it_says_when_there_is_nothing(visit):
     client = visit("researcher")
     assert f'href="{FLEET}"' in client.get("/admin/").text
-    assert client.get("/admin/evaluations/").status_code == 200
+    assert f'href="{FLEET}"' in client.get("/admin/evaluations/", follow=True).text
     page = client.get(FLEET).text
     for words in ("No desktop is running", "No session is waiting", "No host has reported"):
         assert words in page

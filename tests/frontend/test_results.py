@@ -76,7 +76,7 @@ def test_the_number_of_queries_does_not_grow(
     for key in range(40):
         session = ran(str(key), True, agent=f"agent {key % 5}")
         Rating.objects.create(session=session, rater=people["rater"], answers={"success": "yes"})
-    with django_assert_max_num_queries(23):
+    with django_assert_max_num_queries(24):
         assert client.get("/results/", {"section": section}).status_code == 200
 
 

@@ -40,6 +40,8 @@ def test_the_sites_bar_and_each_status_fit_a_phone(name, open_tab, consoles):
     tab = open_tab(name)
     tab.page.set_viewport_size({"width": 375, "height": 900})
     tab.photograph(f"phone-{name}")
+    if name == "researcher":
+        tab.page.get_by_text("More", exact=True).click()
     for control in tab.page.locator(".tabs a, .topbar button").all():
         expect(control).to_be_in_viewport(ratio=1)
     right_edges = "(all) => all.map((each) => each.getBoundingClientRect().right)"
