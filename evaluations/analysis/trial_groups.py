@@ -84,7 +84,7 @@ class Results:
         from evaluations.visibility.rating_status import with_ratings_kept_from
 
         waiting = with_ratings_kept_from(self.scope.viewer).values("id")
-        return set(self.sessions.filter(id__in=waiting).values_list("id", flat=True))
+        return set(self.sessions.filter(id__in=waiting).order_by().values_list("id", flat=True))
 
     @cached_property
     def pilots_left_out(self) -> list[str]:

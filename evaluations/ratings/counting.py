@@ -39,7 +39,7 @@ def counted_sessions(sessions: QuerySet[Session]) -> QuerySet[Session]:
     """Without audits, withdrawn sessions, practice and the branches of practice."""
     kept = sessions.filter(withdrawn=False, for_audit=False)
     practice = Session.objects.filter(assignment__kind=Assignment.Kind.PRACTICE)
-    ids = set(practice.values_list("id", flat=True))
+    ids = set(practice.order_by().values_list("id", flat=True))
     generation = ids
     while generation:
         generation = set(Session.objects.filter(parent__in=generation).values_list("id", flat=True))

@@ -15,7 +15,7 @@ _SESSIONS_AT_ONCE, _EVENTS_AT_ONCE = 100, 1000
 def refresh_summaries(deadline: float = math.inf) -> bool:
     """False if the deadline, by `time.monotonic`, came first."""
     stale = Session.objects.filter(summary_version__lt=Session.SUMMARY_VERSION, last_seq__gt=0)
-    for session_id in list(stale.values_list("id", flat=True)):
+    for session_id in list(stale.order_by().values_list("id", flat=True)):
         # The events are slow to load, and a report seldom needs them.
         from evaluations.store import traces
 
