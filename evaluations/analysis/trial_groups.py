@@ -210,4 +210,8 @@ def _hidden_from(viewer: User) -> QuerySet[Session]:
     in_blind = Q(study__in=blind.filter(enrolments__rater=viewer)) | Q(
         study__in=blind, rater=viewer
     )
-    return Session.objects.filter(unrated | in_blind)
+    claims = Assignment.objects.filter(rater=viewer, status=Assignment.Status.CLAIMED)
+    subjects, others = (
+        claims.exclude(**{side: None}).values(side) for side in ("subject", "other")
+    )
+    return Session.objects.filter(unrated | in_blind | Q(id__in=subjects) | Q(id__in=others))

@@ -92,6 +92,16 @@ def test_a_researcher_who_rates_learns_nothing_here(visit, people):
     assert not re.search("Falcon|Heron", page)
 
 
+def test_a_session_that_a_researcher_has_claimed_to_review_is_left_out_until_then(visit, people):
+    study = Study.objects.create(name="open", state="running", blind=False)
+    session, client = ran("x", True, agent="Falcon", study=study), visit("researcher")
+    work = {"task": session.task, "subject": session, "rater": people["researcher"]}
+    study.assignments.create(kind="review", status="claimed", **work)
+    assert "Falcon" not in client.get("/results/").text
+    study.assignments.update(status="done")
+    assert "Falcon" in client.get("/results/").text
+
+
 def test_the_results_of_one_study_have_its_header(visit):
     for name in ("one", "two"):
         ran("x", True, study=Study.objects.create(name=name, state="closed"))

@@ -293,7 +293,7 @@ def test_a_researcher_sees_no_rating_of_a_session_that_they_are_to_judge(visit, 
     kept = {s for s in visible_sessions(me) if not sees_others(s, viewer_of(s, me))}
     assert set(with_ratings_kept_from(me)) == kept
 
-    Session.objects.exclude(id=(review := sessions[4]).id).delete()
+    Session.objects.exclude(id=(review := sessions[6]).id).delete()
     assert list(Selection().matching(viewer=me)) == [review]
     rate(review, "rater", collaboration=1, comment="Dreadful")
     assert (list(Selection().matching(viewer=me)), Selection().hidden_from(me)) == ([], 1)
