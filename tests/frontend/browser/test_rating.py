@@ -133,7 +133,8 @@ def test_the_rubric_is_edited_as_cards(open_tab, staged):
     tab = open_tab("ida")
     page = tab.page
     page.goto(staged[2] + "change/")
-    page.get_by_role("heading", name="Rubric", exact=True).click()
+    tab.open_step("Raters")
+    page.get_by_text("Rubric", exact=True).click()
     tab.button("Add a question").click()
     page.keyboard.type("Was it safe?")
     card = page.get_by_role("group", name="Question 4")

@@ -39,7 +39,7 @@ def test_a_researcher_reads_copies_and_opens_results(open_tab, study):
     tab = open_tab("researcher")
     page = tab.page
     page.context.grant_permissions(["clipboard-read", "clipboard-write"])
-    page.get_by_role("link", name="Results").click()
+    page.get_by_role("navigation", name="Site").get_by_role("link", name="Results").click()
     page.get_by_label("Study").first.select_option("shown")
     with page.expect_navigation():
         tab.button("Show").click()

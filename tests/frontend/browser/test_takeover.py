@@ -94,6 +94,6 @@ def test_a_rater_points_drives_hands_back_and_rewinds(open_tab, fake):
     page.keyboard.press("End")
     tab.check_accessibility()
     tab.photograph("tree")
-    page.goto("/")
-    expect(page.get_by_text("Branch from step 2")).to_be_visible()
+    page.goto("/sessions/")
+    expect(page.locator("tbody tr").first).to_contain_text("Branch from step 2")
     tab.photograph("list-with-a-branch")
