@@ -103,6 +103,8 @@ class Results:
     @cached_property
     def outcomes_by_agent(self) -> dict[str, list[TrialRow]]:
         """As `by_agent`, but quicker, since the trials lack their measures."""
+        if "everything" in vars(self):  # They have been read already.
+            return self.by_agent
         return grouped(filter(_is_agent_trial, self._read(measures=False)), "agent")
 
     def _read(self, *, measures: bool) -> list[TrialRow]:
