@@ -17,5 +17,5 @@ INIT
 chmod 755 /usr/sbin/deskcraft-init
 
 # The builder sets later times back to its start, which would leave the cache out of date.
-find /usr/share/fonts /usr/local/share/fonts -type d -exec touch --date=2000-01-01 {} +
+find -L /usr/share/fonts /usr/local/share/fonts -type d -exec touch --date=2000-01-01 {} +
 fc-cache --system-only --force
